@@ -1,0 +1,5 @@
+import sys
+
+from aspectune.cli.main import main
+
+sys.exit(main())

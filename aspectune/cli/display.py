@@ -1,0 +1,90 @@
+"""Results as text on stdout."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from aspectune.units import format_duration, format_size
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Plain aligned columns, never wrapped or cut, so that they can be piped."""
+    widths = [max(len(cell) for cell in column) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def score(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def setting(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def settings(params: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={setting(value)}" for name, value in params.items())
+
+
+def print_metrics(results: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
+    names = [name for name in results[0][1] if name != "per_label"]
+    print_table(["", *names], [[title, *(score(metrics[name]) for name in names)] for title, metrics in results])
+
+
+def print_best(best: Mapping[str, Any]) -> None:
+    def row(title: str, result: Mapping[str, Any]) -> list[str]:
+        tests = (result["test"].get(name, {}).get("f1") for name in best["test"])
+        return [title, score(result["dev"]["f1"]), *map(score, tests)]
+
+    rows = [row(f"winner (trial {best['trial']}, epoch {best['epoch']})", best)]
+    if baseline := best["baseline"]:
+        rows.append(row("baseline (the paper's recipe)", baseline))
+    if best["commonest"]:
+        rows.append(row("always the commonest label", best["commonest"]))
+    print_table([f"{best['task']}: F1", "dev", *best["test"]], rows)
+    if baseline and baseline["trial"] == best["trial"]:
+        print("\nNo trial beat the baseline.")
+    print("\nThe winner was chosen on dev, so its dev score is optimistic. Each trial ran with one seed.")
+    print(f"Settings: {settings(best['params'])}")
+    print(f"Model: {best['model']}")
+
+
+def print_next_steps(out: Path) -> None:
+    folder = shlex.quote(str(out))
+    steps = [
+        [f"  aspectune status {folder}", "# every trial"],
+        [f"  aspectune ui {folder}", "# compare them in MLflow"],
+        [f"  aspectune best {folder}", "# the winning config"],
+        [f"  echo 'Some review' | aspectune predict {folder}", "# use the winner"],
+    ]
+    print()
+    print_table(["Next:", ""], steps)
+
+
+def print_status(status: Mapping[str, Any]) -> None:
+    trials = status["trials"]
+    names = trials[0]["params"] if trials else {}
+    varied = [name for name in names if len({trial["params"].get(name) for trial in trials}) > 1]
+    rows = [
+        [
+            f"{trial['number']}{' (baseline)' if trial['baseline'] else ''}",
+            trial["state"],
+            score(trial["score"]),
+            f"{trial['best_epoch'] or '-'} of {trial['epochs_run']}",
+            format_duration(trial["seconds"]),
+            format_size(trial["peak_memory"]) if trial["peak_memory"] else "-",
+            *(setting(trial["params"].get(name)) for name in varied),
+        ]
+        for trial in trials
+    ]
+    print_table(["trial", "state", "dev F1", "best epoch", "time", "memory", *varied], rows)
+    for trial in trials:
+        if trial["error"]:
+            print(f"Trial {trial['number']} failed: {trial['error']}")
+    print(f"\nMLflow: run {status['run_id'] or '(not yet recorded)'} in {status['tracking_uri']}")

@@ -1,0 +1,87 @@
+"""Progress on stderr: live bars on a terminal, and plain lines in a log."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from aspectune.cli.display import score
+from aspectune.search.trial import Trial
+from aspectune.trainables.job import Report
+from aspectune.units import format_duration
+
+
+def _bars() -> Progress:
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TextColumn("{task.fields[note]}"))
+    return Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+
+
+class SweepProgress:
+    """A bar for the sweep and one for each running trial, under a line for each that has ended."""
+
+    def __init__(self, trials: int | None) -> None:
+        self._bars = _bars()
+        self._sweep = self._bars.add_task("sweep", total=trials, note="", visible=False)
+        self._running: dict[int, tuple[TaskID, int]] = {}
+        self._best: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def update(self, trial: Trial, progress: float) -> None:
+        self._bars.start()
+        name = f"trial {trial.number}" + (" (baseline)" if trial.baseline else "")
+        if trial.number not in self._running:
+            self._running[trial.number] = self._bars.add_task(name, total=1, note=""), 0
+        bar, shown = self._running.pop(trial.number)
+        epochs = f"epoch {len(trial.epochs)}/{trial.params['epochs']}"
+        if trial.state == "running":
+            self._running[trial.number] = bar, len(trial.epochs)
+            self._bars.update(bar, completed=progress, note=f"{epochs}, dev F1 {score(trial.score)}")
+            if self._bars.disable and len(trial.epochs) > shown:
+                print(f"  {name}: {epochs}, dev F1 {score(trial.epochs[-1]['dev']['f1'])}", file=sys.stderr)
+        else:
+            self._bars.remove_task(bar)
+        if trial.ended:
+            self._announce(name, trial)
+        self._bars.update(self._sweep, visible=True, advance=trial.ended, note=f"best dev F1 {score(self._best)}")
+
+    def _announce(self, name: str, trial: Trial) -> None:
+        outcome = trial.error or f"dev F1 {score(trial.score)} at epoch {trial.best_epoch}"
+        if trial.state == "complete" and trial.score is not None and (self._best is None or trial.score > self._best):
+            self._best = trial.score
+            outcome += ", the best so far"
+        print(f"{name} {trial.state} after {format_duration(trial.seconds)}: {outcome}", file=sys.stderr)
+
+
+@contextmanager
+def train_progress() -> Iterator[Callable[[Report], None]]:
+    bars = _bars()
+    bar = bars.add_task("training", total=1, note="")
+
+    def on_report(report: Report) -> None:
+        bars.start()
+        bars.update(bar, completed=report.progress)
+        if epoch := report.epoch:
+            print(f"epoch {epoch.number}: loss {epoch.loss:.4f}, dev F1 {score(epoch.dev['f1'])}", file=sys.stderr)
+
+    try:
+        yield on_report
+    finally:
+        if not bars.disable:
+            bars.stop()

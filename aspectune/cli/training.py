@@ -1,0 +1,66 @@
+"""The commands that train: `demo`, `sweep` and `train`."""
+
+import itertools
+from argparse import Namespace
+from pathlib import Path
+
+from aspectune.cli import display
+from aspectune.cli.progress import SweepProgress, train_progress
+from aspectune.errors import InputError
+from aspectune.spaces.sweep_file import SweepSpec, load_spec, parse_assignment, shortcuts
+
+_DEMO = Path(__file__).parents[1] / "data" / "sample" / "demo.yaml"
+
+
+def _spec(args: Namespace, sweep_file: Path | None) -> SweepSpec:
+    flags = {name: getattr(args, name) for name in ("task", "train", "dev", "model", "trials", "time")}
+    overrides = shortcuts("--", **flags, test=_tests(args.test))
+    return load_spec(sweep_file, [*overrides, *map(parse_assignment, args.set)])
+
+
+def _tests(flags: list[str] | None) -> list[str] | dict[str, str] | None:
+    """Each flag is a file, or NAME=FILE."""
+    is_named = [("=" in flag and not Path(flag).exists()) for flag in flags or ()]
+    if not flags or not any(is_named):
+        return flags
+    pairs = [
+        flag.split("=", 1) if named else [Path(flag).stem, flag] for flag, named in zip(flags, is_named, strict=True)
+    ]
+    tests = dict(pairs)
+    if len(tests) < len(flags):
+        raise InputError("--test: two test files share a name. Give each its own, as NAME=FILE.")
+    return tests
+
+
+def _run_sweep(spec: SweepSpec, out: Path, as_json: bool) -> None:
+    from aspectune.search.sweep import run_sweep
+
+    with SweepProgress(spec.max_trials) as progress:
+        best = run_sweep(spec, out, [progress])
+    if as_json:
+        display.print_json(best)
+    else:
+        display.print_best(best)
+        display.print_next_steps(out)
+
+
+def demo(args: Namespace) -> None:
+    folders = (Path("sweeps", f"demo-{number}") for number in itertools.count(1))
+    _run_sweep(_spec(args, _DEMO), args.out or next(path for path in folders if not path.exists()), args.json)
+
+
+def sweep(args: Namespace) -> None:
+    _run_sweep(_spec(args, args.sweep_file), args.out, args.json)
+
+
+def train(args: Namespace) -> None:
+    spec = _spec(args, args.sweep_file)
+    from aspectune.trainables import single
+
+    with train_progress() as on_report:
+        result = single.train(spec, args.out, on_report)
+    if args.json:
+        display.print_json(result)
+    else:
+        print(f"Saved epoch {result['epoch']} to {args.out}: {display.settings(result['params'])}\n")
+        display.print_metrics([("dev", result["dev"]), *result["test"].items()])

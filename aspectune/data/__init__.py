@@ -1,0 +1,1 @@
+"""Documents, and the files they are read from and written to."""

@@ -1,0 +1,33 @@
+"""The one shape that every format is read into and every prediction takes."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """A category, what is felt about it, and the words that name it.
+
+    `start` and `end` count code points, and are None for an opinion without a span.
+    """
+
+    category: str
+    polarity: str | None = None
+    start: int | None = None
+    end: int | None = None
+    confidence: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text and its labels. A label that was not given or not predicted is None.
+
+    Documents that share a `group`, such as the sentences of one review, stay on one side of a split.
+    """
+
+    id: str | int
+    text: str
+    relevant: bool | None = None
+    polarity: str | None = None
+    opinions: tuple[Opinion, ...] | None = None
+    group: str | None = None
+    place: str = field(default="", compare=False)  # file and line, for messages

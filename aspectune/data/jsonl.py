@@ -1,0 +1,111 @@
+"""Aspectune's own format: one JSON object a line, for training data and for predictions."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from aspectune.data.document import Document, Opinion
+from aspectune.data.labels import read_category, read_polarity, read_truth
+from aspectune.data.source import Source
+from aspectune.errors import InputError, brief
+
+_DOCUMENT_KEYS = ("id", "text", "relevant", "polarity", "opinions", "group")
+_OPINION_KEYS = ("category", "polarity", "start", "end", "confidence")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+# Other programs' line readers split at these, though JSON allows them in a string.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def to_record(document: Document) -> dict[str, Any]:
+    record = _present(document, _DOCUMENT_KEYS)
+    if document.opinions is not None:
+        record["opinions"] = [_present(opinion, _OPINION_KEYS) for opinion in document.opinions]
+    return record
+
+
+def to_line(document: Document) -> str:
+    return json.dumps(to_record(document), ensure_ascii=False).translate(_LINE_BREAKS)
+
+
+def _present(item: Document | Opinion, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := getattr(item, key)) is not None}
+
+
+def whole_characters(text: str) -> str:
+    """The text with each half of a cut emoji, which no tokeniser accepts, replaced in place."""
+    return _HALF_CHARACTER.sub("\ufffd", text)
+
+
+def read(source: Source) -> Iterator[Document]:
+    for number, line in source.lines():
+        if line.strip():
+            yield _Line(source, number).document(line)
+
+
+@dataclass
+class _Line:
+    source: Source
+    number: int
+
+    def error(self, message: str) -> InputError:
+        return self.source.error(self.number, message)
+
+    def document(self, line: str) -> Document:
+        try:
+            parsed = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            problem = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+            raise self.error(f"not valid JSON: {problem}. Write one whole object on each line.") from None
+        record = self.record(parsed, _DOCUMENT_KEYS, '{"text": "..."}')
+        text = self.field(record, "text", str, "a string")
+        if text is None:
+            raise self.error(f'no "text" among the keys {brief(list(record))}. Put the review under "text".')
+        identifier = self.field(record, "id", (str, int), "a string or a whole number")
+        group = self.field(record, "group", (str, int), "a string or a whole number")
+        opinions = self.field(record, "opinions", list, "a list")
+        return Document(
+            id=self.number if identifier is None else identifier,
+            text=text,
+            relevant=read_truth(self.source, self.number, '"relevant"', record.get("relevant")),
+            polarity=self.polarity(record),
+            opinions=None if opinions is None else tuple(self.opinion(item, text) for item in opinions),
+            group=None if group is None else str(group),
+            place=self.source.place(self.number),
+        )
+
+    def opinion(self, item: object, text: str) -> Opinion:
+        record = self.record(item, _OPINION_KEYS, '{"category": "food", "polarity": "positive"}')
+        start, end = (self.field(record, key, int, "a whole number") for key in ("start", "end"))
+        if (start, end) != (None, None) and (None in (start, end) or not 0 <= start < end <= len(text)):
+            raise self.error(
+                f"the span {start} to {end} does not lie in the text of {len(text)} characters. "
+                "Count code points from 0, or leave out both offsets."
+            )
+        category = read_category(self.source, self.number, self.field(record, "category", str, "a string"))
+        confidence = self.field(record, "confidence", (int, float), "a number")
+        return Opinion(category, self.polarity(record), start, end, confidence)
+
+    def polarity(self, record: dict[str, Any]) -> str | None:
+        value = self.field(record, "polarity", (str, int), "a string or a whole number")
+        return read_polarity(self.source, self.number, None if value is None else str(value))
+
+    def record(self, value: object, keys: tuple[str, ...], example: str) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise self.error(f"found {brief(value)}. Write an object such as {example}.")
+        for key in value:
+            if key not in keys:
+                self.source.repair(self.number, f"unknown key {brief(key)} ignored")
+        return value
+
+    def field(self, record: dict[str, Any], key: str, kind: type | tuple[type, ...], expected: str) -> Any:
+        value = record.get(key)
+        if isinstance(value, float) and value.is_integer() and key != "confidence":
+            value = int(value)  # pandas writes whole numbers so in a column with gaps
+        if value is not None and (isinstance(value, bool) or not isinstance(value, kind)):
+            raise self.error(f'"{key}" is {brief(value)}. Write {expected}.')
+        if isinstance(value, str) and (whole := whole_characters(value)) != value:
+            self.source.repair(self.number, "half of a character replaced by U+FFFD")
+            return whole
+        return value

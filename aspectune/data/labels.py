@@ -1,0 +1,43 @@
+"""Label values as files spell them, brought to one spelling."""
+
+import unicodedata
+
+from aspectune.data.source import Source
+from aspectune.errors import brief
+
+_POLARITIES = {name: name for name in ("positive", "negative", "neutral", "conflict")}
+_POLARITIES["positve"] = "positive"  # in GermEval's train split
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def read_category(source: Source, line: int, value: str | None) -> str:
+    category = unicodedata.normalize("NFC", (value or "").strip())
+    if not category:
+        raise source.error(line, "an opinion has no category. Give it one, or remove the opinion.")
+    if category != value:
+        source.repair(line, "category with stray spaces or decomposed accents, tidied")
+    return category
+
+
+def read_polarity(source: Source, line: int, value: str | None) -> str | None:
+    """The polarity, or None where it is blank. Names other than the usual four are the user's own."""
+    if value is None or not value.strip():
+        return None
+    polarity = unicodedata.normalize("NFC", value.strip())
+    polarity = _POLARITIES.get(polarity.lower(), polarity)
+    if ":" in polarity:
+        raise source.error(line, f"the polarity {brief(value)} holds a colon. Rename it without one.")
+    if polarity != value:
+        source.repair(line, f"polarity {brief(value)} read as {brief(polarity)}")
+    return polarity
+
+
+def is_truth(value: str) -> bool:
+    return value.strip().lower() in _TRUTH
+
+
+def read_truth(source: Source, line: int, name: str, value: object) -> bool | None:
+    text = "" if value is None else str(value).strip().lower()
+    if text and text not in _TRUTH:
+        raise source.error(line, f"{name} is {brief(value)}. Write true or false.")
+    return _TRUTH.get(text)

@@ -1,0 +1,79 @@
+"""Offsets of opinion targets in the shared tasks' XML, checked against the text they point into."""
+
+import re
+from collections.abc import Mapping
+
+from aspectune.data.source import Source
+from aspectune.errors import brief
+
+Span = tuple[int, int] | tuple[None, None]
+NO_SPAN = (None, None)
+_GAP = " * "
+
+
+def read_span(source: Source, line: int, text: str, attributes: Mapping[str, str]) -> Span:
+    """The span that an `Opinion` element means. Two segments are joined, gap included."""
+    start, end, start2, end2 = (_offset(source, line, name, attributes) for name in ("from", "to", "from2", "to2"))
+    target = attributes.get("target", "" if end else "NULL").strip()
+    if target == "NULL" and text[start:end] != "NULL":
+        if start or end:
+            source.repair(line, "NULL target with offsets, read as having no span")
+        return NO_SPAN
+    if end2:
+        source.repair(line, "target in two segments, joined into one span")
+        start, end = min(start, start2), max(end, end2)
+
+    in_range = 0 <= start < end <= len(text)
+    if in_range and (not target or end2 or text[start:end] == target):
+        return start, end
+    if target:
+        pieces = target.split(_GAP)
+        if in_range and _covers(text[start:end], pieces):
+            if len(pieces) == 1:
+                source.repair(line, "target differs from the text in case, offsets kept")
+            return start, end
+        if in_range and len(pieces) > 1 and text[start:end].lower().startswith(pieces[0].lower()):
+            source.repair(line, "offsets cover only the first part of a target with a gap, kept as they are")
+            return start, end
+        start16, end16 = _from_utf16(text, start), _from_utf16(text, end)
+        if start16 < end16 and _covers(text[start16:end16], pieces):
+            source.repair(line, "offsets counted in UTF-16, converted to code points")
+            return start16, end16
+        if found := _nearest(text, pieces, start):
+            source.repair(line, "offsets miss their target, moved to its nearest occurrence")
+            return found
+    if in_range:
+        source.repair(line, "target not found in the text, offsets kept")
+        return start, end
+    source.repair(line, "offsets unusable and target not found, opinion kept without a span")
+    return NO_SPAN
+
+
+def _offset(source: Source, line: int, name: str, attributes: Mapping[str, str]) -> int:
+    value = attributes.get(name, "").strip() or "0"
+    try:
+        return int(value)
+    except ValueError:
+        raise source.error(line, f"the offset {name}={brief(value)} is not a whole number. Fix it.") from None
+
+
+def _covers(stretch: str, pieces: list[str]) -> bool:
+    stretch, first, last = stretch.lower(), pieces[0].lower(), pieces[-1].lower()
+    return stretch == first if len(pieces) == 1 else stretch.startswith(first) and stretch.endswith(last)
+
+
+def _from_utf16(text: str, offset: int) -> int:
+    return len(text.encode("utf-16-le")[: 2 * max(offset, 0)].decode("utf-16-le", errors="ignore"))
+
+
+def _nearest(text: str, pieces: list[str], start: int) -> tuple[int, int] | None:
+    first, *others = (re.compile(re.escape(piece), re.IGNORECASE) for piece in pieces)
+    for match in sorted(first.finditer(text), key=lambda match: abs(match.start() - start)):
+        end = match.end()
+        for piece in others:
+            if not (following := piece.search(text, end)):
+                break
+            end = following.end()
+        else:
+            return match.start(), end
+    return None

@@ -1,0 +1,33 @@
+"""Holding a dev set out of the training documents."""
+
+from collections.abc import Sequence
+
+from sklearn.model_selection import GroupShuffleSplit
+
+from aspectune.data.document import Document
+from aspectune.errors import InputError
+
+DEV_SHARE = 0.15
+
+
+def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+    """Split into train and dev, keeping whole reviews, and copies of one text, on one side.
+
+    The split does not follow the sweep's seed, so every sweep on a file is scored on the same dev set.
+    """
+    groups = _groups(documents)
+    if len(set(groups)) < 2:
+        raise InputError(
+            f"{documents[0].place}: the training data is a single review, so no dev set can be held out. "
+            "Add documents, or name a file with --dev."
+        )
+    splitter = GroupShuffleSplit(n_splits=1, test_size=DEV_SHARE, random_state=0)
+    train, dev = next(splitter.split(groups, groups=groups))
+    return [documents[i] for i in train], [documents[i] for i in dev]
+
+
+def _groups(documents: Sequence[Document]) -> list[int]:
+    """A number per document, shared by those with one `group`, or with no group and one text."""
+    numbers: dict[tuple[bool, str], int] = {}
+    keys = ((document.group is None, document.group or document.text) for document in documents)
+    return [numbers.setdefault(key, len(numbers)) for key in keys]

@@ -1,0 +1,31 @@
+"""The two errors that reach users without a traceback, and helpers for their messages."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message says where, what was found and what to do."""
+
+
+class SweepError(RuntimeError):
+    """Work that began on valid input and could not be finished."""
+
+
+def suggest(found: object, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or lists them all."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(str(found).lower(), names, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."
+
+
+def brief(value: object, limit: int = 60) -> str:
+    """A user's value, quoted and short enough for a one-line message."""
+    text = repr(value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def cause(error: BaseException) -> str:
+    """The type and first line of another library's error."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

@@ -1,0 +1,1 @@
+"""Encoders and heads, tokenising, the saved model, and prediction."""

@@ -1,0 +1,115 @@
+"""Finding a Hugging Face encoder by name or folder, describing it, and loading it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub.errors import EntryNotFoundError
+
+from aspectune.errors import InputError, cause
+
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+_ADVICE = "Give a Hugging Face name such as sentence-transformers/all-MiniLM-L6-v2, or a model's folder."
+
+
+@dataclass(frozen=True)
+class Encoder:
+    name: str  # as the user gave it
+    folder: Path
+    body_parameters: int  # without the embedding tables
+    max_length: int
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide transformers' load reports and progress bars, and restore the user's settings afterwards."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def resolve(name: str) -> Encoder:
+    """Check that `name` is an encoder that can be fine-tuned, and download it if need be."""
+    is_local = Path(name).is_dir()
+    if is_local and not (Path(name) / "config.json").is_file():
+        raise InputError(f"model '{name}': the folder holds no config.json. {_ADVICE}")
+    if not is_local and (Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1):
+        raise InputError(f"model '{name}': no such folder. {_ADVICE}")
+    try:
+        folder = Path(name).resolve() if is_local else Path(hub.hf_hub_download(name, "config.json")).parent
+        revision = None if is_local else folder.name
+        encoder = _describe(name, folder, load_tokenizer(name))
+        if not any((folder / file).is_file() for file in _WEIGHT_FILES):
+            _download_weights(name, revision)
+    except InputError:
+        raise
+    except Exception as error:  # the hub client and transformers raise many unrelated types
+        raise InputError(f"model '{name}' cannot be found or loaded ({cause(error)}). {_ADVICE}") from None
+    return encoder
+
+
+def _download_weights(name: str, revision: str | None) -> None:
+    for file in _WEIGHT_FILES if revision else ():
+        try:
+            path = Path(hub.hf_hub_download(name, file, revision=revision))
+        except EntryNotFoundError:
+            continue
+        if file.endswith(".json"):
+            for shard in set(json.loads(path.read_text(encoding="utf-8"))["weight_map"].values()):
+                hub.hf_hub_download(name, shard, revision=revision)
+        return
+    raise InputError(f"model '{name}' has no weights ({_WEIGHT_FILES[0]}). {_ADVICE}")
+
+
+def _describe(name: str, folder: Path, tokenizer: Any) -> Encoder:
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    with quiet():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if config.is_encoder_decoder:
+            raise InputError(f"model '{name}' is an encoder-decoder, not an encoder. {_ADVICE}")
+        with torch.device("meta"):
+            skeleton = AutoModel.from_config(config, trust_remote_code=False)
+    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"model '{name}' has no usable tokenizer. Save a tokenizer.json beside its weights.")
+    positions = getattr(config, "max_position_embeddings", None) or 512
+    table = getattr(getattr(skeleton, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1  # RoBERTa's positions start after the padding index
+    tables = sum(part.weight.numel() for part in skeleton.modules() if isinstance(part, torch.nn.Embedding))
+    return Encoder(name, folder, skeleton.num_parameters() - tables, positions)
+
+
+def load_tokenizer(source: str | Path) -> Any:
+    from transformers import AutoTokenizer
+
+    with quiet():
+        return AutoTokenizer.from_pretrained(
+            source, trust_remote_code=False, truncation_side="right", split_special_tokens=True
+        )
+
+
+def load_weights(folder: Path) -> Any:
+    import torch
+    from transformers import AutoModel
+
+    with quiet():
+        return AutoModel.from_pretrained(folder, trust_remote_code=False, dtype=torch.float32)

@@ -1,0 +1,141 @@
+"""The four heads. Each gives a summed loss, so a step may be cut anywhere without changing its gradient."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+from torchcrf import CRF
+
+from aspectune.tasks.base import Kind, Output
+from aspectune.tasks.targets import OUTSIDE, may_follow
+
+Targets = Sequence[Sequence[int]]
+_FORBIDDEN = -1e9
+
+
+class Head(nn.Module, ABC):
+    per_word = False
+    class_weights: Tensor
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(width, classes)
+        nn.init.normal_(self.linear.weight, std=0.02)
+        nn.init.zeros_(self.linear.bias)
+        self.register_buffer("class_weights", torch.ones(classes), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        logits: Tensor = self.linear(features)
+        return logits.float()
+
+    def flat(self, targets: Targets) -> Tensor:
+        return torch.tensor(list(chain(*targets)), dtype=torch.long, device=self.class_weights.device)
+
+    @torch.no_grad()
+    def adapt(self, targets: Targets, *, prior: bool, weighted: bool) -> None:
+        """Weigh the classes by 1/count; start the bias at each class's (weighted) frequency."""
+        counts = torch.bincount(self.flat(targets), minlength=self.linear.out_features).float().clamp(min=1)
+        if weighted:
+            self.class_weights.copy_(counts.mean() / counts)
+        if prior:
+            self.linear.bias.copy_(self.prior(counts, len(targets)))
+
+    def prior(self, counts: Tensor, examples: int) -> Tensor:
+        mass = counts * self.class_weights
+        return (mass / mass.sum()).log()
+
+    def weight(self, targets: Targets) -> float:
+        """What the summed loss of these examples is divided by."""
+        return float(self.class_weights[self.flat(targets)].sum())
+
+    def loss(self, logits: Tensor, targets: Targets) -> Tensor:
+        return functional.cross_entropy(logits, self.flat(targets), self.class_weights, reduction="sum")
+
+    @abstractmethod
+    def outputs(self, logits: Tensor, counts: Sequence[int]) -> list[Output]:
+        """One output per example; `counts` says how many rows of `logits` each has."""
+
+
+class OneLabel(Head):
+    def outputs(self, logits: Tensor, counts: Sequence[int]) -> list[Output]:
+        return [Output(row) for row in logits.softmax(-1).cpu().numpy()]
+
+
+class ManyLabels(Head):
+    def prior(self, counts: Tensor, examples: int) -> Tensor:
+        return (counts * self.class_weights / (examples - counts).clamp(min=1)).log()
+
+    def weight(self, targets: Targets) -> float:
+        return len(targets) * self.linear.out_features
+
+    def loss(self, logits: Tensor, targets: Targets) -> Tensor:
+        truth = torch.zeros_like(logits)
+        truth[self.flat([[row] * len(target) for row, target in enumerate(targets)]), self.flat(targets)] = 1
+        return functional.binary_cross_entropy_with_logits(
+            logits, truth, pos_weight=self.class_weights, reduction="sum"
+        )
+
+    def outputs(self, logits: Tensor, counts: Sequence[int]) -> list[Output]:
+        return [Output(row) for row in logits.sigmoid().cpu().numpy()]
+
+
+class TokenSoftmax(Head):
+    per_word = True
+
+    def decode(self, logits: Tensor, counts: Sequence[int]) -> Tensor:
+        return logits.argmax(-1)
+
+    def outputs(self, logits: Tensor, counts: Sequence[int]) -> list[Output]:
+        tags = self.decode(logits, counts)
+        probabilities = logits.softmax(-1).gather(1, tags[:, None])[:, 0]
+        rows = zip(probabilities.cpu().split(list(counts)), tags.cpu().split(list(counts)), strict=True)
+        return [Output(probability.numpy(), tag.tolist()) for probability, tag in rows]
+
+
+class TokenCrf(TokenSoftmax):
+    """The CRF sees words only: pytorch-crf gives a wrong loss, silently, for a mask with holes."""
+
+    illegal: Tensor
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__(width, classes)
+        self.crf = CRF(classes, batch_first=True)
+        illegal = [[not may_follow(previous, tag) for tag in range(classes)] for previous in range(classes)]
+        self.register_buffer("illegal", torch.tensor(illegal), persistent=False)
+
+    def loss(self, logits: Tensor, targets: Targets) -> Tensor:
+        """With class weights, a text weighs as much as its average word."""
+        counts = [len(target) for target in targets if len(target)]
+        if not counts:
+            return logits.sum()
+        tags = self.flat(targets)
+        mask = _padded(torch.ones_like(tags, dtype=torch.bool), counts)
+        weights = _padded(self.class_weights[tags], counts).sum(1) / mask.sum(1)
+        likelihood: Tensor = self.crf(_padded(logits, counts), _padded(tags, counts), mask, reduction="none")
+        return -(likelihood * weights).sum()
+
+    def decode(self, logits: Tensor, counts: Sequence[int]) -> Tensor:
+        """The best path among the legal BIO sequences."""
+        counts = [count for count in counts if count]
+        if not counts:
+            return self.flat([])
+        legal = copy.deepcopy(self.crf)
+        legal.transitions.masked_fill_(self.illegal, _FORBIDDEN)
+        legal.start_transitions.masked_fill_(self.illegal[OUTSIDE], _FORBIDDEN)
+        mask = _padded(logits.new_ones(len(logits), dtype=torch.bool), counts)
+        return self.flat(legal.decode(_padded(logits, counts), mask))
+
+
+def _padded(flat: Tensor, counts: list[int]) -> Tensor:
+    return pad_sequence(list(flat.split(counts)), batch_first=True)
+
+
+def make_head(kind: Kind, crf: bool, width: int, classes: int) -> Head:
+    if kind == "tags":
+        return TokenCrf(width, classes) if crf else TokenSoftmax(width, classes)
+    return OneLabel(width, classes) if kind == "label" else ManyLabels(width, classes)

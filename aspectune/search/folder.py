@@ -1,0 +1,121 @@
+"""A sweep's folder: what lies where, and who may write to it."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+
+from aspectune.errors import InputError
+from aspectune.files import read_versioned, require_unused, write_json, write_text
+from aspectune.spaces import defaults
+from aspectune.spaces.dimensions import Space, parse_space, plain_space
+from aspectune.spaces.sweep_file import SweepSpec, load_spec
+from aspectune.spaces.tree import from_python
+from aspectune.tasks import get_task
+
+if TYPE_CHECKING:
+    from aspectune.spaces.inputs import Inputs
+
+FORMAT = 1
+_MANIFEST = "sweep.json"
+_LIBRARIES = ("aspectune", "torch", "transformers", "tokenizers", "ray", "optuna", "mlflow", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What was settled when the sweep began, so that later releases' defaults cannot change it."""
+
+    id: str
+    name: str
+    created: float
+    tracking_uri: str
+    data: list[dict[str, Any]]
+    versions: dict[str, str]
+    spaces: dict[str, dict[str, Any]]
+    baseline: dict[str, Any] | None
+
+
+def is_sweep(path: Path) -> bool:
+    return (path / _MANIFEST).is_file()
+
+
+class SweepFolder:
+    def __init__(self, path: Path) -> None:
+        if not is_sweep(path):
+            problem = f"holds no {_MANIFEST}" if path.is_dir() else "is not a folder"
+            raise InputError(f"{path} {problem}. Name the folder that `aspectune sweep --out` made.")
+        self.path = path.resolve()
+        stored = read_versioned(path / _MANIFEST, FORMAT)
+        self.manifest = Manifest(**{key: value for key, value in stored.items() if key != "format"})
+        self.sweep_file = self.path / "sweep.yaml"
+        self.manifest_file = self.path / _MANIFEST
+        self.study_file = self.path / "study.db"
+        self.runs_file = self.path / "mlflow.json"
+        self.log_file = self.path / "sweep.log"
+        self.spec = load_spec(self.sweep_file)
+
+    @classmethod
+    def create(cls, path: Path, spec: SweepSpec, inputs: "Inputs", tracking_uri: str) -> "SweepFolder":
+        first = inputs.encoders[spec.models[0]]
+        manifest = Manifest(
+            id=uuid.uuid4().hex,
+            name=path.resolve().name,
+            created=time.time(),
+            tracking_uri=tracking_uri,
+            data=[
+                {"path": str(f.path.resolve()), "sha256": f.sha256, "documents": len(f.documents), "repairs": f.repairs}
+                for f in inputs.splits.files
+            ],
+            versions={name: metadata.version(name) for name in _LIBRARIES},
+            spaces={model: plain_space(space) for model, space in inputs.spaces.items()},
+            baseline=defaults.baseline(inputs.task, first, spec.space) if spec.baseline else None,
+        )
+        require_unused(path)
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            (path / "sweep.yaml").touch(exist_ok=False)  # of two sweeps started at once, one gets the folder
+        except FileExistsError:
+            require_unused(path)
+        write_text(path / "sweep.yaml", spec.to_yaml())
+        write_json(path / _MANIFEST, {"format": FORMAT, **asdict(manifest)})
+        return cls(path)
+
+    @property
+    def spaces(self) -> dict[str, Space]:
+        task, place = get_task(self.spec.task), str(self.manifest_file)
+        stored = self.manifest.spaces.items()
+        return {model: parse_space(from_python(space, "spaces", place), task) for model, space in stored}
+
+    def model(self, number: int) -> Path:
+        return self.path / "models" / f"trial-{number}"
+
+    def config(self, number: int) -> Path:
+        return self.model(number) / "config.yaml"
+
+    def keep_models(self, numbers: Iterable[int]) -> None:
+        """Delete every other model, and whatever a crash left half written."""
+        kept = {self.model(number) for number in numbers}
+        for path in (self.path / "models").glob("*"):
+            if path not in kept and "trial-" in path.name:
+                shutil.rmtree(path, ignore_errors=True)
+
+    @contextmanager
+    def lock(self, wait: float = 0) -> Iterator[bool]:
+        """Yields whether this process now is the folder's only writer. The lock ends with its process."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(timeout=wait)
+        except (Timeout, OSError):
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()

@@ -1,0 +1,97 @@
+"""Keeping MLflow in step with the study from a thread of its own, so that no trial waits for it."""
+
+import json
+import logging
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from aspectune.errors import cause
+from aspectune.files import write_json
+from aspectune.search.folder import SweepFolder
+from aspectune.search.trial import Trial
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5.0
+
+
+def known_runs(folder: SweepFolder) -> dict[str, Any]:
+    """The run ids as last seen, and whether MLflow then held all that the study does."""
+    try:
+        return dict(json.loads(folder.runs_file.read_text(encoding="utf-8")))
+    except (OSError, ValueError):
+        return {"experiment_id": None, "run_id": None, "trials": {}, "settled": False}
+
+
+class Mirror:
+    def __init__(self, folder: SweepFolder, trials: Iterable[Trial]) -> None:
+        from aspectune.search.tracking import Record  # MLflow is slow to import
+
+        self._open_record = lambda: Record(folder)
+        self._record: Record | None = None
+        self._folder = folder
+        self._known = known_runs(folder) | {"settled": False}
+        write_json(folder.runs_file, self._known)
+        self._unsent = {trial.number: trial for trial in trials}
+        self._ending: tuple[str, dict[str, Any] | None] | None = None
+        self._warned = False
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def update(self, trial: Trial, progress: float) -> None:
+        with self._lock:
+            self._unsent[trial.number] = trial
+        self._wake.set()
+
+    def close(self, status: str, best: dict[str, Any] | None) -> None:
+        """Send what is left, in one last attempt."""
+        self._ending = status, best
+        self._wake.set()
+        self._thread.join()
+        if not self._known["settled"]:
+            log.warning("MLflow's record is incomplete. `aspectune status` completes it once the store answers.")
+
+    def _run(self) -> None:
+        while True:
+            self._wake.clear()
+            ending = self._ending
+            try:
+                self._send(ending)
+            except Exception as error:  # whatever is wrong with the store, training goes on
+                self._record = None  # a write may have arrived without its answer, so look again
+                if not self._warned:
+                    uri = self._folder.manifest.tracking_uri
+                    log.warning(
+                        "MLflow at %s failed (%.200s). The sweep's folder keeps every trial.", uri, cause(error)
+                    )
+                    self._warned = True
+            if ending:
+                return
+            self._wake.wait(None if self._record else _RETRY_SECONDS)
+
+    def _send(self, ending: tuple[str, dict[str, Any] | None] | None) -> None:
+        if self._record is None:
+            self._record = self._open_record()
+            self._record.write_sweep("RUNNING", None)
+        record = self._record
+        with self._lock:
+            trials = list(self._unsent.values())
+        for trial in trials:
+            record.write_trial(trial)
+            with self._lock:
+                if self._unsent[trial.number] is trial:
+                    del self._unsent[trial.number]
+        if ending:
+            record.write_sweep(*ending)
+        known = {
+            "experiment_id": record.experiment_id,
+            "run_id": record.run_id,
+            "trials": {str(number): run_id for number, run_id in record.run_ids.items()},
+            "settled": ending is not None,
+        }
+        if known != self._known:
+            write_json(self._folder.runs_file, known)
+            self._known = known

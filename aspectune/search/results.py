@@ -1,0 +1,85 @@
+"""What a sweep's folder says: the trials, and the winner."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from aspectune.errors import SweepError
+from aspectune.search.folder import SweepFolder
+from aspectune.search.mirror import Mirror, known_runs
+from aspectune.search.study import Study
+from aspectune.search.trial import Trial, ranked
+
+
+def test_note(trial: Trial) -> str:
+    return f"test.{trial.number}"
+
+
+def finalists(trials: list[Trial]) -> tuple[Trial | None, Trial | None]:
+    """The winner and the baseline, as far as they have finished."""
+    complete = ranked(trials)
+    return next(iter(complete), None), next((trial for trial in complete if trial.baseline), None)
+
+
+def describe_best(folder: SweepFolder, study: Study) -> dict[str, Any] | None:
+    winner, baseline = finalists(study.trials())
+    if winner is None:
+        return None
+
+    def scores(trial: Trial) -> dict[str, Any]:
+        return {"dev": trial.dev, "test": study.note(test_note(trial)) or {}}
+
+    return {
+        "trial": winner.number,
+        "task": folder.spec.task,
+        "params": winner.params,
+        "epoch": winner.best_epoch,
+        "model": str(folder.model(winner.number)),
+        "config": str(folder.config(winner.number)),
+        **scores(winner),
+        "baseline": baseline and {"trial": baseline.number, "params": baseline.params, **scores(baseline)},
+        "commonest": study.note("commonest"),
+    }
+
+
+def best(path: Path) -> dict[str, Any]:
+    folder = SweepFolder(path)
+    with closing(Study(folder.study_file)) as study:
+        found = describe_best(folder, study)
+    if found is None:
+        raise SweepError(f"{path}: no trial has finished, so there is no winner. See `aspectune status`.")
+    return found
+
+
+def status(path: Path) -> dict[str, Any]:
+    """The trials. If no sweep is running and MLflow lags behind the study, this repairs it first."""
+    folder = SweepFolder(path)
+    with folder.lock() as is_idle, closing(Study(folder.study_file)) as study:
+        trials = study.trials()
+        if is_idle:
+            trials = [trial if trial.ended else replace(trial, state="waiting") for trial in trials]
+            if not known_runs(folder)["settled"]:
+                Mirror(folder, trials).close(study.note("status") or "KILLED", describe_best(folder, study))
+    runs = known_runs(folder)
+    return {
+        "task": folder.spec.task,
+        "tracking_uri": folder.manifest.tracking_uri,
+        "run_id": runs["run_id"],
+        "trials": [
+            {
+                "number": trial.number,
+                "state": trial.state,
+                "params": trial.params,
+                "score": trial.score,
+                "run_id": runs["trials"].get(str(trial.number)),
+                "baseline": trial.baseline,
+                "epochs_run": len(trial.epochs),
+                "best_epoch": trial.best_epoch,
+                "seconds": trial.seconds,
+                "peak_memory": trial.peak_memory,
+                "error": trial.error,
+            }
+            for trial in trials
+        ],
+    }

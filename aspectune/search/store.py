@@ -1,0 +1,48 @@
+"""Which MLflow store a sweep is recorded in, and the names that MLflow accepts. It imports no MLflow."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from aspectune.errors import InputError
+from aspectune.files import home
+
+_SQLITE = "sqlite:///"
+_PASSWORD = re.compile(r"(?<=//)([^/:@]*):[^/]*@")
+
+OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+
+
+def chosen_uri() -> str:
+    """The store that MLFLOW_TRACKING_URI names, without its password; else the user's shared SQLite file."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "").strip() or f"{_SQLITE}{home() / 'mlflow.db'}"
+    if path := sqlite_path(uri):
+        return f"{_SQLITE}{path.expanduser().resolve()}"
+    if not uri.startswith("databricks") and ("://" not in uri or urlsplit(uri).scheme in ("file", "sqlite")):
+        raise InputError(
+            f"MLFLOW_TRACKING_URI is '{uri}', which is no database or server. "
+            "Write sqlite:///mlflow.db or http://HOST:PORT, or unset it."
+        )
+    return _PASSWORD.sub(r"\1@", uri)
+
+
+def with_password(uri: str) -> str:
+    """A password is never stored: it comes from the environment each time."""
+    named = os.environ.get("MLFLOW_TRACKING_URI", "").strip()
+    return named if _PASSWORD.sub(r"\1@", named) == uri else uri
+
+
+def sqlite_path(uri: str) -> Path | None:
+    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://", "databricks"))
+
+
+def metric_part(name: str) -> str:
+    """A user's label as part of a metric's name. One that had to change ends in a hash, so none collide."""
+    safe = re.sub(r"[^\w-]", "_", name)[:80]
+    return name if name and safe == name else f"{safe}.{hashlib.sha256(name.encode()).hexdigest()[:8]}"

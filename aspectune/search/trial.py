@@ -1,0 +1,47 @@
+"""A trial as the study records it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from aspectune.tasks.metrics import Metrics
+
+State = Literal["complete", "pruned", "failed", "running", "waiting"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    state: State
+    params: dict[str, Any]
+    seed: int
+    started: float  # Unix time
+    baseline: bool = False
+    epochs: list[dict[str, Any]] = field(default_factory=list)  # `Epoch`s, without scores per label
+    best_epoch: int | None = None
+    dev: Metrics | None = None  # the best epoch's
+    finished: float | None = None
+    error: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("running", "waiting")
+
+    @property
+    def score(self) -> float | None:
+        """The best epoch's dev score so far. A failed trial has none."""
+        return None if self.dev is None or self.state == "failed" else float(self.dev["f1"])
+
+    @property
+    def seconds(self) -> float:
+        return float(sum(epoch["seconds"] for epoch in self.epochs))
+
+    @property
+    def peak_memory(self) -> int:
+        return max((epoch["peak_memory"] for epoch in self.epochs), default=0)
+
+
+def ranked(trials: Iterable[Trial]) -> list[Trial]:
+    """The complete trials, best first. The earlier of two equals wins."""
+    complete = (trial for trial in trials if trial.state == "complete")
+    return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))

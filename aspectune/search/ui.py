@@ -1,0 +1,74 @@
+"""The MLflow UI, served on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import psutil
+
+from aspectune.errors import InputError, SweepError
+from aspectune.search import store
+from aspectune.search.folder import SweepFolder
+from aspectune.spaces.sweep_file import SweepSpec
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 120
+
+
+@contextmanager
+def mlflow_ui(sweep: Path | None, port: int | None) -> Iterator[tuple[str, "subprocess.Popen[bytes] | None"]]:
+    """The address of the runs table, and the server if one had to be started for it."""
+    folder = SweepFolder(sweep) if sweep else None
+    uri = folder.manifest.tracking_uri if folder else store.chosen_uri()
+    from aspectune.search.tracking import connect
+
+    _, experiment_id = connect(uri, folder.spec.experiment if folder else SweepSpec.experiment)
+    page = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    if store.is_server(uri):
+        yield uri.rstrip("/") + page, None
+        return
+    port = _free_port(port)
+    with mlflow_server(store.with_password(uri), port) as server:
+        yield f"http://{_HOST}:{port}{page}", server
+
+
+@contextmanager
+def mlflow_server(uri: str, port: int, *options: str) -> Iterator["subprocess.Popen[bytes]"]:
+    """A server with one worker and no job runner, which take it from 2.4 GB to 0.4."""
+    command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"]
+    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with TemporaryFile() as output:
+        env = {**os.environ, **store.OFFLINE, **settings}
+        server = subprocess.Popen([*command, *options], env=env, stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not _answers(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    output.seek(0)
+                    raise SweepError(f"the MLflow server did not start:\n{output.read().decode()[-2000:]}")
+                time.sleep(0.2)
+            yield server
+        finally:
+            with suppress(psutil.Error):
+                for process in psutil.Process(server.pid).children(recursive=True):
+                    process.kill()
+            server.kill()
+            server.wait()
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [wanted] if wanted else [5000, 0]:
+        with suppress(OSError, OverflowError), socket.create_server((_HOST, port)) as listener:
+            return int(listener.getsockname()[1])
+    raise InputError(f"--port {wanted} is in use or not allowed. Choose another, or leave it out.")

@@ -1,0 +1,1 @@
+"""What to search: the sweep file, its dimensions, the default spaces and the recipes."""

@@ -1,0 +1,93 @@
+"""What a sweep searches where the user says nothing, and the configs that it starts from."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from aspectune.errors import InputError
+from aspectune.models.encoder import Encoder
+from aspectune.models.params import Params
+from aspectune.spaces.dimensions import Choice, Dimension, Range, Space, fixed_values, names_for
+from aspectune.tasks.base import Task
+
+LENGTHS = (128, 256, 512)
+
+
+@dataclass(frozen=True)
+class _Size:
+    below: float  # parameters, without the embedding tables
+    learning_rate: Range
+    head_learning_rate: Range
+    epochs: Range
+
+
+# A smaller encoder needs a higher rate and more epochs: BERT-tiny learns next to nothing at the papers' 5e-5.
+_SIZES = (
+    _Size(4e6, Range(2e-4, 1.5e-3, log=True), Range(1e-3, 2e-2, log=True), Range(5, 10)),
+    _Size(30e6, Range(6e-5, 3e-4, log=True), Range(1e-3, 1e-2, log=True), Range(4, 8)),
+    _Size(150e6, Range(2e-5, 1e-4, log=True), Range(2e-4, 4e-3, log=True), Range(3, 5)),
+    _Size(math.inf, Range(7e-6, 3e-5, log=True), Range(1e-4, 2e-3, log=True), Range(2, 4)),
+)
+
+
+def default_lengths(encoders: list[Encoder], longest_text: int) -> Choice:
+    """The lengths that differ on this data. Of those that cut nothing the longest stays: it costs no more."""
+    limit = min(LENGTHS[-1], *(encoder.max_length for encoder in encoders))
+    return Choice((limit, *(length for length in LENGTHS if length < min(limit, longest_text))))
+
+
+def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> Space:
+    """Every dimension of the task for one encoder. The first value of a default choice is the usual best."""
+    size = next(size for size in _SIZES if encoder.body_parameters < size.below)
+    space: Space = {
+        "learning_rate": size.learning_rate,
+        "batch_size": Choice((16, 8, 32)),
+        "epochs": size.epochs,
+        "max_length": lengths,
+        "warmup": Range(0.0, 0.2),
+        "weight_decay": Choice((0.01, 0.1)),
+        "dropout": Range(0.0, 0.2),
+        "head_learning_rate": size.head_learning_rate,
+        "label_prior": Choice((True,)),
+        "class_weights": Choice((False,)),
+        "pooling": Choice(("mean", "cls")),
+        "threshold": Choice(("fit",)),
+        "crf": Choice((False, True)),
+        **given,
+        "model": Choice((encoder.name,)),
+    }
+    if (longest := largest(space["max_length"])) > encoder.max_length:
+        raise InputError(
+            f"space.max_length reaches {longest}, but '{encoder.name}' reads at most "
+            f"{encoder.max_length} tokens. Lower it."
+        )
+    return {name: space[name] for name in names_for(task)}
+
+
+def largest(dimension: Dimension) -> int:
+    return int(dimension.high if isinstance(dimension, Range) else max(dimension.values))
+
+
+def baseline(task: Task, encoder: Encoder, given: Space) -> dict[str, Any]:
+    """The paper's recipe, except for what the user fixed."""
+    recipe = asdict(Params(encoder.name, max_length=min(Params.max_length, encoder.max_length)))
+    recipe |= fixed_values(given)
+    return {name: recipe[name] for name in names_for(task)}
+
+
+def centre(space: Space) -> dict[str, Any]:
+    """The middle of each range and the first of each choice: the best guess before any trial."""
+    return {name: _middle(dimension) for name, dimension in space.items()}
+
+
+def _middle(dimension: Dimension) -> Any:
+    if isinstance(dimension, Choice):
+        return dimension.values[0]
+    low, high = dimension.low, dimension.high
+    middle = math.sqrt(low * high) if dimension.log else (low + high) / 2
+    return round(middle) if isinstance(low, int) else readable(middle, dimension)
+
+
+def readable(value: float, bounds: Range) -> float:
+    """Three significant digits, which is finer than any score can tell apart."""
+    return min(max(float(f"{value:.3g}"), bounds.low), bounds.high)

@@ -1,0 +1,169 @@
+"""The sweep file: reading it, merging flags into it, and writing it back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from aspectune.errors import InputError, brief, suggest
+from aspectune.spaces import tree, values
+from aspectune.spaces.dimensions import Choice, Space, parse_space, plain_space
+from aspectune.spaces.tree import Node
+from aspectune.tasks import TASKS
+from aspectune.units import parse_duration
+
+DEFAULT_TRIALS = 20
+
+
+class Override(NamedTuple):
+    key: str
+    value: object
+    place: str
+
+
+@dataclass(frozen=True)
+class SweepSpec:
+    task: str
+    train: tuple[Path, ...]
+    dev: tuple[Path, ...]
+    test: dict[str, Path]
+    space: Space  # only what the user gave
+    trials: int | None = None
+    time: float | None = None
+    cpus: int | None = None
+    gpus: float | None = None
+    seed: int = 42
+    baseline: bool = True
+    keep: int = 1
+    experiment: str = "aspectune"
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        choice = self.space["model"]
+        assert isinstance(choice, Choice)
+        return choice.values
+
+    @property
+    def max_trials(self) -> int | None:
+        return self.trials or (None if self.time else DEFAULT_TRIALS)
+
+    def fixed_to(self, params: dict[str, Any]) -> "SweepSpec":
+        """The sweep file of a single config."""
+        space: Space = {name: Choice((value,)) for name, value in params.items()}
+        return replace(self, space=space, trials=None, time=None)
+
+    def to_yaml(self) -> str:
+        """A sweep file that reads back to this one from any folder."""
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        content = {
+            "task": self.task,
+            "data": _given(
+                train=[str(path.resolve()) for path in self.train],
+                dev=[str(path.resolve()) for path in self.dev],
+                test={name: str(path.resolve()) for name, path in self.test.items()},
+            ),
+            "space": plain_space(self.space),
+            "budget": _given(trials=self.trials, time=self.time and f"{self.time:.10g}s"),
+            "resources": _given(cpus=self.cpus, gpus=self.gpus),
+            **settings,
+        }
+        return yaml.safe_dump(_given(**content), sort_keys=False, allow_unicode=True)
+
+
+def _given(**entries: Any) -> dict[str, Any]:
+    return {name: value for name, value in entries.items() if value not in (None, [], {})}
+
+
+def _gpus(value: object) -> float:
+    share: float = values.number(0, 1, "0, 1, or a share of one GPU such as 0.5")(value)
+    return share
+
+
+_SETTINGS: dict[str, values.Parser] = {
+    "seed": values.whole(0),
+    "baseline": values.switch,
+    "keep": values.whole(1),
+    "experiment": values.text,
+}
+_SECTIONS: dict[str, dict[str, values.Parser]] = {
+    "budget": {"trials": values.whole(1), "time": parse_duration},
+    "resources": {"cpus": values.whole(1), "gpus": _gpus},
+}
+_SHORTCUTS = {
+    "task": "task",
+    "train": "data.train",
+    "dev": "data.dev",
+    "test": "data.test",
+    "model": "space.model",
+    "trials": "budget.trials",
+    "time": "budget.time",
+}
+
+
+def shortcuts(prefix: str, **given: object) -> list[Override]:
+    """The overrides that the common flags, or keyword arguments, stand for."""
+    return [Override(_SHORTCUTS[name], value, prefix + name) for name, value in given.items() if value is not None]
+
+
+def parse_assignment(assignment: str) -> Override:
+    """`key.path=value`, with the value in YAML."""
+    key, equals, value = assignment.partition("=")
+    place = f"--set {assignment}"
+    if not equals or not key.strip():
+        raise InputError(f"{place}: write key.path=value, such as space.epochs=3.")
+    return Override(key.strip(), tree.from_yaml(value, place, Path()).plain(), place)
+
+
+def load_spec(path: Path | None, overrides: Iterable[Override] = ()) -> SweepSpec:
+    root = tree.from_file(path) if path else Node(None, "", "the settings")
+    keys = ("task", "data", "space", *_SECTIONS, *_SETTINGS)
+    root.section(keys)  # an override would hide that the file is no mapping
+    for override in overrides:
+        root.override(*override)
+    top = root.section(keys)
+    absent = Node(None, "", root.place)
+
+    task = _required(root, top, "task").parse(values.text)
+    if task not in TASKS:
+        raise top["task"].error(f"unknown task {brief(task)}. {suggest(task, TASKS)}")
+    data = top.get("data", absent).section(("train", "dev", "test"))
+    space = parse_space(top.get("space", absent), TASKS[task])
+    settings = _parse_all(top, _SETTINGS)
+    for name, parsers in _SECTIONS.items():
+        settings |= _parse_all(top.get(name, absent).section(parsers), parsers)
+    train = _paths(_required(root, data, "train"))
+    _required(root, space, "model")
+    return SweepSpec(task, train, _paths(data.get("dev")), _tests(data.get("test")), space, **settings)
+
+
+def _parse_all(nodes: dict[str, Node], parsers: dict[str, values.Parser]) -> dict[str, Any]:
+    """A key left empty counts as left out."""
+    given = {name: node for name, node in nodes.items() if node.value is not None}
+    return {name: given[name].parse(parser) for name, parser in parsers.items() if name in given}
+
+
+def _required(root: Node, section: dict[str, Any], name: str) -> Any:
+    found = section.get(name)
+    if found is None or (isinstance(found, Node) and found.value is None):
+        raise root.error(f"no {_SHORTCUTS[name]} is given. Pass --{name}, or put it in a sweep file.")
+    return found
+
+
+def _path(node: Node) -> Path:
+    return node.base / Path(node.parse(values.text)).expanduser()
+
+
+def _paths(node: Node | None) -> tuple[Path, ...]:
+    return () if node is None or node.value is None else tuple(_path(item) for item in node.each())
+
+
+def _tests(node: Node | None) -> dict[str, Path]:
+    if node is not None and isinstance(node.value, dict):
+        return {name: _path(child) for name, child in node.value.items()}
+    paths = _paths(node)
+    named = {"test": paths[0]} if len(paths) == 1 else {path.stem: path for path in paths}
+    if node is not None and len(named) < len(paths):
+        raise node.error("two test files share a name. Name each: --set data.test.NAME=FILE.")
+    return named

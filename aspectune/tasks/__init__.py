@@ -1,0 +1,15 @@
+"""Tasks turn documents into examples and model outputs into annotations, and score them."""
+
+from aspectune.errors import InputError, brief, suggest
+from aspectune.tasks.aspects import AspectPolarity, Aspects
+from aspectune.tasks.base import Task
+from aspectune.tasks.document_label import Polarity, Relevance
+from aspectune.tasks.targets import Targets
+
+TASKS: dict[str, Task] = {task.name: task for task in (Relevance(), Polarity(), Aspects(), AspectPolarity(), Targets())}
+
+
+def get_task(name: str) -> Task:
+    if name not in TASKS:
+        raise InputError(f"unknown task {brief(name)}. {suggest(name, TASKS)}")
+    return TASKS[name]

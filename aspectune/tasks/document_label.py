@@ -1,0 +1,47 @@
+"""One label for a whole document: `relevance` and `polarity`."""
+
+from collections.abc import Sequence
+
+from aspectune.data.document import Document
+from aspectune.tasks.base import Kind, Output, Scheme, Task
+from aspectune.tasks.metrics import Item, Metrics
+
+
+class _DocumentLabel(Task):
+    kind: Kind = "label"
+
+    def takes_part(self, document: Document) -> bool:
+        return bool(self.items(document))
+
+    def target(self, document: Document, labels: Sequence[str]) -> list[int]:
+        return [labels.index(item.label) for item in self.items(document)]
+
+    def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
+        metrics = super().score(predicted, gold)
+        return {**metrics, "accuracy": metrics["recall"]}  # each document has one gold label
+
+
+class Relevance(_DocumentLabel):
+    name = "relevance"
+    needs = "a relevance label"
+
+    def items(self, document: Document) -> set[Item]:
+        return set() if document.relevant is None else {Item(str(document.relevant).lower())}
+
+    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
+        return Document(document.id, document.text, relevant=_likeliest(output, scheme) == "true")
+
+
+class Polarity(_DocumentLabel):
+    name = "polarity"
+    needs = "a polarity for the whole document"
+
+    def items(self, document: Document) -> set[Item]:
+        return set() if document.polarity is None else {Item(document.polarity)}
+
+    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
+        return Document(document.id, document.text, polarity=_likeliest(output, scheme))
+
+
+def _likeliest(output: Output, scheme: Scheme) -> str:
+    return scheme.labels[int(output.probabilities.argmax())]

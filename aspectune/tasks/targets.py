@@ -1,0 +1,96 @@
+"""Spans labelled category:polarity, learnt as BIO tags on words."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from aspectune.data.document import Document, Opinion
+from aspectune.tasks.base import Example, Kind, Output, Scheme, Task, pair_label, split_pair
+from aspectune.tasks.metrics import Item, Metrics
+from aspectune.tasks.words import find_words, word_range
+
+OUTSIDE = 0  # label number k has the tags 2k+1 (begin) and 2k+2 (inside)
+
+
+def may_follow(previous: int, tag: int) -> bool:
+    """An inside tag continues only a span of its own label."""
+    return tag == OUTSIDE or tag % 2 == 1 or previous in (tag - 1, tag)
+
+
+class Targets(Task):
+    name = "targets"
+    kind: Kind = "tags"
+    needs = "an opinion with a span"
+
+    def takes_part(self, document: Document) -> bool:
+        return document.relevant is not False
+
+    def items(self, document: Document) -> set[Item]:
+        return {
+            Item(pair_label(document, opinion), opinion.start, opinion.end)
+            for opinion in document.opinions or ()
+            if opinion.start is not None and opinion.end is not None
+        }
+
+    def example(self, document: Document) -> Example:
+        return Example(document.text, find_words(document.text))
+
+    def classes(self, labels: Sequence[str]) -> int:
+        return 2 * len(labels) + 1
+
+    def target(self, document: Document, labels: Sequence[str]) -> list[int]:
+        """A word has one tag, so of overlapping spans the shortest is learnt. The gold keeps them all."""
+        words = find_words(document.text)
+        tags = [OUTSIDE] * len(words)
+        for item in sorted(self.items(document), key=lambda item: (item.end - item.start, item)):
+            covered = word_range(words, item.start, item.end)
+            if all(tags[word] == OUTSIDE for word in covered):
+                for word in covered:
+                    tags[word] = 2 * labels.index(item.label) + (1 if word == covered.start else 2)
+        return tags
+
+    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
+        runs: list[list[int]] = []
+        for word, tag in enumerate(output.tags):
+            if tag == OUTSIDE:
+                continue
+            if tag % 2 == 0 and word > 0 and may_follow(output.tags[word - 1], tag):
+                runs[-1].append(word)
+            else:  # an inside tag with nothing to continue starts a span too
+                runs.append([word])
+        words = find_words(document.text) if runs else []
+        opinions = tuple(
+            Opinion(
+                *split_pair(scheme.labels[(output.tags[run[0]] - 1) // 2]),
+                start=words[run[0]][0],
+                end=words[run[-1]][1],
+                confidence=round(fmean(output.probabilities[run]), 4),
+            )
+            for run in runs
+        )
+        return Document(document.id, document.text, opinions=opinions)
+
+    def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
+        matches = total = 0
+        for guess, truth in zip(predicted, gold, strict=True):
+            found, wanted = self.items(guess), self.items(truth)
+            matches += _near_matches(truth.text, found, wanted)
+            total += len(found) + len(wanted)
+        return {**super().score(predicted, gold), "f1_overlap": 2 * matches / total if total else 0.0}
+
+
+def _near_matches(text: str, found: set[Item], wanted: set[Item]) -> int:
+    """How many spans pair up one to one, when each end may be off by one word."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    if not found or not wanted:
+        return 0
+    words = find_words(text)
+    guesses, truths = (
+        [(item.label, word_range(words, item.start, item.end)) for item in items] for items in (found, wanted)
+    )
+    near = [
+        [label == other and abs(a.start - b.start) <= 1 and abs(a.stop - b.stop) <= 1 for other, b in truths]
+        for label, a in guesses
+    ]
+    rows, columns = linear_sum_assignment(near, maximize=True)
+    return sum(near[row][column] for row, column in zip(rows, columns, strict=True))

@@ -1,0 +1,1 @@
+"""The one fine-tuning loop, and the Ray Tune trainable around it."""

@@ -1,0 +1,135 @@
+import itertools
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from helpers import TINY, epochs_of, workshop
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aspectune
+from aspectune import InputError
+from aspectune.models.batching import cut, fill
+from aspectune.models.encoder import load_weights, resolve
+from aspectune.models.heads import TokenCrf
+from aspectune.models.network import Network
+from aspectune.models.params import Params
+from aspectune.models.tokens import tokenize
+from aspectune.tasks.base import Example
+from aspectune.tasks.targets import may_follow
+from aspectune.tasks.words import find_words
+
+descending = st.lists(st.integers(1, 512), max_size=9).map(lambda lengths: sorted(lengths, reverse=True))
+
+
+def rows_of(tokenizer, texts, max_length=64):
+    return tokenize(tokenizer, [Example(text, find_words(text)) for text in texts], max_length)
+
+
+@given(descending, st.integers(0, 300))
+def test_the_cut_is_the_cheapest(lengths, overhead):
+    def cost(edges):
+        return sum(overhead + lengths[a] * (b - a) for a, b in itertools.pairwise(edges) if b > a)
+
+    groups, n = cut(lengths, overhead), len(lengths)
+    assert [index for group in groups for index in range(n)[group]] == list(range(n))
+    every = (edges for size in range(n + 1) for edges in itertools.combinations(range(1, n), size))
+    assert cost([0, *(group.stop for group in groups)]) == min(cost([0, *edges, n]) for edges in every)
+
+
+@given(descending, st.integers(1, 2000))
+def test_filled_groups_hold_each_example_once_within_the_limit(lengths, tokens):
+    groups = [lengths[group] for group in fill(lengths, tokens)]
+    assert list(itertools.chain(*groups)) == lengths
+    assert all(len(group) == 1 or len(group) * group[0] <= tokens for group in groups)
+
+
+@given(text=st.text("abz -,ü😊", max_size=60), max_length=st.integers(8, 40))
+def test_each_word_points_at_the_piece_that_holds_its_start(tokenizer, text, max_length):
+    (row,) = rows_of(tokenizer, [text], max_length)
+    offsets = tokenizer(text, truncation=True, max_length=max_length, return_offsets_mapping=True)["offset_mapping"]
+    seen = [start for start, _ in find_words(text) if start < max(end for _, end in offsets)]
+    assert len(row) <= max_length
+    assert all(offsets[piece][0] <= start < offsets[piece][1] for start, piece in zip(seen, row.words, strict=True))
+
+
+def test_a_special_token_in_a_text_stays_text(tokenizer):
+    (row,) = rows_of(tokenizer, ["good [SEP] food"])
+    assert list(row.ids).count(tokenizer.sep_token_id) == 1
+
+
+def test_crf_loss_equals_brute_force_on_multi_piece_words(tiny, tokenizer):
+    rows = rows_of(tokenizer, ["Verspätungen im Hauptbahnhof", "", "unappetising gnocchi"])
+    targets = [[1, 2, 0], [], [0, 1]]
+    assert np.diff(rows[0].words).max() > 1
+    torch.manual_seed(0)
+    network = Network(load_weights(tiny.folder), "tags", 3, Params(TINY, crf=True)).eval()
+    crf, expected = network.head.crf, 0
+    for row, target in zip(rows[::2], targets[::2], strict=True):
+        states = network.encoder(torch.tensor(row.ids)[None].long()).last_hidden_state[0]
+        emissions = network.head.linear(states[row.words])
+
+        def score(path, emissions=emissions):
+            moves = sum(crf.transitions[a, b] for a, b in itertools.pairwise(path))
+            ends = crf.start_transitions[path[0]] + crf.end_transitions[path[-1]]
+            return ends + moves + sum(emissions[word, tag] for word, tag in enumerate(path))
+
+        paths = itertools.product(range(3), repeat=len(target))
+        expected += torch.stack([score(path) for path in paths]).logsumexp(0) - score(target)
+    assert network.head.loss(network(rows), targets).item() == pytest.approx(expected.item(), rel=1e-5)
+
+
+@torch.no_grad()
+def test_crf_decodes_only_legal_sequences():
+    torch.manual_seed(0)
+    counts = [9, 0, 4, 1] * 10
+    outputs = TokenCrf(4, 7).outputs(5 * torch.randn(sum(counts), 7), counts)
+    assert [len(output.tags) for output in outputs] == counts
+    assert all(may_follow(*pair) for output in outputs for pair in itertools.pairwise([0, *output.tags]))
+
+
+@pytest.fixture(scope="module")
+def model(tiny, tmp_path_factory):
+    out = tmp_path_factory.mktemp("model")
+    epochs_of(workshop(tiny, "targets"), Params(TINY, learning_rate=1e-3, batch_size=8, crf=True), out)
+    return out
+
+
+def test_every_text_gets_a_record_in_order(model):
+    texts = ["😊 The pasta was wonderful.", "", " ", "soup " * 5000, "cut \ud83d"]
+    predictor = aspectune.load(model)
+    records = predictor.predict(texts)
+    assert [record["text"] for record in records[:4]] == texts[:4]
+    assert [texts[0][o["start"] : o["end"]] for o in records[0]["opinions"]] == ["pasta"]
+    assert records[1] == {"id": 2, "text": "", "opinions": []}
+    assert predictor.predict([""]) == [{"id": 1, "text": "", "opinions": []}]
+    for wrong in ("one text", [None]):
+        with pytest.raises(InputError):
+            predictor.predict(wrong)
+
+
+def test_a_saved_model_holds_only_json_and_safetensors(model):
+    assert {path.suffix for path in model.iterdir()} == {".json", ".safetensors"}
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "head.safetensors", "tokenizer.json", "aspectune.json"])
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_text("{")])
+def test_a_damaged_model_is_refused(model, tmp_path, name, damage):
+    damage(shutil.copytree(model, tmp_path / "copy") / name)
+    with pytest.raises(InputError, match="copy"):
+        aspectune.load(tmp_path / "copy")
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "aspectune.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match="Upgrade"):
+        aspectune.load(tmp_path)
+
+
+@pytest.mark.parametrize(("missing", "message"), [("model.safetensors", "no weights"), ("tokenizer.json", "tokenizer")])
+def test_an_incomplete_encoder_folder_is_refused(model, tmp_path, missing, message):
+    (shutil.copytree(model, tmp_path / "copy") / missing).unlink()
+    with pytest.raises(InputError, match=message):
+        resolve(str(tmp_path / "copy"))

@@ -1,0 +1,136 @@
+"""The driver and its MLflow record, with a fake objective."""
+
+import math
+from contextlib import closing
+
+import pytest
+from helpers import TINY, play, sweep_folder
+
+from aspectune import InputError
+from aspectune.search import results, store
+from aspectune.search.driver import Driver
+from aspectune.search.mirror import Mirror
+from aspectune.search.study import Study
+from aspectune.search.tracking import connect
+from aspectune.trainables.job import Report
+
+
+@pytest.fixture
+def start(tmp_path):
+    studies = []
+
+    def start(name="sweep", **settings):
+        folder = sweep_folder(tmp_path / name, **settings)
+        studies.append(Study(folder.study_file))
+        return Driver(folder, studies[-1], [])
+
+    yield start
+    for study in studies:
+        study.close()
+
+
+def finish(driver, objective):
+    assignments = []
+    while assignment := driver.next_trial():
+        play(driver, assignment, [objective(assignment)])
+        assignments.append(assignment)
+    return assignments
+
+
+def test_the_baseline_is_trial_0_within_what_the_user_fixed(start):
+    driver = start(**{"space.epochs": 2, "space.batch_size": [4, 8], "budget.trials": 3})
+    baseline, *others = finish(driver, lambda _: 0.5)
+    assert baseline.number == 0
+    paper = {"model": TINY, "learning_rate": 5e-5, "batch_size": 32, "max_length": 256, "warmup": 0, "threshold": 0.5}
+    assert baseline.params.items() >= {**paper, "epochs": 2}.items()
+    assert [(a.params["epochs"], a.params["batch_size"] in (4, 8)) for a in others] == [(2, True)] * 2
+    assert [trial.baseline for trial in driver.study.trials()] == [True, False, False]
+
+
+def test_the_baseline_can_be_switched_off(start):
+    driver = start(baseline=False, **{"budget.trials": 1})
+    assert finish(driver, lambda _: 0.5)[0].params["learning_rate"] > 5e-5
+    assert results.best(driver.folder.path)["baseline"] is None
+
+
+def test_time_runs_out_for_all_but_the_baseline(start):
+    driver = start(**{"budget.time": "1h"})
+    assert driver.next_trial().seconds is None
+    assert 3500 < driver.next_trial().seconds <= 3600
+    driver.deadline -= 3600
+    assert driver.next_trial() is None
+
+
+def test_the_sampler_learns_and_is_seeded(start):
+    def objective(assignment):
+        return math.exp(-abs(math.log(assignment.params["learning_rate"] / 1e-2)) / 3)
+
+    settings = {"space.learning_rate": {"low": 1e-6, "high": 1e-1, "log": True}, "budget.trials": 30}
+    first, second = (finish(start(name, **settings), objective) for name in "ab")
+    assert first == second
+    assert sum(map(objective, first[-10:])) / 10 > 0.55  # random draws average 0.39
+
+
+def test_a_trial_scores_its_best_epoch_and_only_leading_models_stay(start):
+    driver = start()
+    for scores in ([0.1], [0.7, 0.7, 0.7], [0.6, 0.9, 0.5], [0.8]):
+        play(driver, driver.next_trial(), scores)
+    best = results.best(driver.folder.path)
+    assert (best["trial"], best["epoch"], best["dev"]["f1"]) == (2, 2, 0.9)
+    assert sorted(path.read_text() for path in driver.folder.path.glob("models/*/weights")) == ["0", "2"]
+
+
+def test_a_failed_trial_never_wins_and_repeated_failures_end_the_sweep(start):
+    driver = start()
+    play(driver, driver.next_trial(), [0.2])
+    while assignment := driver.next_trial():
+        play(driver, assignment, [0.9], done=False)
+        driver.on_report(assignment.number, Report(0, done=True, error="diverged"), None)
+    assert [trial.state for trial in driver.study.trials()] == ["complete", "failed", "failed", "failed"]
+    assert results.best(driver.folder.path)["trial"] == 0
+
+
+def test_awkward_labels_reach_mlflow_without_colliding(start):
+    labels = ["FOOD#QUALITY", "FOOD_QUALITY", "FOOD:QUALITY", "Atmosphäre:negative", "Atmospha\u0308re:negative"]
+    labels += ["../..", "(a+b), c & d", "x" * 300, "x" * 301]
+    driver = start()
+    per_label = {label: {"f1": number / 10} for number, label in enumerate(labels)}
+    play(driver, driver.next_trial(), [0.5], per_label)
+    (trial,) = results.status(driver.folder.path)["trials"]
+    metrics = connect(store.chosen_uri(), "aspectune")[0].get_run(trial["run_id"]).data.metrics
+    assert {label: {"f1": metrics[f"label_f1/{store.metric_part(label)}"]} for label in labels} == per_label
+
+
+def test_writing_the_record_again_doubles_nothing(start):
+    driver = start()
+    play(driver, driver.next_trial(), [0.6, 0.9, 0.5])
+    for _ in range(2):
+        Mirror(driver.folder, driver.study.trials()).close("FINISHED", results.best(driver.folder.path))
+    status = results.status(driver.folder.path)
+    client, experiment = connect(status["tracking_uri"], "aspectune")
+    (run,) = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{status['run_id']}'")
+    history = client.get_metric_history(run.info.run_id, "dev_f1")
+    assert [(metric.step, metric.value) for metric in history] == [(1, 0.6), (2, 0.9), (3, 0.5)]
+    assert run.data.metrics["score"] == 0.9
+
+
+def test_the_tracking_uri(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///runs.db")
+    assert store.chosen_uri() == f"sqlite:///{tmp_path}/runs.db"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:secret@127.0.0.1:5000")
+    assert store.chosen_uri() == "http://me@127.0.0.1:5000"
+    assert "secret" in store.with_password(store.chosen_uri())
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
+    with pytest.raises(InputError, match="no database or server"):
+        store.chosen_uri()
+
+
+def test_the_study_is_plain_optuna(start):
+    import optuna
+
+    driver = start()
+    play(driver, driver.next_trial(), [0.6, 0.9, 0.5])
+    with closing(Study(driver.folder.study_file)) as reopened:
+        assert reopened.trials() == driver.study.trials()
+    assert optuna.load_study(study_name=None, storage=f"sqlite:///{driver.folder.study_file}").best_value == 0.9
