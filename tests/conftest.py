@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TINY
+from helpers import ROOT, TINY, new_driver
 from hypothesis import settings
 
 from aspectune.search.launch import LOCAL, QUIET
@@ -57,3 +57,17 @@ def cli(capsys):
     yield run
     logger = logging.getLogger("aspectune")
     logger.handlers, logger.propagate = [], True
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Makes drivers, for tests that play the workers' part."""
+    drivers = []
+
+    def start(name="sweep", **settings):
+        drivers.append(new_driver(tmp_path / name, **settings))
+        return drivers[-1]
+
+    yield start
+    for driver in drivers:
+        driver.study.close()

@@ -31,13 +31,14 @@ def run_json(*args, **options):
     return json.loads(result.stdout)
 
 
-def workshop(encoder, task="aspects", train=None, dev=None, **options):
+def workshop(encoder, task="aspects", train=None, dev=None, gpus=0, memory=8 * 2**30, precision="auto"):
+    from aspectune.spaces.resources import Share
     from aspectune.tasks import get_task
     from aspectune.trainables.job import Job
     from aspectune.trainables.workshop import Workshop
 
     train, dev = (get_task(task).select(d, "test") for d in (train or sample("train"), dev or sample("dev")))
-    return Workshop(Job(task, train, dev, {encoder.name: encoder}, **{"cpus": 1, "gpus": 0, **options}))
+    return Workshop(Job(task, train, dev, {encoder.name: encoder}, Share(1, gpus, memory, 1), precision))
 
 
 def epochs_of(shop, params, out, seed=1):
@@ -46,16 +47,35 @@ def epochs_of(shop, params, out, seed=1):
     return [report.epoch for report in fine_tune(shop, params, seed, out) if report.epoch]
 
 
-def sweep_folder(path, **settings):
-    """A new sweep's folder on the sample, with no trial in it."""
+def new_driver(path, **settings):
+    """The driver of a new sweep on the sample, with no trial in it."""
     from aspectune.search import store
+    from aspectune.search.driver import Driver
     from aspectune.search.folder import SweepFolder
+    from aspectune.search.study import Study
+    from aspectune.spaces.fit import fit_machine
     from aspectune.spaces.inputs import read_inputs
+    from aspectune.spaces.resources import Machine
     from aspectune.spaces.sweep_file import Override, load_spec
 
     overrides = [Override(key, value, "test") for key, value in {"space.model": TINY, **settings}.items()]
     spec = load_spec(SAMPLE / "demo.yaml", overrides)
-    return SweepFolder.create(path, spec, read_inputs(spec), store.chosen_uri())
+    inputs = read_inputs(spec)
+    folder = SweepFolder.create(path, spec, inputs, store.chosen_uri())
+    return Driver(folder, Study(folder.study_file), fit_machine(spec, inputs, Machine(2, 2**34), None), [])
+
+
+def random_encoder(folder, tokenizer, kind, **sizes):
+    """A small untrained encoder of some architecture, with BERT-tiny's tokenizer."""
+    import transformers
+
+    from aspectune.models.encoder import resolve
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48, **sizes}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), pad_token_id=0, **sizes)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return resolve(str(folder))
 
 
 def play(driver, assignment, scores, per_label=None, done=True):

@@ -39,6 +39,8 @@ def test_train_and_predict_need_no_ray_optuna_or_mlflow(tmp_path):
         ({"--set": "space.epoch=3"}, "Did you mean 'epochs'?"),
         ({"--set": "space.max_length=1024"}, "reads at most 512"),
         ({"--set": "resources.cpus=4096"}, "asks for 4096"),
+        ({"--set": "resources.memory=100MB"}, "the smallest needs resources.memory="),
+        ({"--set": "resources.memory=9TB"}, "and a trial can have"),
         ({"--out": "empty.jsonl/sweep"}, "not a writable folder"),
     ],
 )

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import aspectune
 from aspectune import InputError
-from aspectune.models.batching import cut, fill
+from aspectune.models.batching import fill, similar
 from aspectune.models.encoder import load_weights, resolve
 from aspectune.models.heads import TokenCrf
 from aspectune.models.network import Network
@@ -21,29 +21,26 @@ from aspectune.tasks.base import Example
 from aspectune.tasks.targets import may_follow
 from aspectune.tasks.words import find_words
 
-descending = st.lists(st.integers(1, 512), max_size=9).map(lambda lengths: sorted(lengths, reverse=True))
+descending = st.lists(st.integers(1, 512), max_size=40).map(lambda lengths: sorted(lengths, reverse=True))
 
 
 def rows_of(tokenizer, texts, max_length=64):
     return tokenize(tokenizer, [Example(text, find_words(text)) for text in texts], max_length)
 
 
-@given(descending, st.integers(0, 300))
-def test_the_cut_is_the_cheapest(lengths, overhead):
-    def cost(edges):
-        return sum(overhead + lengths[a] * (b - a) for a, b in itertools.pairwise(edges) if b > a)
-
-    groups, n = cut(lengths, overhead), len(lengths)
-    assert [index for group in groups for index in range(n)[group]] == list(range(n))
-    every = (edges for size in range(n + 1) for edges in itertools.combinations(range(1, n), size))
-    assert cost([0, *(group.stop for group in groups)]) == min(cost([0, *edges, n]) for edges in every)
+@given(descending)
+def test_similar_groups_hold_each_example_once_and_waste_little(lengths):
+    groups = [lengths[group] for group in similar(lengths)]
+    assert list(itertools.chain(*groups)) == lengths
+    assert all(len(group) * max(group) - sum(group) <= 96 for group in groups)
 
 
 @given(descending, st.integers(1, 2000))
-def test_filled_groups_hold_each_example_once_within_the_limit(lengths, tokens):
-    groups = [lengths[group] for group in fill(lengths, tokens)]
-    assert list(itertools.chain(*groups)) == lengths
-    assert all(len(group) == 1 or len(group) * group[0] <= tokens for group in groups)
+def test_filled_runs_are_as_long_as_the_limit_allows(lengths, tokens):
+    runs = [lengths[run] for run in fill(lengths, lambda part: sum(part) <= tokens)]
+    assert list(itertools.chain(*runs)) == lengths
+    assert all(len(run) == 1 or sum(run) <= tokens for run in runs)
+    assert all(sum(run) + following[0] > tokens for run, following in itertools.pairwise(runs))
 
 
 @given(text=st.text("abz -,ü😊", max_size=60), max_length=st.integers(8, 40))
@@ -79,6 +76,17 @@ def test_crf_loss_equals_brute_force_on_multi_piece_words(tiny, tokenizer):
         paths = itertools.product(range(3), repeat=len(target))
         expected += torch.stack([score(path) for path in paths]).logsumexp(0) - score(target)
     assert network.head.loss(network(rows), targets).item() == pytest.approx(expected.item(), rel=1e-5)
+
+
+def test_crf_loss_and_gradient_equal_pytorch_crfs():
+    torch.manual_seed(0)
+    head, logits, tags = TokenCrf(4, 21), (20 * torch.randn(2, 30, 21)).requires_grad_(), torch.randint(21, (2, 30))
+    mask = torch.arange(30) < torch.tensor([[7], [30]])
+    ours = head.loss(logits[mask], [tags[0, :7].tolist(), tags[1].tolist()])
+    theirs = -head.crf(logits, tags, mask)
+    torch.testing.assert_close(ours, theirs)
+    inputs = [logits, *head.crf.parameters()]
+    torch.testing.assert_close(*(torch.autograd.grad(loss, inputs) for loss in (ours, theirs)), atol=1e-3, rtol=1e-3)
 
 
 @torch.no_grad()

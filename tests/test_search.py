@@ -4,29 +4,14 @@ import math
 from contextlib import closing
 
 import pytest
-from helpers import TINY, play, sweep_folder
+from helpers import TINY, play
 
 from aspectune import InputError
 from aspectune.search import results, store
-from aspectune.search.driver import Driver
 from aspectune.search.mirror import Mirror
 from aspectune.search.study import Study
 from aspectune.search.tracking import connect
 from aspectune.trainables.job import Report
-
-
-@pytest.fixture
-def start(tmp_path):
-    studies = []
-
-    def start(name="sweep", **settings):
-        folder = sweep_folder(tmp_path / name, **settings)
-        studies.append(Study(folder.study_file))
-        return Driver(folder, studies[-1], [])
-
-    yield start
-    for study in studies:
-        study.close()
 
 
 def finish(driver, objective):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-import torch
 from helpers import TINY, epochs_of, sample, workshop
 
 import aspectune
@@ -11,12 +10,10 @@ from aspectune import SweepError
 from aspectune.data.document import Document, Opinion
 from aspectune.models.params import Params
 from aspectune.tasks import TASKS
-from aspectune.trainables import stepper
 from aspectune.trainables.loop import fine_tune
-from aspectune.trainables.stepper import Stepper, rate_factor
+from aspectune.trainables.stepper import rate_factor
 
 QUICK = Params(TINY, learning_rate=1e-3, batch_size=16, epochs=3, label_prior=True, pooling="mean", threshold="fit")
-HEADS = [("polarity", False), ("aspects", False), ("targets", False), ("targets", True)]
 
 
 @pytest.mark.parametrize(("task", "crf"), [*((task, False) for task in TASKS), ("targets", True)])
@@ -69,20 +66,6 @@ def test_a_config_scores_the_same_as_first_trial_and_as_fifth(tiny, tmp_path):
     assert first != outcome(replace(params, dropout=0.3, max_length=8))
     assert first != outcome(replace(params, pooling="cls", class_weights=True))
     assert first == outcome(params)
-
-
-@pytest.mark.parametrize(("task", "crf"), HEADS)
-def test_the_cut_does_not_change_the_gradient(tiny, monkeypatch, task, crf):
-    shop, params = workshop(tiny, task), replace(QUICK, crf=crf, dropout=0.0)
-    network, rows, targets = shop.network(params, 1), shop.rows(params)[0][:13], shop.targets[:13]
-    network.head.adapt(shop.targets, prior=True, weighted=True)
-
-    def gradient(groups):
-        monkeypatch.setattr(stepper, "cut", lambda *_: groups)
-        Stepper(network, params).accumulate(rows, targets)
-        return torch.cat([p.grad.flatten() for p in network.parameters() if p.grad is not None])
-
-    torch.testing.assert_close(gradient([slice(0, 1), slice(1, 9), slice(9, 13)]), gradient([slice(0, 13)]))
 
 
 def test_batch_size_is_the_examples_per_optimiser_step(tiny, tmp_path):

@@ -86,5 +86,35 @@ def print_status(status: Mapping[str, Any]) -> None:
     print_table(["trial", "state", "dev F1", "best epoch", "time", "memory", *varied], rows)
     for trial in trials:
         if trial["error"]:
-            print(f"Trial {trial['number']} failed: {trial['error']}")
+            print(f"Trial {trial['number']} {trial['state']}: {trial['error']}")
     print(f"\nMLflow: run {status['run_id'] or '(not yet recorded)'} in {status['tracking_uri']}")
+
+
+def print_plan(plan: Mapping[str, Any]) -> None:
+    for model, space in plan["spaces"].items():
+        print_table(["model", model], [[f"  {name}", _dimension(d)] for name, d in space.items() if name != "model"])
+    print(f"\n{plan['resources']['summary']}, in {plan['resources']['precision']}\n")
+
+    def cells(shape: Mapping[str, Any]) -> list[str]:
+        if not shape["fits"]:
+            return [f"needs {format_size(shape['peak_memory'])}", "does not fit", "-"]
+        sizes = sorted({min(shape["micro_batches"]), max(shape["micro_batches"])})
+        cut = f"{len(shape['micro_batches'])} x {'-'.join(map(str, sizes))}"
+        cut += ", checkpointing" if shape["checkpointing"] else ""
+        return [format_size(shape["peak_memory"]), cut, format_duration(shape["epoch_seconds"])]
+
+    rows = [
+        [shape["model"], str(shape["batch_size"]), str(shape["max_length"]), f"{shape['truncated']:.1%}", *cells(shape)]
+        for shape in plan["shapes"]
+    ]
+    print_table(["encoder", "batch", "length", "texts cut", "peak", "micro-batches", "epoch"], rows)
+    print("\nPeak and micro-batches (count x examples) are for a batch of the longest texts.")
+    speed = "this machine's measured speed" if plan["speed_measured"] else "an assumed GPU speed, so only a rough guide"
+    print(f"Time for {plan['trials']} trials: about {format_duration(plan['seconds'])}, at {speed}")
+    print(f"Disk: up to {format_size(plan['disk'])}")
+
+
+def _dimension(plain: Any) -> str:
+    if isinstance(plain, dict):
+        return f"{plain['low']:g} to {plain['high']:g}" + (", log" if plain["log"] else "")
+    return ", ".join(map(setting, plain)) if isinstance(plain, list) else setting(plain)

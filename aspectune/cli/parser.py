@@ -27,10 +27,14 @@ def build_parser() -> ArgumentParser:
     demo.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under sweeps/")
     _add_overrides(demo)
 
-    for name, summary in (("sweep", "search for the best config"), ("train", "fine-tune one config, without Ray")):
-        sub = command(name, "training", summary)
-        sub.add_argument("sweep_file", nargs="?", type=Path, metavar="SWEEP", help="a sweep file; flags win over it")
+    plan = command("plan", "training", "show the space, what fits in memory, and the expected time and disk")
+    plan.add_argument("--gpu", metavar="MEMORY", help="plan for one GPU that is not here, such as 16GiB")
+    sweep = command("sweep", "training", "search for the best config")
+    train = command("train", "training", "fine-tune one config, without Ray")
+    for sub in (sweep, train):
         sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder for the result")
+    for sub in (plan, sweep, train):
+        sub.add_argument("sweep_file", nargs="?", type=Path, metavar="SWEEP", help="a sweep file; flags win over it")
         _add_overrides(sub)
 
     for name, summary in (("status", "list a sweep's trials"), ("best", "show a sweep's winner and its config")):

@@ -59,7 +59,12 @@ class SweepProgress:
             self._bars.remove_task(bar)
         if trial.ended:
             self._announce(name, trial)
-        self._bars.update(self._sweep, visible=True, advance=trial.ended, note=f"best dev F1 {score(self._best)}")
+        self._bars.update(
+            self._sweep,
+            visible=True,
+            advance=trial.ended and not trial.too_big,
+            note=f"best dev F1 {score(self._best)}",
+        )
 
     def _announce(self, name: str, trial: Trial) -> None:
         outcome = trial.error or f"dev F1 {score(trial.score)} at epoch {trial.best_epoch}"

@@ -1,4 +1,4 @@
-"""The commands that train: `demo`, `sweep` and `train`."""
+"""The commands that train: `demo`, `sweep` and `train`; and `plan`, which takes the same settings."""
 
 import itertools
 from argparse import Namespace
@@ -8,6 +8,8 @@ from aspectune.cli import display
 from aspectune.cli.progress import SweepProgress, train_progress
 from aspectune.errors import InputError
 from aspectune.spaces.sweep_file import SweepSpec, load_spec, parse_assignment, shortcuts
+from aspectune.spaces.tree import Node
+from aspectune.units import parse_size
 
 _DEMO = Path(__file__).parents[1] / "data" / "sample" / "demo.yaml"
 
@@ -47,6 +49,15 @@ def _run_sweep(spec: SweepSpec, out: Path, as_json: bool) -> None:
 def demo(args: Namespace) -> None:
     folders = (Path("sweeps", f"demo-{number}") for number in itertools.count(1))
     _run_sweep(_spec(args, _DEMO), args.out or next(path for path in folders if not path.exists()), args.json)
+
+
+def plan(args: Namespace) -> None:
+    spec = _spec(args, args.sweep_file)
+    card = None if args.gpu is None else Node(args.gpu, "the GPU's memory", "--gpu").parse(parse_size)
+    from aspectune.trainables.plan import make_plan
+
+    found = make_plan(spec, card)
+    (display.print_json if args.json else display.print_plan)(found)
 
 
 def sweep(args: Namespace) -> None:

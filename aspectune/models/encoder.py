@@ -25,8 +25,15 @@ _ADVICE = "Give a Hugging Face name such as sentence-transformers/all-MiniLM-L6-
 class Encoder:
     name: str  # as the user gave it
     folder: Path
+    parameters: int
     body_parameters: int  # without the embedding tables
     max_length: int
+    vocabulary: int
+    layers: int
+    hidden: int
+    intermediate: int
+    heads: int
+    packs: bool  # whether it takes the fast path
 
 
 @contextmanager
@@ -45,7 +52,7 @@ def quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def resolve(name: str) -> Encoder:
+def resolve(name: str, weights: bool = True) -> Encoder:
     """Check that `name` is an encoder that can be fine-tuned, and download it if need be."""
     is_local = Path(name).is_dir()
     if is_local and not (Path(name) / "config.json").is_file():
@@ -55,8 +62,11 @@ def resolve(name: str) -> Encoder:
     try:
         folder = Path(name).resolve() if is_local else Path(hub.hf_hub_download(name, "config.json")).parent
         revision = None if is_local else folder.name
-        encoder = _describe(name, folder, load_tokenizer(name))
-        if not any((folder / file).is_file() for file in _WEIGHT_FILES):
+        encoder = describe(name, folder)
+        tokenizer = load_tokenizer(name)
+        if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise InputError(f"model '{name}' has no usable tokenizer. Save a tokenizer.json beside its weights.")
+        if weights and not any((folder / file).is_file() for file in _WEIGHT_FILES):
             _download_weights(name, revision)
     except InputError:
         raise
@@ -78,9 +88,12 @@ def _download_weights(name: str, revision: str | None) -> None:
     raise InputError(f"model '{name}' has no weights ({_WEIGHT_FILES[0]}). {_ADVICE}")
 
 
-def _describe(name: str, folder: Path, tokenizer: Any) -> Encoder:
+def describe(name: str, folder: Path) -> Encoder:
+    """From the config alone."""
     import torch
     from transformers import AutoConfig, AutoModel
+
+    from aspectune.models.packed import can_pack
 
     with quiet():
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -88,14 +101,25 @@ def _describe(name: str, folder: Path, tokenizer: Any) -> Encoder:
             raise InputError(f"model '{name}' is an encoder-decoder, not an encoder. {_ADVICE}")
         with torch.device("meta"):
             skeleton = AutoModel.from_config(config, trust_remote_code=False)
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise InputError(f"model '{name}' has no usable tokenizer. Save a tokenizer.json beside its weights.")
     positions = getattr(config, "max_position_embeddings", None) or 512
     table = getattr(getattr(skeleton, "embeddings", None), "position_embeddings", None)
     if (padding := getattr(table, "padding_idx", None)) is not None:
         positions -= padding + 1  # RoBERTa's positions start after the padding index
     tables = sum(part.weight.numel() for part in skeleton.modules() if isinstance(part, torch.nn.Embedding))
-    return Encoder(name, folder, skeleton.num_parameters() - tables, positions)
+    return Encoder(
+        name=name,
+        folder=folder,
+        parameters=skeleton.num_parameters(),
+        body_parameters=skeleton.num_parameters() - tables,
+        max_length=positions,
+        vocabulary=config.vocab_size,
+        layers=config.num_hidden_layers,
+        hidden=config.hidden_size,
+        intermediate=getattr(config, "intermediate_size", None)
+        or getattr(config, "hidden_dim", 4 * config.hidden_size),
+        heads=config.num_attention_heads,
+        packs=can_pack(config),
+    )
 
 
 def load_tokenizer(source: str | Path) -> Any:

@@ -98,7 +98,7 @@ class TokenSoftmax(Head):
 
 
 class TokenCrf(TokenSoftmax):
-    """The CRF sees words only: pytorch-crf gives a wrong loss, silently, for a mask with holes."""
+    """The CRF sees words only: a mask with holes at sub-word pieces would be misread, silently."""
 
     illegal: Tensor
 
@@ -116,8 +116,28 @@ class TokenCrf(TokenSoftmax):
         tags = self.flat(targets)
         mask = _padded(torch.ones_like(tags, dtype=torch.bool), counts)
         weights = _padded(self.class_weights[tags], counts).sum(1) / mask.sum(1)
-        likelihood: Tensor = self.crf(_padded(logits, counts), _padded(tags, counts), mask, reduction="none")
-        return -(likelihood * weights).sum()
+        emissions, crf = _padded(logits, counts), self.crf
+        tags = _padded(tags, counts)
+        path = (
+            (emissions.gather(2, tags[..., None])[..., 0] * mask).sum(1)
+            + (crf.transitions[tags[:, :-1], tags[:, 1:]] * mask[:, 1:]).sum(1)
+            + crf.start_transitions[tags[:, 0]]
+            + crf.end_transitions[tags.gather(1, mask.sum(1, keepdim=True) - 1)[:, 0]]
+        )
+        loss: Tensor = ((self._all_paths(emissions, mask) - path) * weights).sum()
+        return loss
+
+    def _all_paths(self, emissions: Tensor, mask: Tensor) -> Tensor:
+        """The log of the summed weight of every path. pytorch-crf's own keeps tags x tags numbers per word."""
+        shift = self.crf.transitions.detach().max()
+        moves = (self.crf.transitions - shift).exp()
+        first, *others = emissions.unbind(1)
+        scores: Tensor = self.crf.start_transitions + first
+        for emission, is_word in zip(others, mask.unbind(1)[1:], strict=True):
+            top = scores.detach().amax(1, keepdim=True)
+            moved = ((scores - top).exp() @ moves).log() + (top + shift) + emission
+            scores = torch.where(is_word[:, None], moved, scores)
+        return torch.logsumexp(scores + self.crf.end_transitions, 1)
 
     def decode(self, logits: Tensor, counts: Sequence[int]) -> Tensor:
         """The best path among the legal BIO sequences."""

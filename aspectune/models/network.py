@@ -8,56 +8,104 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from aspectune.models.batching import fill, longest_first
+from aspectune.models import noise, packed
+from aspectune.models.batching import fill, longest_first, similar
 from aspectune.models.heads import make_head
 from aspectune.models.params import Params
 from aspectune.models.tokens import Row
 from aspectune.tasks.base import Kind, Output
 
-_INFERENCE_TOKENS = 2048
+_INFERENCE_TOKENS = {"cpu": 1024, "cuda": 16384}
+_HEAD_SITE = -1
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """The CPU's allocators raise plain RuntimeErrors."""
+    phrases = ("out of memory", "can't allocate memory", "bad_alloc", "alloc_failed")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(p in str(error).lower() for p in phrases)
+
+
 class Network(nn.Module):
     def __init__(self, encoder: Any, kind: Kind, classes: int, params: Params) -> None:
         super().__init__()
         self.encoder = encoder
-        self.pooling = params.pooling
-        self.dropout = nn.Dropout()
         self.head = make_head(kind, params.crf, encoder.config.hidden_size, classes)
-        for module in self.modules():
+        self.pooling = params.pooling
+        self.dropout = params.dropout
+        self.packs = packed.can_pack(encoder.config)
+        self.checkpointing = False
+        for module in encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = params.dropout
 
-    def forward(self, rows: Sequence[Row]) -> Tensor:
-        """Logits: a line per example, or per word of all examples in turn."""
-        device = self.head.linear.weight.device
-        padding = self.encoder.config.pad_token_id or 0
-        ids = pad_sequence([torch.from_numpy(row.ids) for row in rows], True, padding).to(device, torch.long)
-        lengths = torch.tensor([len(row) for row in rows], device=device)
-        mask = torch.arange(ids.shape[1], device=device) < lengths[:, None]
-        states = self.encoder(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-        if self.head.per_word:
-            words = np.concatenate([row.words + i * ids.shape[1] for i, row in enumerate(rows)])
-            features = states.flatten(0, 1)[torch.from_numpy(words).to(device)]
-        elif self.pooling == "mean":
-            features = (states * mask[..., None]).sum(1) / lengths[:, None]
+    @property
+    def device(self) -> torch.device:
+        return self.head.linear.weight.device
+
+    def enable_checkpointing(self) -> None:
+        """Keep only each layer's input, and compute the rest again in the backward pass."""
+        self.checkpointing = True
+        if not self.packs and self.encoder.supports_gradient_checkpointing:
+            self.encoder.activation_checkpointing_enable({"use_reentrant": False})
+
+    def forward(self, rows: Sequence[Row], keys: Sequence[int] | None = None) -> Tensor:
+        """Logits: a line per example, or per word of all examples in turn. `keys` pick each example's dropout."""
+        lengths = [len(row) for row in rows]
+        starts = np.cumsum([0, *lengths[:-1]])
+        rate = self.dropout if self.training else 0.0
+        ids, positions, example_keys = (
+            self._tensor(np.concatenate([row.ids for row in rows])),
+            self._tensor(np.arange(sum(lengths)) - np.repeat(starts, lengths)),
+            self._tensor(np.repeat(np.zeros(len(rows)) if keys is None else keys, lengths)),
+        )
+        token_keys = noise.token_keys(example_keys, positions)
+        words = [row.words + start for row, start in zip(rows, starts, strict=True)]
+        heads = self._tensor(np.concatenate(words) if self.head.per_word else starts)
+        averages = self.pooling == "mean" and not self.head.per_word
+        wanted = None if averages else heads
+        if self.packs:
+            states = packed.encode(self.encoder, ids, positions, lengths, token_keys, wanted, rate, self.checkpointing)
         else:
-            features = states[:, 0]
-        logits: Tensor = self.head(self.dropout(features))
+            states = self._encode_padded(ids, lengths)
+            states = states if wanted is None else states[wanted]
+        if averages:
+            states = torch.stack([part.mean(0) for part in states.split(lengths)])
+        logits: Tensor = self.head(noise.dropout(states, token_keys[heads], _HEAD_SITE, rate))
         return logits
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.from_numpy(values).to(self.device, torch.long)
+
+    def _encode_padded(self, ids: Tensor, lengths: list[int]) -> Tensor:
+        """The plain path, for any architecture: its own forward pass, on groups of similar length."""
+        examples, states = ids.split(lengths), []
+        for group in similar(lengths):
+            batch = pad_sequence(list(examples[group]), True, self.encoder.config.pad_token_id or 0)
+            real = self._tensor(np.arange(batch.shape[1]) < np.array(lengths[group])[:, None])
+            states.append(self.encoder(input_ids=batch, attention_mask=real).last_hidden_state[real.bool()])
+        return torch.cat(states)
 
     @torch.no_grad()
     def infer(self, rows: Sequence[Row]) -> list[Output]:
         """Outputs in the order of `rows`, computed in order of length and always in full precision."""
         self.eval()
         order = longest_first([len(row) for row in rows])
+        tokens = _INFERENCE_TOKENS[self.device.type]
         outputs: dict[int, Output] = {}
-        for group in fill([len(rows[index]) for index in order], _INFERENCE_TOKENS):
-            batch = [rows[index] for index in order[group]]
-            found = self.head.outputs(self(batch), [len(row.words) for row in batch])
+        for group in fill([len(rows[index]) for index in order], lambda lengths: sum(lengths) <= tokens):
+            found = self._infer_or_halve([rows[index] for index in order[group]])
             outputs.update(zip(order[group], found, strict=True))
         return [outputs[index] for index in range(len(rows))]
+
+    def _infer_or_halve(self, rows: Sequence[Row]) -> list[Output]:
+        try:
+            return self.head.outputs(self(rows), [len(row.words) for row in rows])
+        except (RuntimeError, MemoryError) as error:
+            if len(rows) == 1 or not is_out_of_memory(error):
+                raise
+        middle = len(rows) // 2
+        return self._infer_or_halve(rows[:middle]) + self._infer_or_halve(rows[middle:])

@@ -40,3 +40,8 @@ def _first_pieces(words: Sequence[tuple[int, int]], encoding: Any) -> NDArray[np
     ends = np.maximum.accumulate(np.array(encoding.offsets, dtype=np.int64).reshape(-1, 2)[pieces, 1])
     first = np.searchsorted(ends, [start for start, _ in words], side="right")
     return pieces[first[first < len(pieces)]].astype(np.int32)
+
+
+def seen_ids(rows: Sequence[Row]) -> NDArray[np.intp]:
+    """The token ids that occur in these rows, ascending."""
+    return np.flatnonzero(np.bincount(np.concatenate([row.ids for row in rows])))

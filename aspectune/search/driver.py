@@ -9,11 +9,14 @@ from typing import Protocol
 from aspectune.files import new_folder, write_text
 from aspectune.search.folder import SweepFolder
 from aspectune.search.study import Study
-from aspectune.search.trial import Trial, ranked
+from aspectune.search.trial import State, Trial, ranked
 from aspectune.spaces.defaults import centre
+from aspectune.spaces.fit import Fit
+from aspectune.spaces.memory import DoesNotFit
 from aspectune.trainables.job import Assignment, Epoch, Report
 
 _FAILURES_IN_A_ROW = 3
+_TOO_BIG_IN_A_ROW = 100
 
 
 class Observer(Protocol):
@@ -22,39 +25,47 @@ class Observer(Protocol):
 
 
 class Driver:
-    def __init__(self, folder: SweepFolder, study: Study, observers: Sequence[Observer]) -> None:
+    def __init__(self, folder: SweepFolder, study: Study, fit: Fit, observers: Sequence[Observer]) -> None:
         self.folder = folder
         self.study = study
+        self.fit = fit
         self.observers = observers
         self.spec = folder.spec
         self.spaces = folder.spaces
         self.trials = {trial.number: trial for trial in study.trials()}
         self.deadline = time.monotonic() + self.spec.time if self.spec.time else None
-        self.failures: list[Trial] = []  # since the last success
+        self._failed = self._too_big = 0  # since the last success
         baseline = folder.manifest.baseline
         first = [baseline] if baseline else []
         self._opening = first + [start for space in self.spaces.values() if (start := centre(space)) != baseline]
 
     @property
     def failing(self) -> bool:
-        return len(self.failures) >= _FAILURES_IN_A_ROW
+        return self._failed >= _FAILURES_IN_A_ROW or self._too_big >= _TOO_BIG_IN_A_ROW
 
     def next_trial(self) -> Assignment | None:
         """The next trial to run, or None when the budget is spent."""
-        count = len(self.trials)
         seconds = None if self.deadline is None else self.deadline - time.monotonic()
-        out_of_time = count > 0 and seconds is not None and seconds <= 0
-        if out_of_time or self.failing or count == self.spec.max_trials:
+        spent = sum(not trial.too_big for trial in self.trials.values())
+        if spent == self.spec.max_trials or (spent > 0 and seconds is not None and seconds <= 0):
             return None
-        given = self._opening[count] if count < len(self._opening) else None
-        trial = self.study.propose(self.spaces, self.spec.seed, given, baseline=count == 0 and self.spec.baseline)
-        self._publish(trial, 0.0)
-        return Assignment(trial.number, trial.params, trial.seed, None if trial.baseline else seconds)
+        while not self.failing:
+            count = len(self.trials)
+            given = self._opening[count] if count < len(self._opening) else None
+            trial = self.study.propose(self.spaces, self.spec.seed, given, count == 0 and self.spec.baseline)
+            self._publish(trial, 0.0)
+            try:
+                self.fit.layout(trial.params)
+            except DoesNotFit as reason:
+                self.on_failure(trial.number, str(reason), too_big=True)
+            else:
+                return Assignment(trial.number, trial.params, trial.seed, None if trial.baseline else seconds)
+        return None
 
     def on_report(self, number: int, report: Report, fetch_model: Callable[[Path], None]) -> None:
         trial = self.trials[number]
         if report.error:
-            self.on_failure(number, report.error)
+            self.on_failure(number, report.error, report.too_big)
             return
         if report.epoch:
             trial = _with_epoch(trial, report.epoch)
@@ -68,15 +79,18 @@ class Driver:
                     write_text(scratch / self.folder.config(number).name, config)
             self.study.record(trial)
             self.folder.keep_models(kept)
-            self.failures.clear()
+            self._failed = self._too_big = 0
         elif report.epoch:
             self.study.record(trial)
         self._publish(trial, report.progress)
 
-    def on_failure(self, number: int, error: str) -> None:
-        trial = replace(self.trials[number], state="failed", finished=time.time(), error=error)
+    def on_failure(self, number: int, error: str, too_big: bool = False) -> None:
+        """A config that is too big counts as pruned, because the sampler learns nothing from failed trials."""
+        state: State = "pruned" if too_big else "failed"
+        trial = replace(self.trials[number], state=state, finished=time.time(), error=error, too_big=too_big)
         self.study.record(trial)
-        self.failures.append(trial)
+        self._too_big += too_big
+        self._failed += not too_big
         self._publish(trial, 1.0)
 
     def interrupt(self) -> None:

@@ -12,10 +12,13 @@ from aspectune.files import require_unused
 from aspectune.search import store
 from aspectune.search.driver import Driver, Observer
 from aspectune.search.folder import SweepFolder
+from aspectune.search.launch import local_ray
 from aspectune.search.mirror import Mirror
 from aspectune.search.results import describe_best, finalists, test_note
 from aspectune.search.study import Study
+from aspectune.spaces.fit import fit_machine
 from aspectune.spaces.inputs import Inputs, read_inputs
+from aspectune.spaces.resources import this_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.tasks.metrics import score_commonest
 from aspectune.trainables.job import Job
@@ -28,26 +31,22 @@ def run_sweep(spec: SweepSpec, out: Path, observers: Sequence[Observer] = ()) ->
     require_unused(out)
     tracking_uri = store.chosen_uri()
     inputs = read_inputs(spec)
-    from aspectune.search.launch import local_ray
-    from aspectune.spaces.resources import share_machine
-
-    share = share_machine(spec, spec.max_trials)
+    fit = fit_machine(spec, inputs, this_machine(), spec.max_trials)
+    fit.require_some()
+    share = fit.share
     # The thread count moves the last digits of a score, so the frozen file and the best config state it.
     folder = SweepFolder.create(out, replace(spec, cpus=share.cpus), inputs, tracking_uri)
-    splits = inputs.splits
-    job = Job(spec.task, splits.train, splits.dev, inputs.encoders, share.cpus, share.gpus)
-    device = f"{share.gpus:g} GPU" if share.gpus else f"{share.cpus} CPU core(s)"
-    log.info("Starting Ray: %d trial(s) at a time, each on %s", share.parallel, device)
+    log.info("Starting Ray: %s", share)
 
     with folder.lock(wait=60), closing(Study(folder.study_file)) as study:
         mirror = Mirror(folder, [])
-        driver = Driver(folder, study, [mirror, *observers])
+        driver = Driver(folder, study, fit, [mirror, *observers])
         status = "FAILED"
         try:
             with local_ray(share, folder.log_file) as scratch:
                 from aspectune.search.tuner import run_trials  # Ray must be imported under our settings
 
-                run_trials(driver, job, share, scratch)
+                run_trials(driver, Job.of(fit), scratch)
             _score_finalists(folder, study, inputs)
             _raise_failures(driver)
             status = "FINISHED"
@@ -86,7 +85,5 @@ def _score_finalists(folder: SweepFolder, study: Study, inputs: Inputs) -> None:
 def _raise_failures(driver: Driver) -> None:
     winner, _ = finalists(list(driver.trials.values()))
     if driver.failing or winner is None:
-        last = driver.failures[-1]
-        raise SweepError(
-            f"{len(driver.failures)} trial(s) in a row failed, so the sweep stopped. Trial {last.number}: {last.error}"
-        )
+        last = max((trial for trial in driver.trials.values() if trial.error), key=lambda trial: trial.finished or 0)
+        raise SweepError(f"the sweep stopped because its trials keep failing. Trial {last.number}: {last.error}")

@@ -22,6 +22,7 @@ class Trial:
     dev: Metrics | None = None  # the best epoch's
     finished: float | None = None
     error: str | None = None
+    too_big: bool = False  # pruned without training, and not counted in the budget
 
     @property
     def ended(self) -> bool:

@@ -10,7 +10,6 @@ from ray.tune.search import Searcher
 
 from aspectune.errors import cause
 from aspectune.search.driver import Driver
-from aspectune.spaces.resources import Share
 from aspectune.trainables.job import Job
 from aspectune.trainables.trainable import FineTuneTrainable
 
@@ -42,7 +41,7 @@ class _Proposer(_Unsaved, Searcher):
         if assignment := self._driver.next_trial():
             self._running.add(trial_id)
             return {"assignment": assignment}
-        return Searcher.FINISHED
+        return None if self._running else Searcher.FINISHED  # a running trial may yet give its place back
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         self._running.discard(trial_id)
@@ -69,7 +68,8 @@ def _fetch_model(worker: Any, folder: Path) -> None:
                 stream.write(ray.get(worker.read_model.remote(name, offset, _TRANSFER_BYTES)))
 
 
-def run_trials(driver: Driver, job: Job, share: Share, scratch: Path) -> None:
+def run_trials(driver: Driver, job: Job, scratch: Path) -> None:
+    share = job.share
     trainable = tune.with_parameters(FineTuneTrainable, job=job)
     tune.Tuner(
         tune.with_resources(trainable, {"cpu": share.cpus, "gpu": share.gpus}),

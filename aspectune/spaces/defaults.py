@@ -56,16 +56,12 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
         **given,
         "model": Choice((encoder.name,)),
     }
-    if (longest := largest(space["max_length"])) > encoder.max_length:
+    if (longest := space["max_length"].landmarks()[-1]) > encoder.max_length:
         raise InputError(
             f"space.max_length reaches {longest}, but '{encoder.name}' reads at most "
             f"{encoder.max_length} tokens. Lower it."
         )
     return {name: space[name] for name in names_for(task)}
-
-
-def largest(dimension: Dimension) -> int:
-    return int(dimension.high if isinstance(dimension, Range) else max(dimension.values))
 
 
 def baseline(task: Task, encoder: Encoder, given: Space) -> dict[str, Any]:

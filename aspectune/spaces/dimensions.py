@@ -20,6 +20,10 @@ class Choice:
     def __contains__(self, value: object) -> bool:
         return value in self.values
 
+    def landmarks(self) -> list[Any]:
+        """The numbers that stand for this dimension in a plan, ascending."""
+        return sorted(self.values)
+
     def plain(self) -> Any:
         return self.values[0] if len(self.values) == 1 else list(self.values)
 
@@ -34,6 +38,9 @@ class Range:
 
     def __contains__(self, value: object) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
+
+    def landmarks(self) -> list[Any]:
+        return [self.low, self.high]
 
     def plain(self) -> Any:
         return asdict(self)

@@ -10,7 +10,7 @@ from aspectune.data.read import DataFile, read_labelled
 from aspectune.data.split import hold_out
 from aspectune.errors import InputError
 from aspectune.models.encoder import Encoder, load_tokenizer, resolve
-from aspectune.models.tokens import tokenize
+from aspectune.models.tokens import seen_ids, tokenize
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Space
 from aspectune.spaces.sweep_file import SweepSpec
@@ -31,26 +31,42 @@ class Splits:
 
 
 @dataclass(frozen=True)
+class Texts:
+    """The training texts as one encoder's tokens."""
+
+    lengths: list[int]  # descending
+    seen: int  # distinct token ids
+    dev_lengths: list[int]
+
+
+@dataclass(frozen=True)
 class Inputs:
     task: Task
     splits: Splits
+    classes: int
     encoders: dict[str, Encoder]
+    texts: dict[str, Texts]  # by encoder
     spaces: dict[str, Space]  # by encoder, with the defaults filled in
 
 
-def read_inputs(spec: SweepSpec) -> Inputs:
+def read_inputs(spec: SweepSpec, weights: bool = True) -> Inputs:
     task = get_task(spec.task)
     splits = read_splits(spec)
-    encoders = {name: resolve(name) for name in spec.models}
-    examples = [Example(document.text) for document in (*splits.train, *splits.dev)]
-    longest = max(
-        len(row)
-        for encoder in encoders.values()
-        for row in tokenize(load_tokenizer(encoder.folder), examples, encoder.max_length)
-    )
+    encoders = {name: resolve(name, weights) for name in spec.models}
+    texts = {name: _measure(encoder, splits) for name, encoder in encoders.items()}
+    longest = max(max(found.lengths[0], *found.dev_lengths) for found in texts.values())
     lengths = defaults.default_lengths(list(encoders.values()), longest)
     spaces = {name: defaults.full_space(task, encoder, lengths, spec.space) for name, encoder in encoders.items()}
-    return Inputs(task, splits, encoders, spaces)
+    return Inputs(task, splits, task.classes(task.labels(splits.train)), encoders, texts, spaces)
+
+
+def _measure(encoder: Encoder, splits: Splits) -> Texts:
+    tokenizer = load_tokenizer(encoder.folder)
+    train, dev = (  # one token past the limit tells a text that is cut from one that just fits
+        tokenize(tokenizer, [Example(document.text) for document in documents], encoder.max_length + 1)
+        for documents in (splits.train, splits.dev)
+    )
+    return Texts(sorted(map(len, train), reverse=True), len(seen_ids(train)), [len(row) for row in dev])
 
 
 def read_splits(spec: SweepSpec) -> Splits:

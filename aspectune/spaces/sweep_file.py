@@ -12,7 +12,7 @@ from aspectune.spaces import tree, values
 from aspectune.spaces.dimensions import Choice, Space, parse_space, plain_space
 from aspectune.spaces.tree import Node
 from aspectune.tasks import TASKS
-from aspectune.units import parse_duration
+from aspectune.units import MIB, parse_duration, parse_size
 
 DEFAULT_TRIALS = 20
 
@@ -34,6 +34,8 @@ class SweepSpec:
     time: float | None = None
     cpus: int | None = None
     gpus: float | None = None
+    memory: int | None = None
+    precision: str = "auto"
     seed: int = 42
     baseline: bool = True
     keep: int = 1
@@ -66,7 +68,7 @@ class SweepSpec:
             ),
             "space": plain_space(self.space),
             "budget": _given(trials=self.trials, time=self.time and f"{self.time:.10g}s"),
-            "resources": _given(cpus=self.cpus, gpus=self.gpus),
+            "resources": _given(cpus=self.cpus, gpus=self.gpus, memory=self.memory and f"{self.memory / MIB:.15g}MiB"),
             **settings,
         }
         return yaml.safe_dump(_given(**content), sort_keys=False, allow_unicode=True)
@@ -82,6 +84,7 @@ def _gpus(value: object) -> float:
 
 
 _SETTINGS: dict[str, values.Parser] = {
+    "precision": values.one_of("auto", "fp32", "bf16", "fp16"),
     "seed": values.whole(0),
     "baseline": values.switch,
     "keep": values.whole(1),
@@ -89,7 +92,7 @@ _SETTINGS: dict[str, values.Parser] = {
 }
 _SECTIONS: dict[str, dict[str, values.Parser]] = {
     "budget": {"trials": values.whole(1), "time": parse_duration},
-    "resources": {"cpus": values.whole(1), "gpus": _gpus},
+    "resources": {"cpus": values.whole(1), "gpus": _gpus, "memory": parse_size},
 }
 _SHORTCUTS = {
     "task": "task",

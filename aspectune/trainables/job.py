@@ -5,6 +5,8 @@ from typing import Any
 
 from aspectune.data.document import Document
 from aspectune.models.encoder import Encoder
+from aspectune.spaces.fit import Fit
+from aspectune.spaces.resources import Share
 from aspectune.tasks.metrics import Metrics
 
 
@@ -16,8 +18,14 @@ class Job:
     train: list[Document]
     dev: list[Document]
     encoders: dict[str, Encoder]
-    cpus: int
-    gpus: float
+    share: Share
+    precision: str = "auto"
+    in_ray: bool = False
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Job":
+        inputs, splits = fit.inputs, fit.inputs.splits
+        return cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
 
 
 @dataclass(frozen=True)
@@ -44,3 +52,4 @@ class Report:
     epoch: Epoch | None = None
     done: bool = False
     error: str | None = None
+    too_big: bool = False  # the error is that the config does not fit in memory

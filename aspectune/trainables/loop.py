@@ -13,25 +13,37 @@ from aspectune.models import saved
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.models.tokens import Row
+from aspectune.spaces.memory import Layout
 from aspectune.tasks.base import Scheme
 from aspectune.tasks.metrics import Metrics
+from aspectune.trainables.device import held_within, read_peak, release, reset_peak
 from aspectune.trainables.job import Epoch, Report
-from aspectune.trainables.peak import read_peak, reset_peak
 from aspectune.trainables.stepper import Stepper, rate_factor
 from aspectune.trainables.workshop import Workshop
 
 
 def fine_tune(workshop: Workshop, params: Params, seed: int, out: Path) -> Iterator[Report]:
     """Train, and report after every step. After each epoch, `out` holds the best epoch's model so far."""
-    torch.set_num_threads(workshop.job.cpus)
+    torch.set_num_threads(workshop.job.share.cpus)
+    release(workshop.device)
     reset_peak(workshop.device)
-    train, dev = workshop.rows(params)
+    train, _ = workshop.rows(params)
     network = workshop.network(params, seed)
+    layout = workshop.layout(network, params)
+    longest = sorted(map(len, train), reverse=True)[: params.batch_size]
+    with held_within(workshop.device, workshop.job.share.memory - layout.footprint.base, layout.ceiling(longest)):
+        yield from _train(workshop, network, layout, params, seed, out)
+
+
+def _train(
+    workshop: Workshop, network: Network, layout: Layout, params: Params, seed: int, out: Path
+) -> Iterator[Report]:
+    train, dev = workshop.rows(params)
     targets = workshop.targets
     if network.head.per_word:  # only training drops the words beyond max_length; the gold keeps them
         targets = [target[: len(row.words)] for target, row in zip(targets, train, strict=True)]
     network.head.adapt(targets, prior=params.label_prior, weighted=params.class_weights)
-    stepper = Stepper(network, params)
+    stepper = Stepper(network, params, train, layout, workshop.precision)
     per_epoch = math.ceil(len(train) / params.batch_size)
     steps = per_epoch * params.epochs
     best = -math.inf
@@ -43,18 +55,20 @@ def fine_tune(workshop: Workshop, params: Params, seed: int, out: Path) -> Itera
             started = time.perf_counter()
             step = (epoch - 1) * per_epoch + index
             batch = order[index * params.batch_size : (index + 1) * params.batch_size]
+            rows, wanted = [train[i] for i in batch], [targets[i] for i in batch]
             factor = rate_factor(step, steps, params.warmup)
-            loss += len(batch) * stepper.step([train[i] for i in batch], [targets[i] for i in batch], factor)
+            loss += len(batch) * stepper.step(rows, wanted, factor, seed=(seed, epoch, index + 1))
             seconds += time.perf_counter() - started
             yield Report((step + 1) / steps)
 
-        started = time.perf_counter()
-        scheme, metrics = _evaluate(workshop, network, dev, params)
-        seconds += time.perf_counter() - started
-        if metrics["f1"] > best:
-            best = metrics["f1"]
-            description = saved.Description(workshop.task.name, scheme, params, seed, epoch, metrics)
-            saved.save(out, network, workshop.tokenizer(params.model), description)
+        with stepper.paused():
+            started = time.perf_counter()
+            scheme, metrics = _evaluate(workshop, network, dev, params)
+            seconds += time.perf_counter() - started
+            if metrics["f1"] > best:
+                best = metrics["f1"]
+                description = saved.Description(workshop.task.name, scheme, params, seed, epoch, metrics)
+                saved.save(out, network, workshop.tokenizer(params.model), description)
         result = Epoch(epoch, loss / len(train), metrics, seconds, read_peak(workshop.device), time.time())
         yield Report(epoch / params.epochs, result, done=epoch == params.epochs)
 

@@ -1,6 +1,7 @@
 """One fine-tune in this process, without Ray, Optuna or MLflow."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ from aspectune.files import new_folder, require_unused
 from aspectune.models.params import Params
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import fixed_values
+from aspectune.spaces.fit import fit_machine
 from aspectune.spaces.inputs import read_inputs
+from aspectune.spaces.resources import this_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.trainables.job import Job, Report
 
@@ -25,15 +28,15 @@ def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> di
     inputs = read_inputs(spec)
     # torch is imported only now, so that bad input fails at once
     from aspectune.models.predictor import Predictor
-    from aspectune.spaces.resources import share_machine
     from aspectune.trainables.loop import fine_tune
     from aspectune.trainables.workshop import Workshop
 
     params = centre(inputs.spaces[spec.models[0]])
-    share = share_machine(spec, trials=1)
-    job = Job(spec.task, inputs.splits.train, inputs.splits.dev, inputs.encoders, share.cpus, share.gpus)
+    fit = fit_machine(spec, replace(inputs, spaces={params["model"]: spec.fixed_to(params).space}), this_machine(), 1)
+    fit = replace(fit, in_ray=False)
+    fit.require_some()
     with new_folder(out.resolve()) as folder:
-        for report in fine_tune(Workshop(job), Params(**params), spec.seed, folder):
+        for report in fine_tune(Workshop(Job.of(fit)), Params(**params), spec.seed, folder):
             on_report(report)
     predictor = Predictor(out)
     return {

@@ -1,6 +1,5 @@
 """The Ray Tune trainable: one reused worker that runs trial after trial."""
 
-import gc
 import shutil
 import time
 import traceback
@@ -14,6 +13,7 @@ from ray import tune
 
 from aspectune.errors import SweepError, cause
 from aspectune.models.params import Params
+from aspectune.spaces.memory import DoesNotFit
 from aspectune.trainables.job import Assignment, Job, Report
 
 _REPORT_SECONDS = 5.0
@@ -30,7 +30,6 @@ class FineTuneTrainable(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._reports = self._run(new_config["assignment"])
-        gc.collect()
         self.cleanup()
         return True
 
@@ -50,7 +49,8 @@ class FineTuneTrainable(tune.Trainable):
             report = next(found for found in self._reports if found.epoch or time.monotonic() > until)
         except Exception as error:  # raised to Tune, it would cost the worker and its caches
             traceback.print_exc()
-            report = Report(0.0, done=True, error=str(error) if isinstance(error, SweepError) else cause(error))
+            message = str(error) if isinstance(error, SweepError) else cause(error)
+            report = Report(0.0, done=True, error=message, too_big=isinstance(error, DoesNotFit))
         return {"report": report, "worker": ray.get_runtime_context().current_actor, "done": report.done}
 
     def model_files(self) -> dict[str, int]:

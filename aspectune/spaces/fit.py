@@ -1,0 +1,67 @@
+"""Which of a sweep's configs fit in memory, as far as can be known before a worker has measured."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from aspectune.errors import InputError
+from aspectune.spaces.inputs import Inputs
+from aspectune.spaces.memory import Footprint, Layout, estimate, lay_out
+from aspectune.spaces.resources import Machine, Share, gpus_per_trial, share_machine
+from aspectune.spaces.sweep_file import SweepSpec
+from aspectune.units import MIB, format_size
+
+
+@dataclass(frozen=True)
+class Fit:
+    inputs: Inputs
+    precision: str
+    share: Share
+    in_ray: bool = True
+
+    @property
+    def likely_precision(self) -> str:
+        """bf16 stands for fp16 too, which takes the same memory."""
+        return self.precision if self.precision != "auto" else "bf16" if self.share.gpus else "fp32"
+
+    def footprint(self, params: dict[str, Any]) -> Footprint:
+        inputs, model = self.inputs, params["model"]
+        per_word, seen = inputs.task.kind == "tags", inputs.texts[model].seen
+        return estimate(
+            inputs.encoders[model],
+            self.share.device,
+            self.likely_precision,
+            inputs.classes,
+            per_word,
+            seen,
+            self.in_ray,
+        )
+
+    def longest(self, params: dict[str, Any]) -> int:
+        return int(min(params["max_length"], self.inputs.texts[params["model"]].lengths[0]))
+
+    def layout(self, params: dict[str, Any]) -> Layout:
+        """Raises `DoesNotFit`."""
+        return lay_out(self.footprint(params), self.share.memory, self.longest(params))
+
+    def corners(self, end: int) -> list[dict[str, Any]]:
+        """For each encoder, the config that needs least (`end` is 0) or most (-1). Batch size plays no part."""
+        spaces = self.inputs.spaces.items()
+        return [{"model": model, "max_length": space["max_length"].landmarks()[end]} for model, space in spaces]
+
+    def require_some(self) -> None:
+        least = min(self.footprint(params).least(self.longest(params)) for params in self.corners(0))
+        if least > self.share.memory:
+            enough = math.ceil(least / MIB / 50 + 1) * 50
+            raise InputError(
+                f"no config fits in {format_size(self.share.memory)}: the smallest needs resources.memory="
+                f"{enough}MiB. Raise it or free memory, or choose a smaller encoder or max_length."
+            )
+
+
+def fit_machine(spec: SweepSpec, inputs: Inputs, machine: Machine, trials: int | None) -> Fit:
+    if spec.precision == "fp16" and not gpus_per_trial(spec, machine):
+        raise InputError("precision fp16 needs a GPU. Use fp32 or bf16 on a CPU.")
+    on_cpu = Fit(inputs, spec.precision, Share(1, 0.0, 0, 1))
+    wanted = max(on_cpu.footprint(params).peak([on_cpu.longest(params)]) for params in on_cpu.corners(-1))
+    return Fit(inputs, spec.precision, share_machine(spec, machine, trials, wanted))

@@ -1,0 +1,95 @@
+"""The device that trains: its precision, its memory limit, and how much memory is in use."""
+
+import ctypes
+import gc
+import platform
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from aspectune.errors import SweepError
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GLIBC: Any = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_WATCH_SECONDS = 0.01
+
+
+def choose_precision(device: torch.device, asked: str) -> str:
+    """`auto` is bf16 on a GPU that has it, fp16 with loss scaling on an older one, and fp32 on a CPU."""
+    if device.type != "cuda":
+        return "fp32" if asked == "auto" else asked
+    has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    if asked == "bf16" and not has_bf16:
+        raise SweepError(f"{torch.cuda.get_device_name(device)} has no bf16. Set precision to auto or fp16.")
+    return asked if asked != "auto" else "bf16" if has_bf16 else "fp16"
+
+
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    return torch.autocast(device.type, _DTYPES[precision] if precision != "fp32" else None, precision != "fp32")
+
+
+@contextmanager
+def held_within(device: torch.device, limit: float, ceiling: float) -> Iterator[None]:
+    """Keep the allocator from hoarding. `limit` is a GPU's hard share; above `ceiling`, free RAM is handed back.
+
+    glibc by default returns each step's memory and takes page faults to get it again. Told to keep it, it is
+    fast, but texts of changing length fragment the heap to twice what is in use. So a thread watches.
+    """
+    if device.type == "cuda":
+        total = torch.cuda.get_device_properties(device).total_memory
+        torch.cuda.set_per_process_memory_fraction(min(limit / total, 1.0))
+    if device.type == "cuda" or not _GLIBC:
+        yield
+        return
+    _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+    _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**30)
+    is_over, process = threading.Event(), psutil.Process()
+
+    def watch() -> None:
+        while not is_over.wait(_WATCH_SECONDS):
+            if process.memory_info().rss > ceiling:
+                _GLIBC.malloc_trim(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+
+
+def release(device: torch.device) -> None:
+    """Hand free memory back, so that it does not add up over a worker's trials."""
+    gc.collect()
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
+
+
+def in_use(device: torch.device) -> int:
+    return torch.cuda.memory_reserved(device) if device.type == "cuda" else psutil.Process().memory_info().rss
+
+
+def reset_peak(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    else:
+        with suppress(OSError):
+            Path("/proc/self/clear_refs").write_text("5")
+
+
+def read_peak(device: torch.device) -> int:
+    """Without Linux's /proc there is no peak to read, and the present use stands in for it."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_reserved(device)
+    with suppress(OSError):
+        if found := re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text()):
+            return int(found[1]) * 1024
+    return in_use(device)
