@@ -22,6 +22,7 @@ def sweep(
     trials: int | None = None,
     time: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    address: str | None = None,
 ) -> dict[str, Any]:
     """Run a sweep into the new folder `out`, and return what `aspectune best --json` prints.
 
@@ -35,7 +36,7 @@ def sweep(
     overrides = shortcuts("", task=task, train=train, dev=dev, test=test, model=model, trials=trials, time=time)
     overrides += [Override(key, value, "settings") for key, value in (settings or {}).items()]
     spec = load_spec(Path(sweep_file) if sweep_file else None, overrides)
-    return run_sweep(spec, Path(out).expanduser())
+    return run_sweep(spec, Path(out).expanduser(), address=address)
 
 
 def load(path: File) -> "Predictor":

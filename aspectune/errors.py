@@ -29,3 +29,12 @@ def cause(error: BaseException) -> str:
     """The type and first line of another library's error."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """SQLite, safetensors and Tune each wrap the system's error in their own."""
+    while error is not None:
+        if any(text in str(error) for text in ("No space left on device", "disk is full", "Disk quota exceeded")):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

@@ -5,19 +5,21 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from aspectune.errors import InputError
+from aspectune.units import format_size
 
-PARTIAL = ".partial"
+_DEFAULT_HOME = os.path.expanduser("~/.aspectune")  # noqa: PTH111 (now, as HOME is another while Ray starts)
 
 
 def home() -> Path:
     """Where the things live that a user's sweeps share."""
-    return Path(os.environ.get("ASPECTUNE_HOME") or "~/.aspectune").expanduser().resolve()
+    return Path(os.environ.get("ASPECTUNE_HOME") or _DEFAULT_HOME).expanduser().resolve()
 
 
 def sha256(path: Path) -> str:
@@ -26,7 +28,7 @@ def sha256(path: Path) -> str:
 
 
 def _partial(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
 
 
 def _flush(path: Path) -> None:
@@ -61,27 +63,47 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     return content
 
 
+def versions(libraries: Iterable[str]) -> dict[str, str]:
+    return {name: metadata.version(name) for name in libraries}
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(found for found in (path, *path.absolute().parents) if found.exists())
+
+
+def require_space(folder: Path, needed: int) -> None:
+    if (free := shutil.disk_usage(_nearest_existing(folder)).free) < needed:
+        raise InputError(
+            f"{folder}: its disk has {format_size(free)} free, and the models need {format_size(needed)}. "
+            "Free some space, or use another disk."
+        )
+
+
 def require_unused(folder: Path) -> None:
     """Refuse an output folder that holds anything or cannot be made."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is never overwritten. Name a new folder with --out.")
-    parent = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    parent = _nearest_existing(folder)
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"{folder} cannot be made: {parent} is not a writable folder. Choose another --out.")
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `path` only if the block succeeds."""
-    partial = _partial(path)
+    """Yield a scratch folder whose files become those of `path` only if the block succeeds.
+
+    An empty `path` may be a mount point or the working directory, so it is filled instead of replaced.
+    """
+    is_there = path.exists()
+    partial = _partial(path / "new" if is_there else path)
     partial.mkdir(parents=True)
     try:
         yield partial
-        for file in partial.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        if path.exists():
-            path.rmdir()
-        partial.rename(path)
+        for file in list(partial.iterdir()):
+            _flush(file)
+            if is_there:
+                file.rename(path / file.name)
+        if not is_there:
+            partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)

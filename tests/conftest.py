@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,7 @@ def cli(capsys):
         return code, *capsys.readouterr()
 
     yield run
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     logger = logging.getLogger("aspectune")
     logger.handlers, logger.propagate = [], True
 

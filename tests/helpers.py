@@ -61,7 +61,7 @@ def new_driver(path, **settings):
     overrides = [Override(key, value, "test") for key, value in {"space.model": TINY, **settings}.items()]
     spec = load_spec(SAMPLE / "demo.yaml", overrides)
     inputs = read_inputs(spec)
-    folder = SweepFolder.create(path, spec, inputs, store.chosen_uri())
+    folder = SweepFolder.create(path, spec, inputs, store.chosen_uri(), "local")
     return Driver(folder, Study(folder.study_file), fit_machine(spec, inputs, Machine(2, 2**34), None), [])
 
 
@@ -85,6 +85,7 @@ def play(driver, assignment, scores, per_label=None, done=True):
     def fetch(folder):
         (folder / "weights").write_text(str(assignment.number))
 
+    driver.on_start(assignment.number)
     for number, score in enumerate(scores, 1):
         epoch = Epoch(number, 1 - score, {"f1": score, "per_label": per_label or {}}, 1.0, 2**20, 1e9 + number)
         report = Report(number / len(scores), epoch, done=done and number == len(scores))

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import SAMPLE, TINY, sample_flags
@@ -64,3 +65,10 @@ def test_train_refuses_a_search(cli, tmp_path):
 def test_a_folder_that_is_not_ours(cli, tmp_path, command):
     code, _, stderr = cli(command[0], tmp_path, *command[1:])
     assert (code, f"{tmp_path} holds no" in stderr) == (2, True)
+
+
+def test_train_fills_an_empty_working_directory_with_the_cores_there_are(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code, _, stderr = cli("train", *sample_flags(), "--set=space.epochs=1", "--set=resources.cpus=4096", "--out=.")
+    assert (code, "resources.cpus is 4096" in stderr) == (0, True)
+    assert Path("aspectune.json").is_file()

@@ -181,7 +181,7 @@ def test_configs_that_cannot_fit_are_not_dispatched_cost_no_budget_and_teach_the
 
 def test_a_config_that_the_worker_finds_too_big_gives_its_place_back(start):
     driver = start(**{"budget.trials": 1})
-    driver.on_report(driver.next_trial().number, Report(0, done=True, error="needs more", too_big=True), None)
+    driver.on_report(driver.next_trial().number, Report(0, done=True, error="needs more", fault="too big"), None)
     assert driver.next_trial().number == 1
     assert driver.next_trial() is None
 
@@ -194,6 +194,8 @@ def test_a_config_that_the_worker_finds_too_big_gives_its_place_back(start):
         (Machine(6, 31 * GIB), {}, 20, (2, 0, 10, 3)),
         (Machine(8, 6 * GIB), {}, 20, (4, 0, 2.5, 2)),
         (Machine(8, 33 * GIB), {"cpus": 1}, 20, (1, 0, 4, 8)),
+        (Machine(8, 32 * GIB, 1, 15 * GIB), {"memory": 16 * GIB}, 20, (8, 1, 15, 1)),
+        (Machine(8, 2 * GIB), {"memory": 4 * GIB}, 20, (8, 0, 4, 1)),
         (Machine(8, 32 * GIB, 2, 16 * GIB), {}, 20, (4, 1, 16, 2)),
         (Machine(8, 32 * GIB, 2, 16 * GIB), {"gpus": 0.5}, 20, (2, 0.5, 8, 4)),
     ],

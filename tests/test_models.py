@@ -8,6 +8,7 @@ import torch
 from helpers import TINY, epochs_of, workshop
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 
 import aspectune
 from aspectune import InputError
@@ -141,3 +142,13 @@ def test_an_incomplete_encoder_folder_is_refused(model, tmp_path, missing, messa
     (shutil.copytree(model, tmp_path / "copy") / missing).unlink()
     with pytest.raises(InputError, match=message):
         resolve(str(tmp_path / "copy"))
+
+
+def test_weights_that_do_not_match_the_config_are_refused(model, tmp_path):
+    path = shutil.copytree(model, tmp_path / "copy") / "model.safetensors"
+    save_file({f"module.{name}": weight.clone() for name, weight in load_file(path).items()}, path)
+    with pytest.raises(InputError, match="are not in its file"):
+        resolve(str(path.parent))
+    path.write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(InputError, match="cannot be found or loaded"):
+        resolve(str(path.parent))

@@ -4,7 +4,7 @@ import math
 from contextlib import closing
 
 import pytest
-from helpers import TINY, play
+from helpers import TINY, play, random_encoder
 
 from aspectune import InputError
 from aspectune.search import results, store
@@ -42,7 +42,7 @@ def test_time_runs_out_for_all_but_the_baseline(start):
     driver = start(**{"budget.time": "1h"})
     assert driver.next_trial().seconds is None
     assert 3500 < driver.next_trial().seconds <= 3600
-    driver.deadline -= 3600
+    driver.began -= 3600
     assert driver.next_trial() is None
 
 
@@ -54,6 +54,23 @@ def test_the_sampler_learns_and_is_seeded(start):
     first, second = (finish(start(name, **settings), objective) for name in "ab")
     assert first == second
     assert sum(map(objective, first[-10:])) / 10 > 0.55  # random draws average 0.39
+
+
+def test_a_small_space_is_tried_once_and_ends_the_sweep(start):
+    fixed = {"warmup": 0, "weight_decay": 0, "dropout": 0.1, "head_learning_rate": None, "pooling": "cls"}
+    space = {"model": TINY, "learning_rate": [1e-4, 1e-3], "epochs": {"low": 1, "high": 3}, "batch_size": [8, 16]}
+    driver = start(space=space | fixed, baseline=False, **{"budget.trials": 20})
+    configs = [tuple(a.params.items()) for a in finish(driver, lambda a: a.params["learning_rate"])]
+    assert len(configs) == len(set(configs)) == 12
+
+
+def test_each_encoder_keeps_to_its_own_space(start, tokenizer, tmp_path):
+    larger = random_encoder(tmp_path / "larger", tokenizer, "bert", intermediate_size=40000).name
+    driver = start(baseline=False, **{"space.model": [TINY, larger], "budget.trials": 20})
+    configs = [assignment.params for assignment in finish(driver, lambda a: a.params["dropout"])]
+    assert {config["model"] for config in configs} == {TINY, larger}
+    assert driver.spaces[TINY]["learning_rate"] != driver.spaces[larger]["learning_rate"]
+    assert all(value in driver.spaces[c["model"]][name] for c in configs for name, value in c.items())
 
 
 def test_a_trial_scores_its_best_epoch_and_only_leading_models_stay(start):
@@ -90,7 +107,7 @@ def test_writing_the_record_again_doubles_nothing(start):
     driver = start()
     play(driver, driver.next_trial(), [0.6, 0.9, 0.5])
     for _ in range(2):
-        Mirror(driver.folder, driver.study.trials()).close("FINISHED", results.best(driver.folder.path))
+        Mirror(driver.folder).close("FINISHED", driver.study.trials(), results.best(driver.folder.path))
     status = results.status(driver.folder.path)
     client, experiment = connect(status["tracking_uri"], "aspectune")
     (run,) = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{status['run_id']}'")

@@ -1,7 +1,6 @@
 """The commands that look at a sweep: `status`, `best` and `ui`."""
 
 import logging
-import signal
 import webbrowser
 from argparse import Namespace
 from pathlib import Path
@@ -29,7 +28,6 @@ def best(args: Namespace) -> None:
 
 
 def ui(args: Namespace) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped then too
     with mlflow_ui(args.folder, args.port) as (address, server):
         print(address, flush=True)
         if not args.no_browser:

@@ -4,6 +4,7 @@ import importlib
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -19,6 +20,14 @@ class _ToStderr(logging.Handler):
         print(prefix + record.getMessage(), file=sys.stderr)
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM gets the same orderly end as Ctrl-C."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     logger = logging.getLogger("aspectune")
@@ -26,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         getattr(importlib.import_module(f"aspectune.cli.{args.module}"), args.command)(args)
         sys.stdout.flush()
@@ -35,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, SweepError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         print("Interrupted.", file=sys.stderr)
-        return 130
+        return 143 if isinstance(interrupt, _Terminated) else 130
     return 0

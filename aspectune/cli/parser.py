@@ -37,6 +37,16 @@ def build_parser() -> ArgumentParser:
         sub.add_argument("sweep_file", nargs="?", type=Path, metavar="SWEEP", help="a sweep file; flags win over it")
         _add_overrides(sub)
 
+    resume = command("resume", "training", "continue an interrupted sweep, or extend a finished one")
+    resume.add_argument("folder", type=Path, metavar="DIR")
+    resume.add_argument("--trials", metavar="N", help="the new number in all, those that have run included")
+    resume.add_argument("--time", metavar="DURATION", help="the new time in all")
+    resume.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="resources, storage, or where the data now lies"
+    )
+    for sub, default in ((sweep, "local"), (resume, "where it last ran")):
+        sub.add_argument("--address", help=f"a Ray cluster's HOST:PORT, auto, or local (default: {default})")
+
     for name, summary in (("status", "list a sweep's trials"), ("best", "show a sweep's winner and its config")):
         command(name, "browsing", summary).add_argument("folder", type=Path, metavar="DIR")
 

@@ -1,7 +1,7 @@
 """Progress on stderr: live bars on a terminal, and plain lines in a log."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from aspectune.cli.display import score
-from aspectune.search.trial import Trial
+from aspectune.search.trial import Trial, ranked
 from aspectune.trainables.job import Report
 from aspectune.units import format_duration
 
@@ -30,9 +30,8 @@ def _bars() -> Progress:
 class SweepProgress:
     """A bar for the sweep and one for each running trial, under a line for each that has ended."""
 
-    def __init__(self, trials: int | None) -> None:
+    def __init__(self) -> None:
         self._bars = _bars()
-        self._sweep = self._bars.add_task("sweep", total=trials, note="", visible=False)
         self._running: dict[int, tuple[TaskID, int]] = {}
         self._best: float | None = None
 
@@ -42,6 +41,11 @@ class SweepProgress:
     def __exit__(self, *_: object) -> None:
         if not self._bars.disable:
             self._bars.stop()
+
+    def begin(self, trials: Sequence[Trial], budget: int | None) -> None:
+        self._best = next((trial.score for trial in ranked(trials)), None)
+        ended = sum(trial.ended and not trial.too_big for trial in trials)
+        self._sweep = self._bars.add_task("sweep", total=budget, completed=ended, note="")
 
     def update(self, trial: Trial, progress: float) -> None:
         self._bars.start()
@@ -61,7 +65,6 @@ class SweepProgress:
             self._announce(name, trial)
         self._bars.update(
             self._sweep,
-            visible=True,
             advance=trial.ended and not trial.too_big,
             note=f"best dev F1 {score(self._best)}",
         )

@@ -1,8 +1,9 @@
-"""The commands that train: `demo`, `sweep` and `train`; and `plan`, which takes the same settings."""
+"""The commands that train: `demo`, `sweep`, `resume` and `train`; and `plan`, which takes the same settings."""
 
 import itertools
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from aspectune.cli import display
 from aspectune.cli.progress import SweepProgress, train_progress
@@ -34,16 +35,29 @@ def _tests(flags: list[str] | None) -> list[str] | dict[str, str] | None:
     return tests
 
 
-def _run_sweep(spec: SweepSpec, out: Path, as_json: bool) -> None:
-    from aspectune.search.sweep import run_sweep
-
-    with SweepProgress(spec.max_trials) as progress:
-        best = run_sweep(spec, out, [progress])
+def _print_end(best: dict[str, Any], folder: Path, as_json: bool) -> None:
     if as_json:
         display.print_json(best)
     else:
         display.print_best(best)
-        display.print_next_steps(out)
+        display.print_next_steps(folder)
+
+
+def _run_sweep(spec: SweepSpec, out: Path, as_json: bool, address: str | None = None) -> None:
+    from aspectune.search.sweep import run_sweep
+
+    with SweepProgress() as progress:
+        best = run_sweep(spec, out, [progress], address)
+    _print_end(best, out, as_json)
+
+
+def resume(args: Namespace) -> None:
+    from aspectune.search.sweep import resume_sweep
+
+    overrides = [*shortcuts("--", trials=args.trials, time=args.time), *map(parse_assignment, args.set)]
+    with SweepProgress() as progress:
+        best = resume_sweep(args.folder, overrides, [progress], args.address)
+    _print_end(best, args.folder, args.json)
 
 
 def demo(args: Namespace) -> None:
@@ -61,7 +75,7 @@ def plan(args: Namespace) -> None:
 
 
 def sweep(args: Namespace) -> None:
-    _run_sweep(_spec(args, args.sweep_file), args.out, args.json)
+    _run_sweep(_spec(args, args.sweep_file), args.out, args.json, args.address)
 
 
 def train(args: Namespace) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from sklearn.model_selection import GroupShuffleSplit
-
 from aspectune.data.document import Document
 from aspectune.errors import InputError
 
@@ -15,6 +13,8 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
 
     The split does not follow the sweep's seed, so every sweep on a file is scored on the same dev set.
     """
+    from sklearn.model_selection import GroupShuffleSplit  # slow to import
+
     groups = _groups(documents)
     if len(set(groups)) < 2:
         raise InputError(

@@ -11,6 +11,7 @@ import huggingface_hub as hub
 from huggingface_hub.errors import EntryNotFoundError
 
 from aspectune.errors import InputError, cause
+from aspectune.files import sha256
 
 _WEIGHT_FILES = (
     "model.safetensors",
@@ -18,6 +19,7 @@ _WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+_TEXT_SUFFIXES = (".json", ".txt", ".model", ".codes")  # the config and the tokenizer
 _ADVICE = "Give a Hugging Face name such as sentence-transformers/all-MiniLM-L6-v2, or a model's folder."
 
 
@@ -34,6 +36,19 @@ class Encoder:
     intermediate: int
     heads: int
     packs: bool  # whether it takes the fast path
+
+    def files(self) -> list[Path]:
+        """Those that loading needs, without other frameworks' weights or a training run's state."""
+        files = sorted(path for path in self.folder.iterdir() if path.is_file())
+        has_safetensors = any(path.name in _WEIGHT_FILES[:2] for path in files)
+        weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
+        return [path for path in files if path.suffix in _TEXT_SUFFIXES or path.match(weights)]
+
+    def pin(self) -> dict[str, str]:
+        """What tells this encoder from a later one of the same name."""
+        if not Path(self.name).is_dir():
+            return {"revision": self.folder.name}
+        return {path.name: sha256(path) for path in self.files()}
 
 
 @contextmanager
@@ -52,7 +67,7 @@ def quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def resolve(name: str, weights: bool = True) -> Encoder:
+def resolve(name: str, weights: bool = True, revision: str | None = None) -> Encoder:
     """Check that `name` is an encoder that can be fine-tuned, and download it if need be."""
     is_local = Path(name).is_dir()
     if is_local and not (Path(name) / "config.json").is_file():
@@ -60,14 +75,19 @@ def resolve(name: str, weights: bool = True) -> Encoder:
     if not is_local and (Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1):
         raise InputError(f"model '{name}': no such folder. {_ADVICE}")
     try:
-        folder = Path(name).resolve() if is_local else Path(hub.hf_hub_download(name, "config.json")).parent
-        revision = None if is_local else folder.name
+        if is_local:
+            folder = Path(name).resolve()
+        else:
+            folder = Path(hub.hf_hub_download(name, "config.json", revision=revision)).parent
+            revision = folder.name
         encoder = describe(name, folder)
-        tokenizer = load_tokenizer(name)
+        tokenizer = load_tokenizer(name, revision)
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise InputError(f"model '{name}' has no usable tokenizer. Save a tokenizer.json beside its weights.")
         if weights and not any((folder / file).is_file() for file in _WEIGHT_FILES):
-            _download_weights(name, revision)
+            _download_weights(name, None if is_local else revision)
+        if weights:
+            load_weights(folder)  # quick, as the file is only mapped
     except InputError:
         raise
     except Exception as error:  # the hub client and transformers raise many unrelated types
@@ -122,12 +142,12 @@ def describe(name: str, folder: Path) -> Encoder:
     )
 
 
-def load_tokenizer(source: str | Path) -> Any:
+def load_tokenizer(source: str | Path, revision: str | None = None) -> Any:
     from transformers import AutoTokenizer
 
     with quiet():
         return AutoTokenizer.from_pretrained(
-            source, trust_remote_code=False, truncation_side="right", split_special_tokens=True
+            source, revision=revision, trust_remote_code=False, truncation_side="right", split_special_tokens=True
         )
 
 
@@ -136,4 +156,12 @@ def load_weights(folder: Path) -> Any:
     from transformers import AutoModel
 
     with quiet():
-        return AutoModel.from_pretrained(folder, trust_remote_code=False, dtype=torch.float32)
+        encoder, report = AutoModel.from_pretrained(
+            folder, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise InputError(
+            f"{folder}: {len(missing)} of the encoder's weights, such as {missing[0]}, are not in its file. "
+            "Save the encoder itself with save_pretrained, not a wrapper around it."
+        )
+    return encoder

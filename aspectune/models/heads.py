@@ -144,11 +144,11 @@ class TokenCrf(TokenSoftmax):
         counts = [count for count in counts if count]
         if not counts:
             return self.flat([])
-        legal = copy.deepcopy(self.crf)
-        legal.transitions.masked_fill_(self.illegal, _FORBIDDEN)
-        legal.start_transitions.masked_fill_(self.illegal[OUTSIDE], _FORBIDDEN)
-        mask = _padded(logits.new_ones(len(logits), dtype=torch.bool), counts)
-        return self.flat(legal.decode(_padded(logits, counts), mask))
+        legal, illegal = copy.deepcopy(self.crf).cpu(), self.illegal.cpu()  # a GPU would be waited for at each word
+        legal.transitions.masked_fill_(illegal, _FORBIDDEN)
+        legal.start_transitions.masked_fill_(illegal[OUTSIDE], _FORBIDDEN)
+        mask = _padded(torch.ones(len(logits), dtype=torch.bool), counts)
+        return self.flat(legal.decode(_padded(logits.cpu(), counts), mask))
 
 
 def _padded(flat: Tensor, counts: list[int]) -> Tensor:

@@ -19,13 +19,9 @@ _INFERENCE_TOKENS = {"cpu": 1024, "cuda": 16384}
 _HEAD_SITE = -1
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     """The CPU's allocators raise plain RuntimeErrors."""
-    phrases = ("out of memory", "can't allocate memory", "bad_alloc", "alloc_failed")
+    phrases = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc", "alloc_failed")
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(p in str(error).lower() for p in phrases)
 
 
@@ -38,6 +34,7 @@ class Network(nn.Module):
         self.dropout = params.dropout
         self.packs = packed.can_pack(encoder.config)
         self.checkpointing = False
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a plan for each shape, and ours keep changing
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = params.dropout

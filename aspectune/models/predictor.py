@@ -5,11 +5,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from aspectune.data.document import Document
 from aspectune.data.jsonl import to_record, whole_characters
 from aspectune.errors import InputError, brief
 from aspectune.models import saved
-from aspectune.models.network import best_device
 from aspectune.models.tokens import tokenize
 from aspectune.tasks import get_task
 from aspectune.tasks.metrics import Metrics
@@ -20,9 +21,9 @@ _CHUNK = 1024  # documents sorted by length together; bounds the memory for any 
 class Predictor:
     """A saved model, ready to use. Only `predict` is public."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, allow_gpu: bool = True) -> None:
         network, self._tokenizer, self.description = saved.restore(folder)
-        self._network = network.to(best_device())
+        self._network = network.to("cuda" if allow_gpu and torch.cuda.is_available() else "cpu")
         self.task = get_task(self.description.task)
 
     def predict(self, texts: Iterable[str]) -> list[dict[str, Any]]:

@@ -1,21 +1,22 @@
 """A sweep's folder: what lies where, and who may write to it."""
 
+import shlex
 import shutil
 import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from importlib import metadata
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
 from aspectune.errors import InputError
-from aspectune.files import read_versioned, require_unused, write_json, write_text
+from aspectune.files import new_folder, read_versioned, require_unused, versions, write_json, write_text
+from aspectune.search import store
 from aspectune.spaces import defaults
-from aspectune.spaces.dimensions import Space, parse_space, plain_space
+from aspectune.spaces.dimensions import Choice, Space, parse_space, plain_space
 from aspectune.spaces.sweep_file import SweepSpec, load_spec
 from aspectune.spaces.tree import from_python
 from aspectune.tasks import get_task
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _MANIFEST = "sweep.json"
+_SWEEP_FILE = "sweep.yaml"
 _LIBRARIES = ("aspectune", "torch", "transformers", "tokenizers", "ray", "optuna", "mlflow", "scikit-learn")
 
 
@@ -40,6 +42,10 @@ class Manifest:
     versions: dict[str, str]
     spaces: dict[str, dict[str, Any]]
     baseline: dict[str, Any] | None
+    encoders: dict[str, dict[str, str]]  # a hub revision, or the hashes of a folder's files
+    origin: str  # where the folder was made
+    location: str  # where it was last driven
+    address: str  # where its trials last ran
 
 
 def is_sweep(path: Path) -> bool:
@@ -54,7 +60,7 @@ class SweepFolder:
         self.path = path.resolve()
         stored = read_versioned(path / _MANIFEST, FORMAT)
         self.manifest = Manifest(**{key: value for key, value in stored.items() if key != "format"})
-        self.sweep_file = self.path / "sweep.yaml"
+        self.sweep_file = self.path / _SWEEP_FILE
         self.manifest_file = self.path / _MANIFEST
         self.study_file = self.path / "study.db"
         self.runs_file = self.path / "mlflow.json"
@@ -62,7 +68,7 @@ class SweepFolder:
         self.spec = load_spec(self.sweep_file)
 
     @classmethod
-    def create(cls, path: Path, spec: SweepSpec, inputs: "Inputs", tracking_uri: str) -> "SweepFolder":
+    def create(cls, path: Path, spec: SweepSpec, inputs: "Inputs", tracking_uri: str, address: str) -> "SweepFolder":
         first = inputs.encoders[spec.models[0]]
         manifest = Manifest(
             id=uuid.uuid4().hex,
@@ -73,25 +79,71 @@ class SweepFolder:
                 {"path": str(f.path.resolve()), "sha256": f.sha256, "documents": len(f.documents), "repairs": f.repairs}
                 for f in inputs.splits.files
             ],
-            versions={name: metadata.version(name) for name in _LIBRARIES},
+            versions=versions(_LIBRARIES),
             spaces={model: plain_space(space) for model, space in inputs.spaces.items()},
             baseline=defaults.baseline(inputs.task, first, spec.space) if spec.baseline else None,
+            encoders={name: encoder.pin() for name, encoder in inputs.encoders.items()},
+            origin=str(path.resolve()),
+            location=str(path.resolve()),
+            address=address,
         )
         require_unused(path)
-        path.mkdir(parents=True, exist_ok=True)
         try:
-            (path / "sweep.yaml").touch(exist_ok=False)  # of two sweeps started at once, one gets the folder
-        except FileExistsError:
+            with new_folder(path.resolve()) as scratch:
+                write_text(scratch / _SWEEP_FILE, spec.to_yaml())
+                write_json(scratch / _MANIFEST, {"format": FORMAT, **asdict(manifest)})
+        except OSError:
+            if is_sweep(path):  # of two sweeps started at once, one gets the folder
+                require_unused(path)
+            raise
+        folder = cls(path)
+        if folder.manifest.id != manifest.id:
             require_unused(path)
-        write_text(path / "sweep.yaml", spec.to_yaml())
-        write_json(path / _MANIFEST, {"format": FORMAT, **asdict(manifest)})
-        return cls(path)
+        return folder
+
+    def _amend(self, **changes: str) -> None:
+        self.manifest = replace(self.manifest, **changes)  # type: ignore[arg-type]
+        write_json(self.manifest_file, {"format": FORMAT, **asdict(self.manifest)})
+
+    def revise(self, spec: SweepSpec, address: str) -> None:
+        write_text(self.sweep_file, spec.to_yaml())
+        self.spec = spec
+        self._amend(address=address)
+
+    @property
+    def has_lost_its_store(self) -> bool:
+        """As on another computer, or when the user has deleted it."""
+        path = store.sqlite_path(self.manifest.tracking_uri)
+        return path is not None and not path.exists()
+
+    def claim(self) -> None:
+        """Before writing to MLflow: a copy becomes a sweep of its own, and a store that is gone is replaced."""
+        changes, before = {}, Path(self.manifest.location)
+        if self.has_lost_its_store and self.runs_file.exists():
+            changes["tracking_uri"] = store.chosen_uri()
+        if before != self.path:
+            changes["location"] = str(self.path)
+            if (
+                is_sweep(before)
+                and not before.samefile(self.path)
+                and SweepFolder(before).manifest.id == self.manifest.id
+            ):
+                changes |= {"id": uuid.uuid4().hex, "name": self.path.name}
+        if changes:
+            self.runs_file.unlink(missing_ok=True)
+            self._amend(**changes)
+
+    def command(self, name: str) -> str:
+        return f"aspectune {name} {shlex.quote(str(self.path))}"
 
     @property
     def spaces(self) -> dict[str, Space]:
         task, place = get_task(self.spec.task), str(self.manifest_file)
         stored = self.manifest.spaces.items()
-        return {model: parse_space(from_python(space, "spaces", place), task) for model, space in stored}
+        return {
+            model: parse_space(from_python(space, "spaces", place), task) | {"model": Choice((model,))}
+            for model, space in stored
+        }
 
     def model(self, number: int) -> Path:
         return self.path / "models" / f"trial-{number}"

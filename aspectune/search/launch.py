@@ -1,17 +1,21 @@
-"""Starting a Ray of our own that listens on loopback and contacts nothing."""
+"""Starting a Ray of our own that listens on loopback and contacts nothing, or joining a cluster."""
 
 import logging
 import os
 import secrets
-import shutil
+import signal
 import site
+import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from aspectune.errors import InputError
+from aspectune.errors import InputError, cause
+from aspectune.search.janitor import cleared_afterwards
 from aspectune.spaces.resources import Share
 
 _OBJECT_STORE_BYTES = 512 * 2**20
@@ -25,6 +29,7 @@ QUIET = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # Tune's own state is never read back
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # our searcher sets the limit
 }
 LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -52,16 +57,13 @@ def private_home() -> Iterator[Path]:
     """A folder to serve Ray as HOME. The file in it stops the head from probing cloud metadata addresses."""
     is_short = len(tempfile.gettempdir()) <= _MAX_TEMP_PATH or sys.platform == "win32"
     folder = Path(tempfile.mkdtemp(prefix="at", dir=None if is_short else "/tmp"))
-    try:
+    with cleared_afterwards(folder):
         (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
         yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
-def _logs_to(path: Path) -> Iterator[None]:
-    handler = logging.FileHandler(path, encoding="utf-8")
+def ray_logs_to(handler: logging.Handler) -> Iterator[None]:
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(message)s"))
     logger = logging.getLogger("ray")
     before, logger.handlers = logger.handlers, [handler]
@@ -73,36 +75,77 @@ def _logs_to(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def local_ray(share: Share, log_file: Path) -> Iterator[Path]:
+def _session(for_children: Mapping[str, str], **options: Any) -> Iterator[None]:
+    import ray
+    import ray.tune
+
+    if ray.is_initialized():
+        raise InputError("Ray is already running in this process. Call ray.shutdown() before the sweep.")
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    with ray_logs_to(logging.NullHandler()):
+        try:
+            with environment(for_children):
+                ray.init(logging_level=logging.WARNING, log_to_driver=False, **options)
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own there
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def local_ray(share: Share) -> Iterator[Path]:
     """Run Ray for the length of the block, and yield a scratch folder that ends with it."""
     with environment(QUIET | LOCAL), private_home() as home:
-        import ray
-        import ray.tune
         from ray._private import ray_constants
 
-        if ray.is_initialized():
-            raise InputError("Ray is already running in this process. Call ray.shutdown() before the sweep.")
         ray_constants.ENABLE_RAY_CLUSTER = False  # in case the caller imported Ray before we could say so
         for_workers = {
             "HOME": str(home),
             "USERPROFILE": str(home),
             "PYTHONUSERBASE": site.getuserbase(),
             "HF_HUB_OFFLINE": "1",  # the driver has fetched the encoders
-            "RAYON_NUM_THREADS": str(share.cpus),
         }
-        with _logs_to(log_file):
-            try:
-                with environment(for_workers):
-                    ray.init(
-                        address="local",
-                        num_cpus=share.cpus * share.parallel,
-                        num_gpus=None if share.gpus else 0,
-                        object_store_memory=_OBJECT_STORE_BYTES,
-                        include_dashboard=False,
-                        logging_level=logging.WARNING,
-                        log_to_driver=False,
-                        _temp_dir=str(home),
-                    )
-                yield home
-            finally:
-                ray.shutdown()
+        with _session(
+            for_workers,
+            address="local",
+            num_cpus=share.cpus * share.parallel,
+            num_gpus=None if share.gpus else 0,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            _temp_dir=str(home),
+        ):
+            yield home
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    _require_answer(address)
+    is_joined = False
+    try:
+        with environment(QUIET), _session({}, address=address):
+            is_joined = True
+            yield
+    except Exception as error:  # no cluster, a wrong token and another Ray version each have their own type
+        if is_joined or isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"--address {address}: cannot join the cluster ({cause(error)}). Run the sweep on one of its nodes, "
+            "with its token and its versions of Ray and Python."
+        ) from None
+
+
+def _require_answer(address: str) -> None:
+    """Ray would keep trying a wrong address for minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if "://" in address or not host or not port.isdecimal():
+        raise InputError(
+            f"--address {address}: write auto or the head's HOST:PORT, and run the sweep on a node of the cluster. "
+            "From elsewhere, use `ray job submit`."
+        )
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"--address {address}: nothing answers there ({error}). Check that Ray is running.") from None

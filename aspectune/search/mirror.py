@@ -3,7 +3,7 @@
 import json
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from aspectune.errors import cause
@@ -25,7 +25,7 @@ def known_runs(folder: SweepFolder) -> dict[str, Any]:
 
 
 class Mirror:
-    def __init__(self, folder: SweepFolder, trials: Iterable[Trial]) -> None:
+    def __init__(self, folder: SweepFolder) -> None:
         from aspectune.search.tracking import Record  # MLflow is slow to import
 
         self._open_record = lambda: Record(folder)
@@ -33,22 +33,27 @@ class Mirror:
         self._folder = folder
         self._known = known_runs(folder) | {"settled": False}
         write_json(folder.runs_file, self._known)
-        self._unsent = {trial.number: trial for trial in trials}
+        self._unsent: dict[int, Trial] = {}
         self._ending: tuple[str, dict[str, Any] | None] | None = None
         self._warned = False
         self._lock = threading.Lock()
-        self._wake = threading.Event()
+        self._wake, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def update(self, trial: Trial, progress: float) -> None:
+    def begin(self, trials: Sequence[Trial], budget: int | None) -> None:
         with self._lock:
-            self._unsent[trial.number] = trial
+            self._unsent |= {trial.number: trial for trial in trials}
         self._wake.set()
 
-    def close(self, status: str, best: dict[str, Any] | None) -> None:
-        """Send what is left, in one last attempt."""
+    def update(self, trial: Trial, progress: float) -> None:
+        self.begin([trial], None)
+
+    def close(self, status: str, trials: Sequence[Trial], best: dict[str, Any] | None) -> None:
+        """Bring the record up to these trials, in one last attempt."""
+        self.begin(trials, None)
         self._ending = status, best
+        self._closing.set()
         self._wake.set()
         self._thread.join()
         if not self._known["settled"]:
@@ -70,7 +75,10 @@ class Mirror:
                     self._warned = True
             if ending:
                 return
-            self._wake.wait(None if self._record else _RETRY_SECONDS)
+            if self._record:
+                self._wake.wait()
+            else:
+                self._closing.wait(_RETRY_SECONDS)
 
     def _send(self, ending: tuple[str, dict[str, Any] | None] | None) -> None:
         if self._record is None:
@@ -80,7 +88,7 @@ class Mirror:
         with self._lock:
             trials = list(self._unsent.values())
         for trial in trials:
-            record.write_trial(trial)
+            record.write_trial(trial, ending is not None)
             with self._lock:
                 if self._unsent[trial.number] is trial:
                     del self._unsent[trial.number]

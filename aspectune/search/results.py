@@ -59,8 +59,9 @@ def status(path: Path) -> dict[str, Any]:
         trials = study.trials()
         if is_idle:
             trials = [trial if trial.ended else replace(trial, state="waiting") for trial in trials]
-            if not known_runs(folder)["settled"]:
-                Mirror(folder, trials).close(study.note("status") or "KILLED", describe_best(folder, study))
+            if not known_runs(folder)["settled"] or folder.has_lost_its_store:
+                folder.claim()
+                Mirror(folder).close(study.note("status") or "KILLED", trials, describe_best(folder, study))
     runs = known_runs(folder)
     return {
         "task": folder.spec.task,
@@ -78,6 +79,8 @@ def status(path: Path) -> dict[str, Any]:
                 "best_epoch": trial.best_epoch,
                 "seconds": trial.seconds,
                 "peak_memory": trial.peak_memory,
+                "attempts": trial.attempts,
+                "host": trial.host,
                 "error": trial.error,
             }
             for trial in trials

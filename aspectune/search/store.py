@@ -17,9 +17,9 @@ OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 
 def chosen_uri() -> str:
     """The store that MLFLOW_TRACKING_URI names, without its password; else the user's shared SQLite file."""
-    uri = os.environ.get("MLFLOW_TRACKING_URI", "").strip() or f"{_SQLITE}{home() / 'mlflow.db'}"
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "").strip() or sqlite_uri(home() / "mlflow.db")
     if path := sqlite_path(uri):
-        return f"{_SQLITE}{path.expanduser().resolve()}"
+        return sqlite_uri(path.expanduser().resolve())
     if not uri.startswith("databricks") and ("://" not in uri or urlsplit(uri).scheme in ("file", "sqlite")):
         raise InputError(
             f"MLFLOW_TRACKING_URI is '{uri}', which is no database or server. "
@@ -32,6 +32,10 @@ def with_password(uri: str) -> str:
     """A password is never stored: it comes from the environment each time."""
     named = os.environ.get("MLFLOW_TRACKING_URI", "").strip()
     return named if _PASSWORD.sub(r"\1@", named) == uri else uri
+
+
+def sqlite_uri(path: Path) -> str:
+    return f"{_SQLITE}{path}"
 
 
 def sqlite_path(uri: str) -> Path | None:

@@ -1,89 +1,159 @@
-"""A sweep from start to end."""
+"""A sweep from start to end, and from wherever it was interrupted."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from aspectune.errors import SweepError
-from aspectune.files import require_unused
-from aspectune.search import store
-from aspectune.search.driver import Driver, Observer
+from aspectune.errors import InputError, SweepError, is_disk_full
+from aspectune.files import require_space, require_unused
+from aspectune.search import reopening, store
+from aspectune.search.driver import SECONDS_SPENT, Driver, Observer
+from aspectune.search.finale import score_finalists
 from aspectune.search.folder import SweepFolder
-from aspectune.search.launch import local_ray
+from aspectune.search.launch import joined_ray
+from aspectune.search.local import ThisMachine
 from aspectune.search.mirror import Mirror
-from aspectune.search.results import describe_best, finalists, test_note
+from aspectune.search.results import describe_best
 from aspectune.search.study import Study
-from aspectune.spaces.fit import fit_machine
+from aspectune.search.trial import ranked
+from aspectune.spaces.fit import Fit
 from aspectune.spaces.inputs import Inputs, read_inputs
-from aspectune.spaces.resources import this_machine
-from aspectune.spaces.sweep_file import SweepSpec
-from aspectune.tasks.metrics import score_commonest
+from aspectune.spaces.sweep_file import Override, SweepSpec
 from aspectune.trainables.job import Job
+from aspectune.units import format_duration
 
 log = logging.getLogger(__name__)
 
+LOCAL = "local"
 
-def run_sweep(spec: SweepSpec, out: Path, observers: Sequence[Observer] = ()) -> dict[str, Any]:
-    """Search, and return what `best` would. All input is checked before the folder is made or Ray starts."""
+
+class Site(Protocol):
+    """Where the trials run."""
+
+    def fit(self, spec: SweepSpec, inputs: Inputs) -> Fit: ...
+
+    def run(self, driver: Driver, job: Job) -> None: ...
+
+
+@contextmanager
+def _site(address: str) -> Iterator[Site]:
+    if address == LOCAL:
+        yield ThisMachine()
+        return
+    with joined_ray(address):
+        from aspectune.search.cluster import Cluster  # Ray must be imported under our settings
+
+        yield Cluster()
+
+
+def run_sweep(
+    spec: SweepSpec, out: Path, observers: Sequence[Observer] = (), address: str | None = None
+) -> dict[str, Any]:
+    """Search, and return what `best` would. All input is checked before the folder is made or a trial starts."""
     require_unused(out)
-    tracking_uri = store.chosen_uri()
+    tracking_uri, address = store.chosen_uri(), address or LOCAL
     inputs = read_inputs(spec)
-    fit = fit_machine(spec, inputs, this_machine(), spec.max_trials)
-    fit.require_some()
-    share = fit.share
-    # The thread count moves the last digits of a score, so the frozen file and the best config state it.
-    folder = SweepFolder.create(out, replace(spec, cpus=share.cpus), inputs, tracking_uri)
-    log.info("Starting Ray: %s", share)
+    require_space(out, inputs.model_bytes * (spec.keep + spec.baseline + 1))
+    with _site(address) as site:
+        fit = site.fit(spec, inputs)
+        fit.require_some()
+        folder = SweepFolder.create(out, _frozen(spec, fit), inputs, tracking_uri, address)
+        with _driving(folder, wait=60) as study:
+            return _search(folder, study, site, fit, observers)
 
-    with folder.lock(wait=60), closing(Study(folder.study_file)) as study:
-        mirror = Mirror(folder, [])
-        driver = Driver(folder, study, fit, [mirror, *observers])
-        status = "FAILED"
-        try:
-            with local_ray(share, folder.log_file) as scratch:
-                from aspectune.search.tuner import run_trials  # Ray must be imported under our settings
 
-                run_trials(driver, Job.of(fit), scratch)
-            _score_finalists(folder, study, inputs)
-            _raise_failures(driver)
-            status = "FINISHED"
-        except KeyboardInterrupt:
-            status = "KILLED"
-            raise
-        finally:
+def resume_sweep(
+    path: Path, overrides: Sequence[Override] = (), observers: Sequence[Observer] = (), address: str | None = None
+) -> dict[str, Any]:
+    """Finish the budget, which `overrides` may raise. By default it runs where the sweep last ran."""
+    folder = SweepFolder(path)
+    with _driving(folder, wait=2) as study:
+        spec, address = reopening.changed_spec(folder, overrides), address or folder.manifest.address
+        _check_budget(spec, folder.spec, study)
+        inputs = reopening.same_inputs(folder, spec)
+        require_space(folder.path, inputs.model_bytes)
+        with _site(address) as site:
+            fit = site.fit(spec, inputs)
+            fit.require_some()
+            folder.claim()
+            folder.revise(_frozen(spec, fit), address)
+            return _search(folder, study, site, fit, observers)
+
+
+def _frozen(spec: SweepSpec, fit: Fit) -> SweepSpec:
+    """A CPU's thread count moves the last digits of a score, so the frozen file and the best config state it."""
+    return spec if fit.share.gpus else replace(spec, cpus=fit.share.cpus)
+
+
+def _check_budget(spec: SweepSpec, before: SweepSpec, study: Study) -> None:
+    spent, seconds = sum(not trial.too_big for trial in study.trials()), study.note(SECONDS_SPENT) or 0
+    if spec.trials and spec.trials < spent:
+        raise InputError(
+            f"--trials counts the whole sweep, which has {spent} already. "
+            f"For {spec.trials} more, pass --trials {spent + spec.trials}."
+        )
+    if (spec.trials, spec.time) != (before.trials, before.time) and spec.time and spec.time <= seconds:
+        raise InputError(
+            f"the sweep has run for {format_duration(seconds)}, and its time in all is "
+            f"{format_duration(spec.time)}. Pass a longer --time."
+        )
+
+
+@contextmanager
+def _driving(folder: SweepFolder, wait: float) -> Iterator[Study]:
+    """Be the folder's one driver, and say how to go on if that ends early."""
+    try:
+        with folder.lock(wait) as is_ours:
+            if not is_ours:
+                raise InputError(
+                    f"{folder.path} is in use by another aspectune process, or cannot be written. "
+                    "Watch it with `aspectune status`, or stop that process first."
+                )
+            with closing(Study(folder.study_file)) as study:
+                yield study
+    except KeyboardInterrupt:
+        log.info("Every finished trial is kept. To go on: %s", folder.command("resume"))
+        raise
+    except Exception as error:
+        if is_disk_full(error):
+            advice = f"Every finished trial is kept. Free some space, then run: {folder.command('resume')}"
+            raise SweepError(f"the disk is full. {advice}") from None
+        ours = error.__cause__ or error.__context__  # Tune wraps what the driver raises
+        if isinstance(ours, SweepError) and not isinstance(error, InputError | SweepError):
+            raise ours from None
+        raise
+
+
+def _search(folder: SweepFolder, study: Study, site: Site, fit: Fit, observers: Sequence[Observer]) -> dict[str, Any]:
+    study.set_note("status", "KILLED")  # stays so unless the sweep gets to say otherwise
+    mirror, status = Mirror(folder), "FAILED"
+    driver = Driver(folder, study, fit, [mirror, *observers])
+    try:
+        if driver.has_work:
+            log.info("Running %s", fit.share)
+            storage = (folder.spec.storage, folder.manifest.id) if folder.spec.storage else None
+            site.run(driver, replace(Job.of(fit), storage=storage, version=metadata.version("aspectune")))
+        if driver.untried == []:
+            log.info("Every config of the space has been tried")
+        score_finalists(folder, study, fit.inputs, allow_gpu=folder.spec.gpus != 0)
+        if driver.failing or not ranked(driver.trials.values()):
+            last = max((trial for trial in driver.trials.values() if trial.error), key=lambda t: t.finished or 0)
+            raise SweepError(f"the sweep stopped because its trials keep failing. Trial {last.number}: {last.error}")
+        if driver.storage:
+            driver.storage.remove()
+        status = "FINISHED"
+    except KeyboardInterrupt:
+        status = "KILLED"
+        raise
+    finally:
+        with suppress(Exception):  # `status` and `resume` make up for this, and the first error matters more
             driver.interrupt()
             study.set_note("status", status)
-            best = describe_best(folder, study)
-            mirror.close(status, best)
+            mirror.close(status, study.trials(), describe_best(folder, study))
+    best = describe_best(folder, study)
     assert best is not None
     return best
-
-
-def _score_finalists(folder: SweepFolder, study: Study, inputs: Inputs) -> None:
-    """The only use of the test sets: after the winner has been chosen, from the saved models."""
-    from aspectune.models.predictor import Predictor
-
-    task, splits = inputs.task, inputs.splits
-    for trial in finalists(study.trials()):
-        if trial and splits.test and study.note(test_note(trial)) is None:
-            log.info("Scoring trial %d on the test data", trial.number)
-            predictor = Predictor(folder.model(trial.number))
-            study.set_note(test_note(trial), {name: predictor.evaluate(gold) for name, gold in splits.test.items()})
-    if task.kind != "tags":
-        train = [task.items(document) for document in splits.train]
-
-        def guess(gold: Sequence[Any]) -> dict[str, float]:
-            return {"f1": score_commonest(train, [task.items(document) for document in gold])}
-
-        tests = {name: guess(gold) for name, gold in splits.test.items()}
-        study.set_note("commonest", {"dev": guess(splits.dev), "test": tests})
-
-
-def _raise_failures(driver: Driver) -> None:
-    winner, _ = finalists(list(driver.trials.values()))
-    if driver.failing or winner is None:
-        last = max((trial for trial in driver.trials.values() if trial.error), key=lambda trial: trial.finished or 0)
-        raise SweepError(f"the sweep stopped because its trials keep failing. Trial {last.number}: {last.error}")

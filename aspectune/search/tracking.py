@@ -2,9 +2,11 @@
 
 import logging
 import os
+import shutil
 import time
+import uuid
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from filelock import FileLock
@@ -37,6 +39,13 @@ def connect(uri: str, experiment: str) -> tuple[MlflowClient, str]:
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock") if path else nullcontext():  # two at once would both create the tables
+        if path and not path.exists():  # made aside, because a store whose making was killed never opens
+            partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+            MlflowClient(store.sqlite_uri(partial)).search_experiments()
+            shutil.copyfile(partial, whole := partial.with_suffix(".whole"))  # Windows cannot rename an open file
+            whole.replace(path)
+            with suppress(OSError):
+                partial.unlink()
         client = MlflowClient(store.with_password(uri))
         name, attempt = experiment, 1
         while (found := client.get_experiment_by_name(name)) and found.lifecycle_stage != "active":
@@ -93,8 +102,10 @@ class Record:
         for path in (folder.sweep_file, folder.manifest_file):
             self._client.log_artifact(self.run_id, str(path))
 
-    def write_trial(self, trial: Trial) -> None:
+    def write_trial(self, trial: Trial, is_last_call: bool) -> None:
         if trial.ended and self._states.get(trial.number) == trial.state:
+            return
+        if not (trial.attempts or trial.ended or is_last_call):  # it gets its run when a worker takes it up
             return
         run_id, logged = self._run_of(trial)
         metrics = [
@@ -107,7 +118,11 @@ class Record:
             if trial.dev and trial.score is not None:
                 totals |= {"score": trial.score, "best_epoch": trial.best_epoch or 0, **_by_label(trial.dev)}
             metrics += [Metric(name, value, _ms(trial.finished), 0) for name, value in totals.items()]
-        tags = {_STATE: trial.state, **({"aspectune.error": trial.error[:4000]} if trial.error else {})}
+        tags = {
+            _STATE: trial.state,
+            "aspectune.host": trial.host,
+            **({"aspectune.error": trial.error[:4000]} if trial.error else {}),
+        }
         is_new = self._states.get(trial.number) != trial.state
         self._log(run_id, metrics, trial.params if is_new else {}, tags if is_new else {})
         logged += [epoch["loss"] for epoch in trial.epochs[len(logged) :]]

@@ -1,10 +1,11 @@
 """A trial as the study records it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from aspectune.tasks.metrics import Metrics
+from aspectune.trainables.job import Epoch
 
 State = Literal["complete", "pruned", "failed", "running", "waiting"]
 
@@ -20,6 +21,8 @@ class Trial:
     epochs: list[dict[str, Any]] = field(default_factory=list)  # `Epoch`s, without scores per label
     best_epoch: int | None = None
     dev: Metrics | None = None  # the best epoch's
+    attempts: int = 0  # how often a worker has begun it
+    host: str = ""
     finished: float | None = None
     error: str | None = None
     too_big: bool = False  # pruned without training, and not counted in the budget
@@ -40,6 +43,13 @@ class Trial:
     @property
     def peak_memory(self) -> int:
         return max((epoch["peak_memory"] for epoch in self.epochs), default=0)
+
+    def with_epoch(self, epoch: Epoch) -> "Trial":
+        brief = replace(epoch, dev={name: value for name, value in epoch.dev.items() if name != "per_label"})
+        trial = replace(self, epochs=[*self.epochs, asdict(brief)])
+        if self.score is None or epoch.dev["f1"] > self.score:
+            return replace(trial, best_epoch=epoch.number, dev=epoch.dev)
+        return trial
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:

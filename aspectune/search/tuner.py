@@ -1,5 +1,8 @@
 """The driver, as Ray Tune sees it: a searcher that hands out trials and a callback that takes results."""
 
+import logging
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,10 +13,12 @@ from ray.tune.search import Searcher
 
 from aspectune.errors import cause
 from aspectune.search.driver import Driver
+from aspectune.search.launch import ray_logs_to
 from aspectune.trainables.job import Job
+from aspectune.trainables.shipping import CHUNK_BYTES
 from aspectune.trainables.trainable import FineTuneTrainable
 
-_TRANSFER_BYTES = 32 * 2**20
+_PROGRESS_REPORTS_PER_SECOND = 5  # from all workers together
 
 
 class _Unsaved:
@@ -27,63 +32,74 @@ class _Unsaved:
 
 
 class _Proposer(_Unsaved, Searcher):
-    """Proposes a trial only when a worker is free, so that the sampler has seen every result it can."""
+    """Proposes a trial only when there is room for it, so that the sampler has seen every result it can."""
 
-    def __init__(self, driver: Driver, parallel: int) -> None:
+    def __init__(self, driver: Driver, slots: Callable[[], int]) -> None:
         Searcher.__init__(self)
-        self._driver = driver
-        self._parallel = parallel
-        self._running: set[str] = set()
+        self._driver, self._slots = driver, slots
 
     def suggest(self, trial_id: str) -> Any:
-        if len(self._running) >= self._parallel:
+        slots, busy = self._slots(), len(self._driver.under_way)
+        if busy >= slots:
             return None
         if assignment := self._driver.next_trial():
-            self._running.add(trial_id)
-            return {"assignment": assignment}
-        return None if self._running else Searcher.FINISHED  # a running trial may yet give its place back
+            interval = max(assignment.report_seconds, slots / _PROGRESS_REPORTS_PER_SECOND)
+            return {"assignment": replace(assignment, report_seconds=interval)}
+        return None if busy else Searcher.FINISHED  # a trial under way may yet need another worker
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        self._running.discard(trial_id)
+        """The listener tells the driver."""
 
 
 class _Listener(_Unsaved, tune.Callback):
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
 
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._driver.on_start(trial.config["assignment"].number)
+
     def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
-        fetch = partial(_fetch_model, result.pop("worker"))
-        self._driver.on_report(trial.config["assignment"].number, result.pop("report"), fetch)
+        number, fetch = trial.config["assignment"].number, partial(_fetch_model, result.pop("worker"))
+        try:
+            self._driver.on_report(number, result.pop("report"), fetch, result["hostname"])
+        except ray.exceptions.RayError as error:  # the worker died before its model was fetched
+            self._driver.on_lost(number, cause(error))
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         error = trial.get_pickled_error()
-        self._driver.on_failure(trial.config["assignment"].number, f"its worker died ({cause(error)})")
+        self._driver.on_lost(trial.config["assignment"].number, cause(getattr(error, "cause", None) or error))
 
 
 def _fetch_model(worker: Any, folder: Path) -> None:
     """Copy the model from a worker, which waits for Tune's next order meanwhile."""
     for name, size in ray.get(worker.model_files.remote()).items():
         with (folder / name).open("wb") as stream:
-            for offset in range(0, size, _TRANSFER_BYTES):
-                stream.write(ray.get(worker.read_model.remote(name, offset, _TRANSFER_BYTES)))
+            for offset in range(0, size, CHUNK_BYTES):
+                stream.write(ray.get(worker.read_model.remote(name, offset)))
 
 
-def run_trials(driver: Driver, job: Job, scratch: Path) -> None:
-    share = job.share
-    trainable = tune.with_parameters(FineTuneTrainable, job=job)
-    tune.Tuner(
-        tune.with_resources(trainable, {"cpu": share.cpus, "gpu": share.gpus}),
-        tune_config=tune.TuneConfig(
-            search_alg=_Proposer(driver, share.parallel),
-            num_samples=-1,
-            reuse_actors=True,
-            trial_dirname_creator=lambda trial: trial.trial_id,
-        ),
-        run_config=tune.RunConfig(
-            name="tune",
-            storage_path=str(scratch),
-            callbacks=[_Listener(driver)],
-            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-            verbose=0,
-        ),
-    ).fit()
+def run_name(driver: Driver) -> str:
+    return f"aspectune-{driver.folder.manifest.id}"
+
+
+def run_trials(
+    driver: Driver, job: Job, scratch: Path, slots: Callable[[], int], trainable: type = FineTuneTrainable
+) -> None:
+    resources = {"cpu": job.share.cpus, "gpu": job.share.gpus}
+    with ray_logs_to(logging.FileHandler(driver.folder.log_file, encoding="utf-8")):
+        tune.Tuner(
+            tune.with_resources(tune.with_parameters(trainable, job=job), resources),
+            tune_config=tune.TuneConfig(
+                search_alg=_Proposer(driver, slots),
+                num_samples=-1,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                name=run_name(driver),
+                storage_path=str(scratch),
+                callbacks=[_Listener(driver)],
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                verbose=0,
+            ),
+        ).fit()

@@ -12,8 +12,8 @@ from tempfile import TemporaryFile
 
 import psutil
 
-from aspectune.errors import InputError, SweepError
-from aspectune.search import store
+from aspectune.errors import InputError, SweepError, cause
+from aspectune.search import results, store
 from aspectune.search.folder import SweepFolder
 from aspectune.spaces.sweep_file import SweepSpec
 
@@ -24,11 +24,16 @@ _START_SECONDS = 120
 @contextmanager
 def mlflow_ui(sweep: Path | None, port: int | None) -> Iterator[tuple[str, "subprocess.Popen[bytes] | None"]]:
     """The address of the runs table, and the server if one had to be started for it."""
+    if sweep:
+        results.status(sweep)  # completes its record
     folder = SweepFolder(sweep) if sweep else None
     uri = folder.manifest.tracking_uri if folder else store.chosen_uri()
     from aspectune.search.tracking import connect
 
-    _, experiment_id = connect(uri, folder.spec.experiment if folder else SweepSpec.experiment)
+    try:
+        _, experiment_id = connect(uri, folder.spec.experiment if folder else SweepSpec.experiment)
+    except Exception as error:  # MLflow, SQLAlchemy and the database's driver each have their own types
+        raise SweepError(f"MLflow at {uri} cannot be reached ({cause(error)[:200]}). Check that it is up.") from None
     page = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     if store.is_server(uri):
         yield uri.rstrip("/") + page, None

@@ -1,7 +1,9 @@
 """The hyperparameters that can be searched, and the three ways to give one."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,10 @@ class Choice:
 
     def __contains__(self, value: object) -> bool:
         return value in self.values
+
+    def options(self) -> Sequence[Any]:
+        """Every value, or none if they cannot be counted."""
+        return self.values
 
     def landmarks(self) -> list[Any]:
         """The numbers that stand for this dimension in a plan, ascending."""
@@ -39,6 +45,9 @@ class Range:
     def __contains__(self, value: object) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
 
+    def options(self) -> Sequence[Any]:
+        return range(self.low, int(self.high) + 1) if isinstance(self.low, int) else ()
+
     def landmarks(self) -> list[Any]:
         return [self.low, self.high]
 
@@ -46,6 +55,7 @@ class Range:
         return asdict(self)
 
 
+_COUNTABLE = 10_000
 Dimension = Choice | Range
 Space = dict[str, Dimension]
 
@@ -120,4 +130,19 @@ def _model(node: Node) -> str:
     """A folder becomes an absolute path, because trials do not run where the user stands."""
     name: str = node.parse(values.text)
     folder = node.base / Path(name).expanduser()
+    if not folder.is_dir() and Path(name).is_dir():
+        raise node.error(
+            f"the model '{name}' is not beside the sweep file. Write its path from there, or pass --model."
+        )
     return str(folder.resolve()) if folder.is_dir() or name.startswith((".", "~")) else name
+
+
+def every_config(spaces: Iterable[Space]) -> list[dict[str, Any]] | None:
+    """All configs of these spaces, or None if there are too many for a sweep ever to run out."""
+    configs: list[dict[str, Any]] = []
+    for space in spaces:
+        options = [dimension.options() for dimension in space.values()]
+        if math.prod(len(found) or math.inf for found in options) > _COUNTABLE:
+            return None
+        configs += [dict(zip(space, config, strict=True)) for config in product(*options)]
+    return configs

@@ -7,7 +7,7 @@ from typing import Any
 from aspectune.errors import InputError
 from aspectune.spaces.inputs import Inputs
 from aspectune.spaces.memory import Footprint, Layout, estimate, lay_out
-from aspectune.spaces.resources import Machine, Share, gpus_per_trial, share_machine
+from aspectune.spaces.resources import Machine, Share, share_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.units import MIB, format_size
 
@@ -50,6 +50,9 @@ class Fit:
         return [{"model": model, "max_length": space["max_length"].landmarks()[end]} for model, space in spaces]
 
     def require_some(self) -> None:
+        """Refuse a sweep none of whose configs can run."""
+        if self.precision == "fp16" and not self.share.gpus:
+            raise InputError("precision fp16 needs a GPU. Use fp32 or bf16 on a CPU.")
         least = min(self.footprint(params).least(self.longest(params)) for params in self.corners(0))
         if least > self.share.memory:
             enough = math.ceil(least / MIB / 50 + 1) * 50
@@ -59,9 +62,11 @@ class Fit:
             )
 
 
-def fit_machine(spec: SweepSpec, inputs: Inputs, machine: Machine, trials: int | None) -> Fit:
-    if spec.precision == "fp16" and not gpus_per_trial(spec, machine):
-        raise InputError("precision fp16 needs a GPU. Use fp32 or bf16 on a CPU.")
+def wanted_memory(spec: SweepSpec, inputs: Inputs) -> float:
+    """The RAM with which every config runs on a CPU without checkpointing."""
     on_cpu = Fit(inputs, spec.precision, Share(1, 0.0, 0, 1))
-    wanted = max(on_cpu.footprint(params).peak([on_cpu.longest(params)]) for params in on_cpu.corners(-1))
-    return Fit(inputs, spec.precision, share_machine(spec, machine, trials, wanted))
+    return max(on_cpu.footprint(params).peak([on_cpu.longest(params)]) for params in on_cpu.corners(-1))
+
+
+def fit_machine(spec: SweepSpec, inputs: Inputs, machine: Machine, trials: int | None) -> Fit:
+    return Fit(inputs, spec.precision, share_machine(spec, machine, trials, wanted_memory(spec, inputs)))

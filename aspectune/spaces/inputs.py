@@ -1,7 +1,7 @@
 """Everything that a sweep file names, read and checked before any compute is spent."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +48,16 @@ class Inputs:
     texts: dict[str, Texts]  # by encoder
     spaces: dict[str, Space]  # by encoder, with the defaults filled in
 
+    @property
+    def model_bytes(self) -> int:
+        """The size of the largest saved model."""
+        return 4 * max(encoder.parameters for encoder in self.encoders.values())
 
-def read_inputs(spec: SweepSpec, weights: bool = True) -> Inputs:
+
+def read_inputs(spec: SweepSpec, find: Callable[[str], Encoder] = resolve) -> Inputs:
     task = get_task(spec.task)
     splits = read_splits(spec)
-    encoders = {name: resolve(name, weights) for name in spec.models}
+    encoders = {name: find(name) for name in spec.models}
     texts = {name: _measure(encoder, splits) for name, encoder in encoders.items()}
     longest = max(max(found.lengths[0], *found.dev_lengths) for found in texts.values())
     lengths = defaults.default_lengths(list(encoders.values()), longest)
@@ -72,7 +77,7 @@ def _measure(encoder: Encoder, splits: Splits) -> Texts:
 def read_splits(spec: SweepSpec) -> Splits:
     task = get_task(spec.task)
     _warn_of_shared_files(spec)
-    files = {path: read_labelled(path) for path in dict.fromkeys((*spec.train, *spec.dev, *spec.test.values()))}
+    files = {path: read_labelled(path) for path in dict.fromkeys(spec.files)}
 
     def select(paths: Sequence[Path]) -> list[Document]:
         return [document for path in paths for document in task.select(files[path].documents, str(path))]
@@ -93,7 +98,7 @@ def read_splits(spec: SweepSpec) -> Splits:
     for name, documents in (("dev", dev), *((f"the test set '{name}'", d) for name, d in test.items())):
         if shared := sum(document.text in seen for document in documents):
             log.warning("%d of the %d texts in %s also occur in train", shared, len(documents), name)
-    return Splits(train, dev, test, list(files.values()))
+    return Splits(train, dev, test, [files[path] for path in spec.files])
 
 
 def _warn_of_shared_files(spec: SweepSpec) -> None:

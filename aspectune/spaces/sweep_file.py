@@ -1,5 +1,6 @@
 """The sweep file: reading it, merging flags into it, and writing it back."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +36,8 @@ class SweepSpec:
     cpus: int | None = None
     gpus: float | None = None
     memory: int | None = None
+    parallel: int | None = None
+    storage: str | None = None
     precision: str = "auto"
     seed: int = 42
     baseline: bool = True
@@ -48,13 +51,17 @@ class SweepSpec:
         return choice.values
 
     @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.train, *self.dev, *self.test.values())
+
+    @property
     def max_trials(self) -> int | None:
         return self.trials or (None if self.time else DEFAULT_TRIALS)
 
     def fixed_to(self, params: dict[str, Any]) -> "SweepSpec":
         """The sweep file of a single config."""
         space: Space = {name: Choice((value,)) for name, value in params.items()}
-        return replace(self, space=space, trials=None, time=None)
+        return replace(self, space=space, trials=None, time=None, parallel=None, storage=None)
 
     def to_yaml(self) -> str:
         """A sweep file that reads back to this one from any folder."""
@@ -68,7 +75,13 @@ class SweepSpec:
             ),
             "space": plain_space(self.space),
             "budget": _given(trials=self.trials, time=self.time and f"{self.time:.10g}s"),
-            "resources": _given(cpus=self.cpus, gpus=self.gpus, memory=self.memory and f"{self.memory / MIB:.15g}MiB"),
+            "resources": _given(
+                cpus=self.cpus,
+                gpus=self.gpus,
+                parallel=self.parallel,
+                memory=self.memory and f"{self.memory / MIB:.15g}MiB",
+            ),
+            "storage": self.storage,
             **settings,
         }
         return yaml.safe_dump(_given(**content), sort_keys=False, allow_unicode=True)
@@ -92,7 +105,7 @@ _SETTINGS: dict[str, values.Parser] = {
 }
 _SECTIONS: dict[str, dict[str, values.Parser]] = {
     "budget": {"trials": values.whole(1), "time": parse_duration},
-    "resources": {"cpus": values.whole(1), "gpus": _gpus, "memory": parse_size},
+    "resources": {"cpus": values.whole(1), "gpus": _gpus, "memory": parse_size, "parallel": values.whole(1)},
 }
 _SHORTCUTS = {
     "task": "task",
@@ -121,7 +134,7 @@ def parse_assignment(assignment: str) -> Override:
 
 def load_spec(path: Path | None, overrides: Iterable[Override] = ()) -> SweepSpec:
     root = tree.from_file(path) if path else Node(None, "", "the settings")
-    keys = ("task", "data", "space", *_SECTIONS, *_SETTINGS)
+    keys = ("task", "data", "space", "storage", *_SECTIONS, *_SETTINGS)
     root.section(keys)  # an override would hide that the file is no mapping
     for override in overrides:
         root.override(*override)
@@ -136,6 +149,7 @@ def load_spec(path: Path | None, overrides: Iterable[Override] = ()) -> SweepSpe
     settings = _parse_all(top, _SETTINGS)
     for name, parsers in _SECTIONS.items():
         settings |= _parse_all(top.get(name, absent).section(parsers), parsers)
+    settings["storage"] = _storage(top.get("storage", absent))
     train = _paths(_required(root, data, "train"))
     _required(root, space, "model")
     return SweepSpec(task, train, _paths(data.get("dev")), _tests(data.get("test")), space, **settings)
@@ -156,6 +170,15 @@ def _required(root: Node, section: dict[str, Any], name: str) -> Any:
 
 def _path(node: Node) -> Path:
     return node.base / Path(node.parse(values.text)).expanduser()
+
+
+def _storage(node: Node) -> str | None:
+    if node.value is None:
+        return None
+    place: str = node.parse(values.text)
+    if re.match(r"\w+://[^/]*@", place):
+        raise node.error("storage holds credentials, which would be recorded. Put them in the environment instead.")
+    return place if "://" in place else str(_path(node).resolve())
 
 
 def _paths(node: Node | None) -> tuple[Path, ...]:

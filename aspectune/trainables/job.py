@@ -1,7 +1,8 @@
 """What a driver sends to its workers, and what comes back."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from aspectune.data.document import Document
 from aspectune.models.encoder import Encoder
@@ -21,11 +22,18 @@ class Job:
     share: Share
     precision: str = "auto"
     in_ray: bool = False
+    storage: tuple[str, str] | None = None  # its URI, and the sweep's folder in it
+    parcels: dict[str, Any] = field(default_factory=dict)  # the encoders' files, for other nodes
+    version: str | None = None  # the driver's, for nodes that join after it has checked the cluster
 
     @classmethod
     def of(cls, fit: Fit) -> "Job":
         inputs, splits = fit.inputs, fit.inputs.splits
         return cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
+
+
+def trial_folder(number: int) -> str:
+    return f"trial-{number}"
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ class Assignment:
     params: dict[str, Any]
     seed: int
     seconds: float | None = None  # after this long, stop at the end of the epoch
+    report_seconds: float = 5.0
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,20 @@ class Epoch:
     finished: float  # Unix time
 
 
+def best_of(epochs: Sequence[Epoch]) -> Epoch:
+    """The earlier of two equals."""
+    return max(epochs, key=lambda epoch: epoch.dev["f1"])
+
+
+Fault = Literal["trial", "too big", "node"]
+"""Where an error's cause lies: in the trial, in its need for memory, or in a node that can run no trial."""
+
+
 @dataclass(frozen=True)
 class Report:
     progress: float  # share of the trial's steps
     epoch: Epoch | None = None
     done: bool = False
     error: str | None = None
-    too_big: bool = False  # the error is that the config does not fit in memory
+    fault: Fault = "trial"
+    warning: str | None = None

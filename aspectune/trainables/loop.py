@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,64 +14,72 @@ from aspectune.models import saved
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.models.tokens import Row
-from aspectune.spaces.memory import Layout
 from aspectune.tasks.base import Scheme
 from aspectune.tasks.metrics import Metrics
 from aspectune.trainables.device import held_within, read_peak, release, reset_peak
-from aspectune.trainables.job import Epoch, Report
+from aspectune.trainables.job import Epoch, Report, best_of
+from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.stepper import Stepper, rate_factor
 from aspectune.trainables.workshop import Workshop
 
 
-def fine_tune(workshop: Workshop, params: Params, seed: int, out: Path) -> Iterator[Report]:
-    """Train, and report after every step. After each epoch, `out` holds the best epoch's model so far."""
+def fine_tune(
+    workshop: Workshop, params: Params, seed: int, out: Path, snapshots: Snapshots | None = None
+) -> Iterator[Report]:
+    """Train, and report after every step. After each epoch, `out` holds the best epoch's model so far.
+
+    All randomness follows from the seed and the step's number, so a trial that continues from a snapshot
+    ends as it would have without the break. It first reports the snapshot's epochs again.
+    """
     torch.set_num_threads(workshop.job.share.cpus)
     release(workshop.device)
     reset_peak(workshop.device)
-    train, _ = workshop.rows(params)
+    train, dev = workshop.rows(params)
     network = workshop.network(params, seed)
     layout = workshop.layout(network, params)
-    longest = sorted(map(len, train), reverse=True)[: params.batch_size]
-    with held_within(workshop.device, workshop.job.share.memory - layout.footprint.base, layout.ceiling(longest)):
-        yield from _train(workshop, network, layout, params, seed, out)
-
-
-def _train(
-    workshop: Workshop, network: Network, layout: Layout, params: Params, seed: int, out: Path
-) -> Iterator[Report]:
-    train, dev = workshop.rows(params)
     targets = workshop.targets
     if network.head.per_word:  # only training drops the words beyond max_length; the gold keeps them
         targets = [target[: len(row.words)] for target, row in zip(targets, train, strict=True)]
     network.head.adapt(targets, prior=params.label_prior, weighted=params.class_weights)
-    stepper = Stepper(network, params, train, layout, workshop.precision)
+    with snapshots.newest() if snapshots else nullcontext() as snapshot:
+        if snapshot:
+            snapshot.restore_weights(network)
+        stepper = Stepper(network, params, train, layout, workshop.precision)
+        if snapshot:
+            snapshot.restore_optimizer(stepper)
+    history = snapshot.history if snapshot else []
+    yield from (Report(epoch.number / params.epochs, epoch) for epoch in history)
+
     per_epoch = math.ceil(len(train) / params.batch_size)
     steps = per_epoch * params.epochs
-    best = -math.inf
+    longest = sorted(map(len, train), reverse=True)[: params.batch_size]
+    with held_within(workshop.device, workshop.memory - layout.footprint.base, layout.ceiling(longest)):
+        for epoch in range(len(history) + 1, params.epochs + 1):
+            order = np.random.default_rng([seed, epoch]).permutation(len(train))
+            loss = seconds = 0.0
+            for index in range(per_epoch):
+                started = time.perf_counter()
+                step = (epoch - 1) * per_epoch + index
+                batch = order[index * params.batch_size : (index + 1) * params.batch_size]
+                rows, wanted = [train[i] for i in batch], [targets[i] for i in batch]
+                factor = rate_factor(step, steps, params.warmup)
+                loss += len(batch) * stepper.step(rows, wanted, factor, seed=(seed, epoch, index + 1))
+                seconds += time.perf_counter() - started
+                yield Report((step + 1) / steps)
 
-    for epoch in range(1, params.epochs + 1):
-        order = np.random.default_rng([seed, epoch]).permutation(len(train))
-        loss = seconds = 0.0
-        for index in range(per_epoch):
-            started = time.perf_counter()
-            step = (epoch - 1) * per_epoch + index
-            batch = order[index * params.batch_size : (index + 1) * params.batch_size]
-            rows, wanted = [train[i] for i in batch], [targets[i] for i in batch]
-            factor = rate_factor(step, steps, params.warmup)
-            loss += len(batch) * stepper.step(rows, wanted, factor, seed=(seed, epoch, index + 1))
-            seconds += time.perf_counter() - started
-            yield Report((step + 1) / steps)
-
-        with stepper.paused():
-            started = time.perf_counter()
-            scheme, metrics = _evaluate(workshop, network, dev, params)
-            seconds += time.perf_counter() - started
-            if metrics["f1"] > best:
-                best = metrics["f1"]
-                description = saved.Description(workshop.task.name, scheme, params, seed, epoch, metrics)
-                saved.save(out, network, workshop.tokenizer(params.model), description)
-        result = Epoch(epoch, loss / len(train), metrics, seconds, read_peak(workshop.device), time.time())
-        yield Report(epoch / params.epochs, result, done=epoch == params.epochs)
+            with stepper.paused():
+                started = time.perf_counter()
+                scheme, metrics = _evaluate(workshop, network, dev, params)
+                seconds += time.perf_counter() - started
+                if not history or metrics["f1"] > best_of(history).dev["f1"]:
+                    description = saved.Description(workshop.task.name, scheme, params, seed, epoch, metrics)
+                    saved.save(out, network, workshop.tokenizer(params.model), description)
+                history.append(
+                    Epoch(epoch, loss / len(train), metrics, seconds, read_peak(workshop.device), time.time())
+                )
+                if snapshots and epoch < params.epochs:
+                    snapshots.save(stepper, history)
+            yield Report(epoch / params.epochs, history[-1], done=epoch == params.epochs)
 
 
 def _evaluate(workshop: Workshop, network: Network, dev: Sequence[Row], params: Params) -> tuple[Scheme, Metrics]:

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import product
 from statistics import fmean
 from typing import Any
 
 from aspectune.errors import InputError
+from aspectune.models.encoder import resolve
 from aspectune.spaces.dimensions import plain_space
 from aspectune.spaces.fit import Fit, fit_machine
 from aspectune.spaces.inputs import read_inputs
@@ -22,7 +24,7 @@ _ASSUMED_GPU_RATE = {"fp32": 8e12, "bf16": 30e12, "fp16": 30e12}
 
 def make_plan(spec: SweepSpec, card_memory: int | None = None) -> dict[str, Any]:
     """With `card_memory`, or with a GPU and its memory named in the sweep file, that GPU need not be here."""
-    inputs, machine = read_inputs(spec, weights=False), this_machine()
+    inputs, machine = read_inputs(spec, partial(resolve, weights=False)), this_machine()
     if card_memory is None and spec.gpus and not machine.cards:
         if not spec.memory:
             raise InputError("this machine has no GPU. Say how much memory yours has, as in --gpu 16GiB.")
@@ -54,7 +56,7 @@ def make_plan(spec: SweepSpec, card_memory: int | None = None) -> dict[str, Any]
         "trials": trials,
         "seconds": _START_SECONDS + per_trial * math.ceil(trials / parallel),
         "speed_measured": not is_assumed,
-        "disk": models * 4 * max(encoder.parameters for encoder in inputs.encoders.values()),
+        "disk": models * inputs.model_bytes,
     }
 
 

@@ -1,5 +1,6 @@
 """One fine-tune in this process, without Ray, Optuna or MLflow."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from aspectune.spaces.inputs import read_inputs
 from aspectune.spaces.resources import this_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.trainables.job import Job, Report
+
+log = logging.getLogger(__name__)
 
 
 def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> dict[str, Any]:
@@ -32,13 +35,19 @@ def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> di
     from aspectune.trainables.workshop import Workshop
 
     params = centre(inputs.spaces[spec.models[0]])
-    fit = fit_machine(spec, replace(inputs, spaces={params["model"]: spec.fixed_to(params).space}), this_machine(), 1)
-    fit = replace(fit, in_ray=False)
+    machine = this_machine()
+    if spec.cpus and spec.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
+        log.warning(
+            "resources.cpus is %d, but there are %d cores: scores may differ a little", spec.cpus, machine.cores
+        )
+        spec = replace(spec, cpus=machine.cores)
+    inputs = replace(inputs, spaces={params["model"]: spec.fixed_to(params).space})
+    fit = replace(fit_machine(spec, inputs, machine, trials=1), in_ray=False)
     fit.require_some()
     with new_folder(out.resolve()) as folder:
         for report in fine_tune(Workshop(Job.of(fit)), Params(**params), spec.seed, folder):
             on_report(report)
-    predictor = Predictor(out)
+    predictor = Predictor(out, allow_gpu=bool(fit.share.gpus))
     return {
         "params": params,
         "model": str(out.resolve()),

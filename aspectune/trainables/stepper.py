@@ -61,6 +61,21 @@ class Stepper:
             self.network.encoder.set_input_embeddings(self._seen)
         self.network.train()
 
+    def state(self) -> dict[str, torch.Tensor]:
+        """The optimiser's moments and the loss scale, by name."""
+        state = {"scale": torch.tensor(self.scaler.get_scale())}
+        for index, parameter in enumerate(self.parameters):
+            state |= {f"{index}.{key}": value for key, value in self.optimizer.state.get(parameter, {}).items()}
+        return state
+
+    def restore(self, name: str, value: torch.Tensor) -> None:
+        """Take one entry of `state` back."""
+        if name == "scale":
+            self.scaler = torch.amp.GradScaler(self.network.device.type, float(value), enabled=self.precision == "fp16")
+        else:
+            index, _, key = name.partition(".")
+            self.optimizer.state[self.parameters[int(index)]][key] = value.to(self.network.device, copy=True)
+
     def step(self, rows: Sequence[Row], targets: Targets, factor: float, seed: Sequence[int]) -> float:
         """Learn from one batch at `factor` times the peak rates, and return its mean loss."""
         while (loss := self._try(rows, targets, seed)) is None:

@@ -1,66 +1,104 @@
 """The Ray Tune trainable: one reused worker that runs trial after trial."""
 
+import os
 import shutil
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 from ray import tune
 
-from aspectune.errors import SweepError, cause
+from aspectune.errors import SweepError, cause, is_disk_full
 from aspectune.models.params import Params
 from aspectune.spaces.memory import DoesNotFit
-from aspectune.trainables.job import Assignment, Job, Report
+from aspectune.trainables import shipping
+from aspectune.trainables.job import Assignment, Job, Report, trial_folder
+from aspectune.trainables.storage import Storage
 
-_REPORT_SECONDS = 5.0
+if TYPE_CHECKING:
+    from aspectune.trainables.workshop import Workshop
+
+
+class _WrongVersion(SweepError):
+    pass
 
 
 class FineTuneTrainable(tune.Trainable):
     """A step ends with an epoch, or after a few seconds so that the driver can show progress."""
 
     def setup(self, config: dict[str, Any], job: Job) -> None:
+        os.environ["RAYON_NUM_THREADS"] = str(job.share.cpus)  # the tokenizer's threads
         self._job = job
-        self._workshop: Any = None
+        self._workshop: Workshop | None = None
         self._model = Path(self.logdir).parent / f"model-{ray.get_runtime_context().get_actor_id()}"
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._reports = self._run(new_config["assignment"])
+        self._assignment: Assignment = new_config["assignment"]
+        self._reports = self.reports(self._assignment)
         self.cleanup()
         return True
 
-    def _run(self, assignment: Assignment) -> Iterator[Report]:
-        from aspectune.trainables.loop import fine_tune
+    def reports(self, assignment: Assignment) -> Generator[Report, None, None]:
+        from aspectune.trainables.loop import fine_tune  # torch, which the driver may not want to wait for
+        from aspectune.trainables.snapshots import Snapshots
+
+        started, job = time.monotonic(), self._job
+        self._workshop = self._workshop or self._open_workshop()
+        snapshots = (
+            Snapshots(Storage(*job.storage, trial_folder(assignment.number)), self._model) if job.storage else None
+        )
+        params, is_fresh = Params(**assignment.params), False
+        for report in fine_tune(self._workshop, params, assignment.seed, self._model, snapshots):
+            is_fresh |= report.epoch is None  # past the epochs that a snapshot repeats
+            if report.epoch and is_fresh and assignment.seconds is not None:
+                report = replace(report, done=report.done or time.monotonic() - started > assignment.seconds)
+            if report.epoch and snapshots:
+                report, snapshots.warning = replace(report, warning=snapshots.warning), None
+            yield report
+
+    def _open_workshop(self) -> "Workshop":
         from aspectune.trainables.workshop import Workshop
 
-        started = time.monotonic()
-        self._workshop = self._workshop or Workshop(self._job)
-        for report in fine_tune(self._workshop, Params(**assignment.params), assignment.seed, self._model):
-            overdue = assignment.seconds is not None and time.monotonic() - started > assignment.seconds
-            yield replace(report, done=True) if report.epoch and overdue else report
+        job = self._job
+        if job.version and (own := metadata.version("aspectune")) != job.version:
+            raise _WrongVersion(f"it has aspectune {own}, and the driver has {job.version}. Install the same there")
+        encoders = dict(job.encoders)
+        for number, (name, parcel) in enumerate(job.parcels.items()):
+            encoders[name] = shipping.unpack(encoders[name], parcel, self._model.parent / f"encoder-{number}")
+        return Workshop(replace(job, encoders=encoders))
 
     def step(self) -> dict[str, Any]:
-        until = time.monotonic() + _REPORT_SECONDS
+        until = time.monotonic() + self._assignment.report_seconds
         try:
             report = next(found for found in self._reports if found.epoch or time.monotonic() > until)
         except Exception as error:  # raised to Tune, it would cost the worker and its caches
             traceback.print_exc()
-            message = str(error) if isinstance(error, SweepError) else cause(error)
-            report = Report(0.0, done=True, error=message, too_big=isinstance(error, DoesNotFit))
+            report = _failure(error)
         return {"report": report, "worker": ray.get_runtime_context().current_actor, "done": report.done}
 
     def model_files(self) -> dict[str, int]:
         """The best epoch's files and their sizes. The driver fetches them if the trial leads."""
         return {path.name: path.stat().st_size for path in self._model.iterdir() if path.is_file()}
 
-    def read_model(self, name: str, offset: int, size: int) -> bytes:
+    def read_model(self, name: str, offset: int) -> bytes:
         with (self._model / name).open("rb") as stream:
             stream.seek(offset)
-            return stream.read(size)
+            return stream.read(shipping.CHUNK_BYTES)
 
     def cleanup(self) -> None:
         shutil.rmtree(self._model, ignore_errors=True)
+
+
+def _failure(error: Exception) -> Report:
+    if is_disk_full(error):
+        return Report(0.0, done=True, error="the disk of Ray's temp folder is full. Free some space", fault="node")
+    message = str(error) if isinstance(error, SweepError) else cause(error)
+    if isinstance(error, _WrongVersion):
+        return Report(0.0, done=True, error=message, fault="node")
+    return Report(0.0, done=True, error=message, fault="too big" if isinstance(error, DoesNotFit) else "trial")

@@ -10,6 +10,7 @@ from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.models.tokens import Row, seen_ids, tokenize
 from aspectune.spaces.memory import Layout, estimate, lay_out
+from aspectune.spaces.resources import limit_here
 from aspectune.tasks import get_task
 from aspectune.trainables import device
 from aspectune.trainables.job import Job
@@ -27,6 +28,7 @@ class Workshop:
         self.targets = [self.task.target(document, self.labels) for document in job.train]
         self.device = torch.device(job.share.device)
         self.precision = device.choose_precision(self.device, job.precision)
+        self.memory = limit_here(job.share)
         self._calibrations: dict[str, Calibration] = {}
         self._tokenizers: dict[str, Any] = {}
         self._rows: dict[tuple[str, int], tuple[list[Row], list[Row]]] = {}
@@ -70,4 +72,4 @@ class Workshop:
         encoder, classes = self.job.encoders[params.model], head.linear.out_features
         footprint = estimate(encoder, share.device, self.precision, classes, head.per_word, len(seen), self.job.in_ray)
         footprint = self._calibrations[params.model].apply(footprint)
-        return lay_out(footprint, share.memory, max(map(len, train)))
+        return lay_out(footprint, self.memory, max(map(len, train)))

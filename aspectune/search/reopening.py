@@ -1,0 +1,60 @@
+"""Checking that a sweep can go on: with the same data and encoders, wherever they now lie."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from aspectune.errors import InputError
+from aspectune.files import sha256
+from aspectune.models.encoder import Encoder, resolve
+from aspectune.search.folder import SweepFolder
+from aspectune.spaces.inputs import Inputs, read_inputs
+from aspectune.spaces.sweep_file import Override, SweepSpec, load_spec
+
+_MAY_CHANGE = ("budget", "resources", "storage", "data")  # the data's place, not its content
+
+
+def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:
+    for override in overrides:
+        if override.key.partition(".")[0] not in _MAY_CHANGE:
+            raise InputError(
+                f"{override.place}: trials would no longer compare. A resume can change "
+                f"{', '.join(_MAY_CHANGE)}; for anything else, start a new sweep."
+            )
+    spec, before = load_spec(folder.sweep_file, overrides), folder.spec
+    if (len(spec.train), len(spec.dev), list(spec.test)) != (len(before.train), len(before.dev), list(before.test)):
+        raise InputError("--set data: a resume can say where a file now lies, but cannot add or remove one.")
+    found = {}
+    for path, recorded in zip(spec.files, folder.manifest.data, strict=True):
+        found[path] = path if path.exists() else _moved_along(folder, recorded["path"])
+        if not found[path].is_file():
+            raise InputError(
+                f"{path}: this data file of the sweep is gone. Put it back, "
+                "or say where it is, as in --set data.train=FILE."
+            )
+        if sha256(found[path]) != recorded["sha256"]:
+            raise InputError(
+                f"{found[path]} has changed since the sweep began, so new trials would not compare with the old. "
+                "Restore the file, or start a new sweep."
+            )
+    train, dev = (tuple(found[path] for path in paths) for paths in (spec.train, spec.dev))
+    return replace(spec, train=train, dev=dev, test={name: found[path] for name, path in spec.test.items()})
+
+
+def same_inputs(folder: SweepFolder, spec: SweepSpec) -> Inputs:
+    def pinned(name: str) -> Encoder:
+        pin = folder.manifest.encoders[name]
+        if "revision" in pin:
+            return resolve(name, revision=pin["revision"])
+        encoder = resolve(name if Path(name).exists() else str(_moved_along(folder, name)))
+        if encoder.pin() != pin:
+            raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
+        return replace(encoder, name=name)
+
+    return read_inputs(spec, pinned)
+
+
+def _moved_along(folder: SweepFolder, path: str) -> Path:
+    """Where a file would be that has moved together with the sweep's folder."""
+    return (folder.path / os.path.relpath(path, folder.manifest.origin)).resolve()

@@ -1,0 +1,97 @@
+"""A trial's state after an epoch, kept in shared storage so that any worker can continue it."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from safetensors import safe_open
+from safetensors.torch import load_model, save_file, save_model
+
+from aspectune.errors import cause
+from aspectune.models.network import Network
+from aspectune.trainables.job import Epoch, best_of
+from aspectune.trainables.stepper import Stepper
+from aspectune.trainables.storage import Storage
+
+_HISTORY, _WEIGHTS, _OPTIMIZER = "epochs.json", "weights.safetensors", "optimizer.safetensors"
+
+
+class Snapshots:
+    """`epoch-N/` holds the state, and counts once its history is there. `best-N/` holds the best model so far.
+
+    They only save time, so trouble with them becomes a `warning`, and the trial goes on without.
+    """
+
+    def __init__(self, storage: Storage, model: Path) -> None:
+        self._storage, self._model = storage, model
+        self._uploaded_best = 0
+        self.warning: str | None = None
+
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(dir=self._model.parent)
+
+    def save(self, stepper: Stepper, history: list[Epoch]) -> None:
+        """Call it while the stepper is paused."""
+        best, folder = best_of(history).number, f"epoch-{len(history)}"
+        try:
+            for path in self._model.iterdir() if best != self._uploaded_best else ():
+                self._storage.upload(path, f"best-{best}/{path.name}")
+            self._uploaded_best = best
+            with self._scratch() as name:
+                scratch = Path(name)
+                save_model(stepper.network, str(scratch / _WEIGHTS))
+                save_file(stepper.state(), scratch / _OPTIMIZER)
+                (scratch / _HISTORY).write_text(json.dumps([asdict(epoch) for epoch in history]))
+                for file in (_WEIGHTS, _OPTIMIZER, _HISTORY):
+                    self._storage.upload(scratch / file, f"{folder}/{file}")
+            for older in set(self._storage.names()) - {folder, f"best-{best}"}:
+                self._storage.remove(older)
+        except OSError as error:
+            self.warning = f"its epoch {len(history)} could not be written to the storage ({cause(error)})"
+
+    @contextmanager
+    def newest(self) -> Iterator["Snapshot | None"]:
+        """Fetch the last whole snapshot, and put its best model in place."""
+        with self._scratch() as name:
+            try:
+                found = self._download(Path(name))
+            except (OSError, ValueError) as error:
+                found, self.warning = None, f"it starts afresh, as the storage could not be read ({cause(error)})"
+                shutil.rmtree(self._model, ignore_errors=True)
+            yield found
+
+    def _download(self, scratch: Path) -> "Snapshot | None":
+        whole = [name for name in self._storage.names() if _HISTORY in self._storage.names(name)]
+        if not whole:
+            return None
+        folder = max(whole, key=lambda name: int(name.removeprefix("epoch-")))
+        for file in (_WEIGHTS, _OPTIMIZER, _HISTORY):
+            self._storage.download(f"{folder}/{file}", scratch / file)
+        snapshot = Snapshot(scratch)
+        best = best_of(snapshot.history).number
+        if not (files := self._storage.names(f"best-{best}")):
+            raise FileNotFoundError(f"best-{best} is missing")
+        for file in files:
+            self._storage.download(f"best-{best}/{file}", self._model / file)
+        self._uploaded_best = best
+        return snapshot
+
+
+class Snapshot:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.history = [Epoch(**epoch) for epoch in json.loads((folder / _HISTORY).read_text())]
+
+    def restore_weights(self, network: Network) -> None:
+        load_model(network, self._folder / _WEIGHTS)
+
+    def restore_optimizer(self, stepper: Stepper) -> None:
+        with safe_open(self._folder / _OPTIMIZER, "pt") as file:
+            names = file.keys()
+        for name in names:  # opened anew for each, so that the whole file is never in memory beside its copy
+            with safe_open(self._folder / _OPTIMIZER, "pt") as file:
+                stepper.restore(name, file.get_tensor(name))

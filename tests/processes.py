@@ -1,0 +1,104 @@
+"""Real sweeps in their own processes, and the checks that must hold however they were treated."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import closing, suppress
+from tempfile import TemporaryFile
+
+import psutil
+from helpers import COMMAND
+
+from aspectune.search import results
+from aspectune.search.study import Study
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+def trials_in(folder):
+    """Empty until the driver has made its study, so that a watcher never races it to do so."""
+    if not (folder / "mlflow.json").exists():
+        return []
+    with closing(Study(folder / "study.db")) as study:
+        return study.trials()
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Running:
+    """A command in the background. It is killed when the block ends."""
+
+    def __init__(self, *args, prefix=(), **options):
+        self._output = TemporaryFile("a+")  # noqa: SIM115
+        self.process = psutil.Popen(
+            [*prefix, *COMMAND, *map(str, args)],
+            stdout=self._output,
+            stderr=subprocess.STDOUT,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+            **options,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.process.kill()
+            self.process.wait()
+        self._output.close()
+
+    @property
+    def output(self):
+        return os.pread(self._output.fileno(), 2**20, 0).decode()
+
+    def until(self, condition):
+        def check():
+            assert self.process.poll() is None, self.output
+            return condition()
+
+        return wait_for(check)
+
+    def stop(self, how):
+        """Send a signal, and see that nothing the command started outlives it."""
+        started = self.process.children(recursive=True)
+        self.process.send_signal(how)
+        code = self.process.wait(120)
+        wait_for(lambda: not any(map(is_alive, started)), 30)
+        return code
+
+    def finish(self):
+        assert self.process.wait(600) == 0, self.output
+        return self.output
+
+
+def check_record(folder):
+    """MLflow has one run per trial, with the study's state, epochs and score, and none that is running."""
+    from aspectune.search.tracking import connect
+
+    status = results.status(folder)
+    client, experiment = connect(status["tracking_uri"], "aspectune")
+    parent = client.get_run(status["run_id"])
+    runs = client.search_runs([experiment], f"tags.`aspectune.sweep` = '{parent.data.tags['aspectune.sweep']}'")
+    assert sorted(run.info.run_id for run in runs) == sorted(
+        [status["run_id"], *(t["run_id"] for t in status["trials"])]
+    )
+    assert "RUNNING" not in {run.info.status for run in runs}
+    for trial, listed in zip(trials_in(folder), status["trials"], strict=True):
+        run = client.get_run(listed["run_id"])
+        assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(trial.state, "KILLED")
+        if trial.state == "complete":
+            history = client.get_metric_history(run.info.run_id, "dev_f1")
+            assert sorted((m.step, m.value) for m in history) == [(e["number"], e["dev"]["f1"]) for e in trial.epochs]
+            assert [metric.value for metric in client.get_metric_history(run.info.run_id, "score")] == [trial.score]
+    return parent

@@ -1,0 +1,149 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import ROOT, run, sample_flags
+from processes import Running, check_record, trials_in
+from ray_nodes import ray_nodes
+
+from aspectune import InputError
+from aspectune.search.nodes import Node
+
+LONG = ["--set=space.epochs=12", "--set=space.batch_size=8"]
+
+
+def test_the_launcher_file_passes_rays_schema_and_opens_nothing():
+    from ray.autoscaler._private.util import validate_config
+
+    text = (ROOT / "cluster.yaml").read_text()
+    config = yaml.safe_load(text)
+    validate_config({"cluster_synced_files": [], **config})  # the one default that Ray insists on
+    worker = config["available_node_types"]["gpu_worker"]
+    assert (worker["min_workers"], worker["node_config"]["InstanceMarketOptions"]) == (0, {"MarketType": "spot"})
+    assert config["auth_mode"] == "token"
+    assert "constraints.txt" in " ".join(config["setup_commands"])
+    assert "mlflow server --host 127.0.0.1" in " ".join(config["head_start_ray_commands"])
+    assert "0.0.0.0" not in text
+
+
+def test_slots_on_a_node():
+    assert [Node("n", 8, 2).slots(*share) for share in ((3, 0), (1, 1), (1, 0.4), (4, 0.25), (9, 0))] == [2, 2, 4, 2, 0]
+
+
+@pytest.mark.parametrize(("address", "message"), [("ray://127.0.0.1:1", "ray job submit"), (None, "nothing answers")])
+def test_a_wrong_address(cli, tmp_path, address, message):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = address or f"127.0.0.1:{unused.getsockname()[1]}"
+        code, _, stderr = cli("sweep", *sample_flags(), "--address", address, "--out", tmp_path / "out")
+    assert (code, message in stderr, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_a_cluster_is_checked_before_the_first_trial(start, tmp_path):
+    from dataclasses import replace
+
+    from aspectune.search.cluster import Cluster
+    from aspectune.search.launch import joined_ray
+
+    driver = start()
+    (older := tmp_path / "aspectune-0.0.1.dist-info").mkdir()
+    (older / "METADATA").write_text("Name: aspectune\nVersion: 0.0.1\n")
+    with ray_nodes() as nodes:
+        nodes.add(2)
+        with joined_ray(nodes.address):
+            assert Cluster().fit(driver.spec, driver.fit.inputs).share.parallel == 2
+            for change, message in [
+                ({"gpus": 1}, "asks for 1 CPU and 1 GPU, and no node has that. Available: .*2 CPU, 0 GPU"),
+                ({"cpus": 64}, "asks for 64 CPU and 0 GPU"),
+                ({"memory": 2**40}, "a trial can have 2.00GiB"),
+                ({"storage": str(older / "METADATA")}, "cannot be used"),
+            ]:
+                with pytest.raises(InputError, match=message):
+                    Cluster().fit(replace(driver.spec, **change), driver.fit.inputs)
+            nodes.add(1, env={"PYTHONPATH": str(tmp_path)})
+            with pytest.raises(InputError, match=r"has aspectune 0\.0\.1"):
+                Cluster().fit(driver.spec, driver.fit.inputs)
+
+
+def sweep_that_loses_a_node(folder, storage):
+    with ray_nodes() as nodes:
+        nodes.add(1)
+        doomed = nodes.add(1)
+        flags = ["--trials=3", *LONG, f"--set=storage={storage}", "--address", nodes.address, "--out", folder]
+        with Running("sweep", *sample_flags(), *flags) as sweep:
+            sweep.until(lambda: sum(t.state == "running" and len(t.epochs) > 1 for t in trials_in(folder)) == 2)
+            before = trials_in(folder)
+            nodes.kill(doomed)
+            assert "lost its worker and will run again" in sweep.finish()
+        assert not list(Path(nodes.head.get_session_dir_path()).glob("artifacts/*/*"))
+    trials = trials_in(folder)
+    assert [(trial.state, len(trial.epochs)) for trial in trials] == [("complete", 12)] * 3
+    (retried,) = (trial for trial in trials if trial.attempts == 2)
+    assert retried.epochs[:2] == before[retried.number].epochs[:2]  # with their times: they were not run again
+    assert check_record(folder).info.status == "FINISHED"
+
+
+def test_a_node_is_killed_in_mid_trial_and_the_trial_goes_on_from_its_epoch(tmp_path):
+    sweep_that_loses_a_node(tmp_path / "sweep", tmp_path / "shared storage")
+    assert not list((tmp_path / "shared storage").iterdir())
+    assert run("evaluate", tmp_path / "sweep", ROOT / "aspectune/data/sample/dev.jsonl").returncode == 0
+
+
+@pytest.mark.slow
+def test_the_same_with_s3(tmp_path, monkeypatch):
+    for name, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    try:
+        endpoint = "{}:{}".format(*server.get_host_and_port())
+        s3 = boto3.client("s3", "us-east-1", endpoint_url=f"http://{endpoint}")
+        s3.create_bucket(Bucket="sweeps")
+        uri = f"s3://sweeps/state?region=us-east-1&scheme=http&endpoint_override={endpoint}"
+        sweep_that_loses_a_node(tmp_path / "sweep", uri)
+        assert not [item for item in s3.list_objects_v2(Bucket="sweeps").get("Contents", []) if item["Size"]]
+    finally:
+        server.stop()
+
+
+@pytest.mark.slow
+def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
+    """Ray's real autoscaler, with a provider that starts nothing; the test adds the node."""
+    kinds = {name: {"resources": {"CPU": cpus}, "node_config": {}, "min_workers": 0, "max_workers": cpus}
+             for name, cpus in (("head", 0), ("worker", 1))}  # fmt: skip
+    from ray.autoscaler._private.monitor import BASE_READONLY_CONFIG
+
+    config = {**BASE_READONLY_CONFIG, "available_node_types": kinds, "head_node_type": "head", "max_workers": 1}
+    (tmp_path / "scaling.yaml").write_text(yaml.safe_dump(config))
+    with ray_nodes() as nodes:
+        nodes.add(0, autoscaling_config=str(tmp_path / "scaling.yaml"))
+        flags = [
+            *sample_flags(),
+            "--trials=2",
+            "--set=space.epochs=1",
+            "--address",
+            nodes.address,
+            "--out",
+            tmp_path / "s",
+        ]
+        assert "worker (up to 1, autoscaled): 1 CPU, 0 GPU" in run("sweep", *flags, "--set=resources.gpus=1").stderr
+        with Running("sweep", *flags) as sweep:
+            sweep.until(lambda: "Waiting for the autoscaler to start a node with 1 CPU" in sweep.output)
+            assert [trial.state for trial in sweep.until(lambda: trials_in(tmp_path / "s"))] == ["waiting"]
+            nodes.add(1)
+            sweep.finish()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="network namespaces need root on Linux")
+def test_two_hosts_that_share_no_files(tmp_path, tiny):
+    from two_hosts import sweep_on_two_hosts
+
+    trials = sweep_on_two_hosts(tmp_path, tiny)
+    assert {(trial.state, trial.host) for trial in trials} == {("complete", "head"), ("complete", "worker")}
