@@ -58,7 +58,7 @@ def test_a_cluster_is_checked_before_the_first_trial(start, tmp_path):
             for change, message in [
                 ({"gpus": 1}, "asks for 1 CPU and 1 GPU, and no node has that. Available: .*2 CPU, 0 GPU"),
                 ({"cpus": 64}, "asks for 64 CPU and 0 GPU"),
-                ({"memory": 2**40}, "a trial can have 2.00GiB"),
+                ({"memory": 2**40}, "a trial can have 4.00GiB"),
                 ({"storage": str(older / "METADATA")}, "cannot be used"),
             ]:
                 with pytest.raises(InputError, match=message):
