@@ -114,6 +114,7 @@ def test_encodings_and_windows_line_ends(content, encoding):
         ('{"text": "a", "opinions": [{"category": "c", "start": 0, "end": 9}]}', "does not lie in the text"),
         ('{"text": "a", "opinions": [{"category": "c", "start": 0}]}', "does not lie in the text"),
         ("a\tx\ttrue\tneutral\nrest of a text", ":2: 1 tab-separated"),
+        ("Title\t\t\t\na\tx\ttrue\tneutral", ":1: no relevance"),
         ("a\tx\ttrue\tneutral\tAllgemein", "not category:polarity"),
         ("<Documents>\n<Document><text>a & b</text></Document></Documents>", ":2: broken XML"),
         ("<Documents><Document><text>a<br/>b</text></Document></Documents>", "holds the element <br>"),

@@ -56,6 +56,8 @@ def read_tsv(source: Source) -> Iterator[Document]:
                 "Check for a line break inside a text.",
             )
         identifier, text, relevance, polarity, *labels = columns
+        if not relevance.strip():
+            raise source.error(number, f"no relevance in the third column. A row has {_COLUMNS}; remove any title.")
         yield Document(
             id=identifier,
             text=text,
