@@ -68,6 +68,12 @@ def test_a_trial_that_keeps_killing_its_worker_fails_in_the_end(start):
     check_record(driver.folder.path)
 
 
+def test_a_trial_that_no_worker_took_up_still_gets_its_run(start):
+    driver = start()
+    driver.next_trial()
+    assert check_record(driver.folder.path).info.status == "KILLED"
+
+
 def test_a_full_disk_costs_no_trial_and_leaves_no_half_model(start):
     def fetch(folder):
         (folder / "weights").write_text("half")

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from aspectune.cli.parser import build_parser
-from aspectune.errors import InputError, SweepError
+from aspectune.errors import InputError, SweepError, is_disk_full
 
 
 class _ToStderr(logging.Handler):
@@ -48,4 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print("Interrupted.", file=sys.stderr)
         return 143 if isinstance(interrupt, _Terminated) else 130
+    except Exception as error:
+        if not is_disk_full(error):
+            raise
+        print("error: the disk is full. Free some space, and run the command again.", file=sys.stderr)
+        return 1
     return 0

@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from aspectune.errors import cause
 from aspectune.files import write_json
@@ -16,12 +16,18 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5.0
 
 
+class _Ending(NamedTuple):
+    status: str
+    trials: Sequence[Trial]
+    best: dict[str, Any] | None
+
+
 def known_runs(folder: SweepFolder) -> dict[str, Any]:
     """The run ids as last seen, and whether MLflow then held all that the study does."""
     try:
         return dict(json.loads(folder.runs_file.read_text(encoding="utf-8")))
     except (OSError, ValueError):
-        return {"experiment_id": None, "run_id": None, "trials": {}, "settled": False}
+        return {"run_id": None, "trials": {}, "settled": False}
 
 
 class Mirror:
@@ -34,7 +40,7 @@ class Mirror:
         self._known = known_runs(folder) | {"settled": False}
         write_json(folder.runs_file, self._known)
         self._unsent: dict[int, Trial] = {}
-        self._ending: tuple[str, dict[str, Any] | None] | None = None
+        self._ending: _Ending | None = None
         self._warned = False
         self._lock = threading.Lock()
         self._wake, self._closing = threading.Event(), threading.Event()
@@ -42,8 +48,8 @@ class Mirror:
         self._thread.start()
 
     def begin(self, trials: Sequence[Trial], budget: int | None) -> None:
-        with self._lock:
-            self._unsent |= {trial.number: trial for trial in trials}
+        with self._lock:  # a trial gets its run when a worker takes it up
+            self._unsent |= {trial.number: trial for trial in trials if trial.attempts or trial.ended}
         self._wake.set()
 
     def update(self, trial: Trial, progress: float) -> None:
@@ -51,8 +57,7 @@ class Mirror:
 
     def close(self, status: str, trials: Sequence[Trial], best: dict[str, Any] | None) -> None:
         """Bring the record up to these trials, in one last attempt."""
-        self.begin(trials, None)
-        self._ending = status, best
+        self._ending = _Ending(status, trials, best)
         self._closing.set()
         self._wake.set()
         self._thread.join()
@@ -80,22 +85,21 @@ class Mirror:
             else:
                 self._closing.wait(_RETRY_SECONDS)
 
-    def _send(self, ending: tuple[str, dict[str, Any] | None] | None) -> None:
+    def _send(self, ending: _Ending | None) -> None:
         if self._record is None:
             self._record = self._open_record()
             self._record.write_sweep("RUNNING", None)
         record = self._record
         with self._lock:
-            trials = list(self._unsent.values())
+            trials = ending.trials if ending else list(self._unsent.values())
         for trial in trials:
-            record.write_trial(trial, ending is not None)
+            record.write_trial(trial)
             with self._lock:
-                if self._unsent[trial.number] is trial:
+                if self._unsent.get(trial.number) is trial:
                     del self._unsent[trial.number]
         if ending:
-            record.write_sweep(*ending)
+            record.write_sweep(ending.status, ending.best)
         known = {
-            "experiment_id": record.experiment_id,
             "run_id": record.run_id,
             "trials": {str(number): run_id for number, run_id in record.run_ids.items()},
             "settled": ending is not None,

@@ -1,6 +1,6 @@
 """What a sweep's folder says: the trials, and the winner."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -60,8 +60,9 @@ def status(path: Path) -> dict[str, Any]:
         if is_idle:
             trials = [trial if trial.ended else replace(trial, state="waiting") for trial in trials]
             if not known_runs(folder)["settled"] or folder.has_lost_its_store:
-                folder.claim()
-                Mirror(folder).close(study.note("status") or "KILLED", trials, describe_best(folder, study))
+                with suppress(OSError):  # the trials can be shown even on a full disk
+                    folder.claim()
+                    Mirror(folder).close(study.note("status") or "KILLED", trials, describe_best(folder, study))
     runs = known_runs(folder)
     return {
         "task": folder.spec.task,

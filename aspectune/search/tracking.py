@@ -102,10 +102,8 @@ class Record:
         for path in (folder.sweep_file, folder.manifest_file):
             self._client.log_artifact(self.run_id, str(path))
 
-    def write_trial(self, trial: Trial, is_last_call: bool) -> None:
+    def write_trial(self, trial: Trial) -> None:
         if trial.ended and self._states.get(trial.number) == trial.state:
-            return
-        if not (trial.attempts or trial.ended or is_last_call):  # it gets its run when a worker takes it up
             return
         run_id, logged = self._run_of(trial)
         metrics = [
