@@ -35,8 +35,9 @@ def soak(scratch, kills, budget, rng):
             if kill % 4 == 1:  # while it starts up
                 time.sleep(rng.uniform(3, 12))
             else:  # while trials run
-                sweep.until(lambda sweep=sweep: "epoch" in sweep.output)
-                time.sleep(rng.uniform(0, 3))
+                lines = rng.randint(1, 16)
+                sweep.until(lambda sweep=sweep, lines=lines: sweep.output.count("epoch") >= lines)
+                time.sleep(rng.uniform(0, 0.5))
             assert sweep.process.poll() is None, f"the sweep ended before kill {kill}; raise --trials\n{sweep.output}"
             seconds = time.monotonic() - started
             sweep.stop(signal.SIGKILL)
@@ -56,7 +57,7 @@ def soak(scratch, kills, budget, rng):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--trials", type=int, default=60)
+    parser.add_argument("--trials", type=int, default=45)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
