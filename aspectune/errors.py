@@ -1,7 +1,7 @@
 """The two errors that reach users without a traceback, and helpers for their messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class InputError(ValueError):
@@ -31,10 +31,13 @@ def cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
 
 
-def is_disk_full(error: BaseException | None) -> bool:
-    """SQLite, safetensors and Tune each wrap the system's error in their own."""
+def chain(error: BaseException | None) -> Iterator[BaseException]:
+    """The error and those behind it. SQLite, safetensors and Tune each wrap the first in their own."""
     while error is not None:
-        if any(text in str(error) for text in ("No space left on device", "disk is full", "Disk quota exceeded")):
-            return True
+        yield error
         error = error.__cause__ or error.__context__
-    return False
+
+
+def is_disk_full(error: BaseException) -> bool:
+    phrases = ("No space left on device", "disk is full", "Disk quota exceeded")
+    return any(phrase in str(link) for link in chain(error) for phrase in phrases)

@@ -78,6 +78,7 @@ def sweep_that_loses_a_node(folder, storage):
             before = trials_in(folder)
             nodes.kill(doomed)
             assert "lost its worker and will run again" in sweep.finish()
+            assert "no cause given" not in sweep.output
         assert not list(Path(nodes.head.get_session_dir_path()).glob("artifacts/*/*"))
     trials = trials_in(folder)
     assert [(trial.state, len(trial.epochs)) for trial in trials] == [("complete", 12)] * 3

@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -18,7 +20,9 @@ from aspectune.search.driver import Driver
 from aspectune.search.folder import SweepFolder
 from aspectune.search.mirror import Mirror
 from aspectune.search.study import Study
+from aspectune.search.tracking import Record
 from aspectune.search.ui import mlflow_server
+from aspectune.spaces.sweep_file import Override
 from aspectune.trainables.job import Epoch, Report
 from aspectune.trainables.loop import fine_tune
 from aspectune.trainables.snapshots import Snapshots
@@ -122,6 +126,31 @@ def test_a_moved_project_finds_its_data_and_encoder(project):
     assert results.best(folder.path)["model"] == str(moved / "sweep/models/trial-0")
 
 
+def test_an_encoder_can_be_named_at_a_new_place(project):
+    elsewhere, folder = (project / "encoder").rename(project / "elsewhere"), SweepFolder(project / "sweep")
+    spec = reopening.changed_spec(folder, [Override("space.model", elsewhere, "test")])
+    assert reopening.same_inputs(folder, spec).encoders[str(project / "encoder")].folder == elsewhere
+
+
+def test_status_writes_each_sweep_again_to_a_store_that_has_lost_it(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASPECTUNE_HOME", str(tmp_path / "home"))
+    drivers = [start(name) for name in "ab"]
+    for driver in drivers:
+        play(driver, driver.next_trial(), [0.5])
+        check_record(driver.folder.path)
+    with closing(sqlite3.connect(tmp_path / "home/mlflow.db")) as database, database:
+        database.execute("DELETE FROM runs")
+    for driver in drivers:
+        assert check_record(driver.folder.path).data.metrics["score"] == 0.5
+
+
+def test_a_store_that_takes_no_files_still_gets_every_run(start, monkeypatch):
+    monkeypatch.setattr(Record, "upload", lambda *_: 1 / 0)
+    driver = start()
+    play(driver, driver.next_trial(), [0.5])
+    assert check_record(driver.folder.path).data.metrics["score"] == 0.5
+
+
 def test_a_copy_gets_runs_of_its_own(project):
     original = check_record(project / "sweep")
     SweepFolder(shutil.copytree(project / "sweep", project / "copy")).claim()
@@ -151,7 +180,7 @@ def test_a_trial_continued_from_a_snapshot_ends_with_the_same_weights(tiny, tmp_
     storage = Storage(str(tmp_path / "shared storage"))
 
     def attempt(name):
-        return fine_tune(workshop(tiny, task), params, 1, tmp_path / name, Snapshots(storage, tmp_path / name))
+        return fine_tune(workshop(tiny, task), params, 1, tmp_path / name, Snapshots(lambda: storage, tmp_path / name))
 
     whole = epochs_of(workshop(tiny, task), params, tmp_path / "whole")
     next(report for report in attempt("first") if report.progress > 0.6)
@@ -162,9 +191,10 @@ def test_a_trial_continued_from_a_snapshot_ends_with_the_same_weights(tiny, tmp_
     assert len(storage.names()) == 2  # the last state and the best model
 
 
-def test_storage_that_fails_is_a_warning(tiny, tmp_path):
+@pytest.mark.parametrize("scheme", ["", "unknown://"])
+def test_storage_that_fails_is_a_warning(tiny, tmp_path, scheme):
     (tmp_path / "file").touch()
-    snapshots = Snapshots(Storage(str(tmp_path / "file")), tmp_path / "model")
+    snapshots = Snapshots(lambda: Storage(f"{scheme}{tmp_path}/file"), tmp_path / "model")
     *_, last = fine_tune(workshop(tiny), replace(Params(TINY), epochs=2), 1, tmp_path / "model", snapshots)
     assert last.done
     assert "could not be written" in snapshots.warning
@@ -249,3 +279,11 @@ def test_an_mlflow_server_goes_down_and_comes_back(tmp_path):
     with server():
         assert check_record(folder).info.status == "FINISHED"
     assert list(tmp_path.glob("artifacts/**/model/model.safetensors"))
+
+
+@pytest.mark.slow
+def test_workers_that_rays_memory_monitor_kills_are_retried(tmp_path):
+    env = {**os.environ, "RAY_memory_usage_threshold": "0.01", "RAY_min_memory_free_bytes": "-1"}
+    result = run("sweep", *sample_flags(), "--trials=1", "--out", tmp_path / "sweep", env=env)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
+    assert "died 4 times" in trials_in(tmp_path / "sweep")[0].error

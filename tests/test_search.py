@@ -1,6 +1,7 @@
 """The driver and its MLflow record, with a fake objective."""
 
 import math
+import time
 from contextlib import closing
 
 import pytest
@@ -40,8 +41,8 @@ def test_the_baseline_can_be_switched_off(start):
 
 def test_time_runs_out_for_all_but_the_baseline(start):
     driver = start(**{"budget.time": "1h"})
-    assert driver.next_trial().seconds is None
-    assert 3500 < driver.next_trial().seconds <= 3600
+    assert driver.next_trial().deadline is None
+    assert 3500 < driver.next_trial().deadline - time.time() <= 3600
     driver.began -= 3600
     assert driver.next_trial() is None
 

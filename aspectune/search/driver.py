@@ -86,7 +86,8 @@ class Driver:
                 self._fail(trial, str(reason), too_big=True)
             else:
                 self.under_way.add(trial.number)
-                return Assignment(trial.number, trial.params, trial.seed, None if trial.baseline else self.seconds_left)
+                left = None if trial.baseline else self.seconds_left
+                return Assignment(trial.number, trial.params, trial.seed, None if left is None else time.time() + left)
         return None
 
     def _propose(self) -> Trial:
@@ -119,7 +120,7 @@ class Driver:
         if report.warning:
             log.warning("trial %d: %s", number, report.warning)
         if report.error and report.fault == "node":  # not the trial's doing, so it stays to be resumed
-            raise SweepError(f"the node {host} cannot run trials: {report.error}, then run `aspectune resume`.")
+            raise SweepError(f"the node {host} cannot run trials ({report.error}). Mend that, then resume the sweep.")
         if report.error:
             self._fail(trial, report.error, too_big=report.fault == "too big")
         elif report.epoch is None:
@@ -179,7 +180,7 @@ class Driver:
         if trial.state != "running":
             self.under_way.discard(trial.number)
         if trial.ended and self.storage:
-            self.storage.remove(trial_folder(trial.number))
+            self.storage.remove(trial_folder(trial.number, trial.params))
         self._publish(trial, progress)
 
     def _publish(self, trial: Trial, progress: float) -> None:

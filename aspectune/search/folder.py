@@ -1,5 +1,7 @@
 """A sweep's folder: what lies where, and who may write to it."""
 
+import json
+import os
 import shlex
 import shutil
 import time
@@ -110,16 +112,23 @@ class SweepFolder:
         self.spec = spec
         self._amend(address=address)
 
+    def known_runs(self) -> dict[str, Any]:
+        """MLflow's run ids as last seen, and whether it then held all that the study does."""
+        try:
+            return dict(json.loads(self.runs_file.read_text(encoding="utf-8")))
+        except (OSError, ValueError):
+            return {"run_id": None, "trials": {}, "settled": False}
+
     @property
-    def has_lost_its_store(self) -> bool:
-        """As on another computer, or when the user has deleted it."""
-        path = store.sqlite_path(self.manifest.tracking_uri)
-        return path is not None and not path.exists()
+    def has_lost_its_runs(self) -> bool:
+        """As on another computer, or when the user has deleted the store."""
+        run_id = self.known_runs()["run_id"]
+        return bool(run_id) and store.lacks_run(self.manifest.tracking_uri, run_id)
 
     def claim(self) -> None:
-        """Before writing to MLflow: a copy becomes a sweep of its own, and a store that is gone is replaced."""
+        """Before writing to MLflow: a copy becomes a sweep of its own, and a store left behind is replaced."""
         changes, before = {}, Path(self.manifest.location)
-        if self.has_lost_its_store and self.runs_file.exists():
+        if self.has_lost_its_runs or (before != self.path and os.environ.get("MLFLOW_TRACKING_URI")):
             changes["tracking_uri"] = store.chosen_uri()
         if before != self.path:
             changes["location"] = str(self.path)

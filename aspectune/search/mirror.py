@@ -1,15 +1,17 @@
 """Keeping MLflow in step with the study from a thread of its own, so that no trial waits for it."""
 
-import json
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aspectune.errors import cause
 from aspectune.files import write_json
 from aspectune.search.folder import SweepFolder
 from aspectune.search.trial import Trial
+
+if TYPE_CHECKING:
+    from aspectune.search.tracking import Record
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +24,6 @@ class _Ending(NamedTuple):
     best: dict[str, Any] | None
 
 
-def known_runs(folder: SweepFolder) -> dict[str, Any]:
-    """The run ids as last seen, and whether MLflow then held all that the study does."""
-    try:
-        return dict(json.loads(folder.runs_file.read_text(encoding="utf-8")))
-    except (OSError, ValueError):
-        return {"run_id": None, "trials": {}, "settled": False}
-
-
 class Mirror:
     def __init__(self, folder: SweepFolder) -> None:
         from aspectune.search.tracking import Record  # MLflow is slow to import
@@ -37,7 +31,7 @@ class Mirror:
         self._open_record = lambda: Record(folder)
         self._record: Record | None = None
         self._folder = folder
-        self._known = known_runs(folder) | {"settled": False}
+        self._known = folder.known_runs() | {"settled": False}
         write_json(folder.runs_file, self._known)
         self._unsent: dict[int, Trial] = {}
         self._ending: _Ending | None = None
@@ -88,7 +82,8 @@ class Mirror:
     def _send(self, ending: _Ending | None) -> None:
         if self._record is None:
             self._record = self._open_record()
-            self._record.write_sweep("RUNNING", None)
+            if not ending:
+                self._record.write_sweep("RUNNING", None)
         record = self._record
         with self._lock:
             trials = ending.trials if ending else list(self._unsent.values())
@@ -99,11 +94,14 @@ class Mirror:
                     del self._unsent[trial.number]
         if ending:
             record.write_sweep(ending.status, ending.best)
-        known = {
-            "run_id": record.run_id,
-            "trials": {str(number): run_id for number, run_id in record.run_ids.items()},
-            "settled": ending is not None,
-        }
+        self._remember(record, settled=False)
+        if ending:
+            record.upload(ending.best)
+            self._remember(record, settled=True)
+
+    def _remember(self, record: "Record", settled: bool) -> None:
+        trials = {str(number): run_id for number, run_id in record.run_ids.items()}
+        known = {"run_id": record.run_id, "trials": trials, "settled": settled}
         if known != self._known:
             write_json(self._folder.runs_file, known)
             self._known = known

@@ -17,14 +17,14 @@ _MAY_CHANGE = ("budget", "resources", "storage", "data")  # the data's place, no
 
 def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:
     for override in overrides:
-        if override.key.partition(".")[0] not in _MAY_CHANGE:
+        if override.key.partition(".")[0] not in _MAY_CHANGE and override.key != "space.model":
             raise InputError(
                 f"{override.place}: trials would no longer compare. A resume can change "
                 f"{', '.join(_MAY_CHANGE)}; for anything else, start a new sweep."
             )
     spec, before = load_spec(folder.sweep_file, overrides), folder.spec
-    if (len(spec.train), len(spec.dev), list(spec.test)) != (len(before.train), len(before.dev), list(before.test)):
-        raise InputError("--set data: a resume can say where a file now lies, but cannot add or remove one.")
+    if _outline(spec) != _outline(before):
+        raise InputError("--set: a resume can say where a file or an encoder now lies, but cannot add or remove one.")
     found = {}
     for path, recorded in zip(spec.files, folder.manifest.data, strict=True):
         found[path] = path if path.exists() else _moved_along(folder, recorded["path"])
@@ -42,17 +42,26 @@ def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpe
     return replace(spec, train=train, dev=dev, test={name: found[path] for name, path in spec.test.items()})
 
 
+def _outline(spec: SweepSpec) -> tuple[object, ...]:
+    return len(spec.train), len(spec.dev), list(spec.test), len(spec.models)
+
+
 def same_inputs(folder: SweepFolder, spec: SweepSpec) -> Inputs:
+    """`spec` may name other places for the encoders."""
+    places = dict(zip(folder.spec.models, spec.models, strict=True))
+
     def pinned(name: str) -> Encoder:
-        pin = folder.manifest.encoders[name]
+        pin, place = folder.manifest.encoders[name], places[name]
         if "revision" in pin:
+            if place != name:
+                raise InputError(f"--set space.model: the sweep's encoder is {name}. For another, start a new sweep.")
             return resolve(name, revision=pin["revision"])
-        encoder = resolve(name if Path(name).exists() else str(_moved_along(folder, name)))
+        encoder = resolve(str(_moved_along(folder, name)) if place == name and not Path(name).exists() else place)
         if encoder.pin() != pin:
             raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
         return replace(encoder, name=name)
 
-    return read_inputs(spec, pinned)
+    return read_inputs(replace(spec, space=folder.spec.space), pinned)
 
 
 def _moved_along(folder: SweepFolder, path: str) -> Path:

@@ -7,7 +7,7 @@ from typing import Any
 
 from aspectune.errors import SweepError
 from aspectune.search.folder import SweepFolder
-from aspectune.search.mirror import Mirror, known_runs
+from aspectune.search.mirror import Mirror
 from aspectune.search.study import Study
 from aspectune.search.trial import Trial, ranked
 
@@ -59,11 +59,11 @@ def status(path: Path) -> dict[str, Any]:
         trials = study.trials()
         if is_idle:
             trials = [trial if trial.ended else replace(trial, state="waiting") for trial in trials]
-            if not known_runs(folder)["settled"] or folder.has_lost_its_store:
+            if not folder.known_runs()["settled"] or folder.has_lost_its_runs:
                 with suppress(OSError):  # the trials can be shown even on a full disk
                     folder.claim()
                     Mirror(folder).close(study.note("status") or "KILLED", trials, describe_best(folder, study))
-    runs = known_runs(folder)
+    runs = folder.known_runs()
     return {
         "task": folder.spec.task,
         "tracking_uri": folder.manifest.tracking_uri,

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -40,6 +42,15 @@ def sqlite_uri(path: Path) -> str:
 
 def sqlite_path(uri: str) -> Path | None:
     return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+
+
+def lacks_run(uri: str, run_id: str) -> bool:
+    """Whether a SQLite store is gone or no longer has this run. Asking MLflow would take seconds."""
+    if (path := sqlite_path(uri)) is None or not path.exists():
+        return path is not None
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+        return not database.execute("SELECT 1 FROM runs WHERE run_uuid = ?", [run_id]).fetchone()
+    return False
 
 
 def is_server(uri: str) -> bool:

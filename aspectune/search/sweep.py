@@ -29,6 +29,7 @@ from aspectune.units import format_duration
 log = logging.getLogger(__name__)
 
 LOCAL = "local"
+_ON_GPUS = "on_gpus"
 
 
 class Site(Protocol):
@@ -75,10 +76,13 @@ def resume_sweep(
         spec, address = reopening.changed_spec(folder, overrides), address or folder.manifest.address
         _check_budget(spec, folder.spec, study)
         inputs = reopening.same_inputs(folder, spec)
+        spec = replace(spec, space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
         require_space(folder.path, inputs.model_bytes)
         with _site(address) as site:
             fit = site.fit(spec, inputs)
             fit.require_some()
+            if spec.gpus is None and study.note(_ON_GPUS) and not fit.share.gpus:
+                raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
             folder.claim()
             folder.revise(_frozen(spec, fit), address)
             return _search(folder, study, site, fit, observers)
@@ -122,14 +126,12 @@ def _driving(folder: SweepFolder, wait: float) -> Iterator[Study]:
         if is_disk_full(error):
             advice = f"Every finished trial is kept. Free some space, then run: {folder.command('resume')}"
             raise SweepError(f"the disk is full. {advice}") from None
-        ours = error.__cause__ or error.__context__  # Tune wraps what the driver raises
-        if isinstance(ours, SweepError) and not isinstance(error, InputError | SweepError):
-            raise ours from None
         raise
 
 
 def _search(folder: SweepFolder, study: Study, site: Site, fit: Fit, observers: Sequence[Observer]) -> dict[str, Any]:
     study.set_note("status", "KILLED")  # stays so unless the sweep gets to say otherwise
+    study.set_note(_ON_GPUS, bool(fit.share.gpus))
     mirror, status = Mirror(folder), "FAILED"
     driver = Driver(folder, study, fit, [mirror, *observers])
     try:

@@ -63,7 +63,7 @@ class Record:
 
     def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
-        self._client, self.experiment_id = connect(folder.manifest.tracking_uri, folder.spec.experiment)
+        self._client, self._experiment_id = connect(folder.manifest.tracking_uri, folder.spec.experiment)
         self.run_ids: dict[int, str] = {}
         self._states: dict[int, str] = {}
         self._curves: dict[int, list[float]] = {}
@@ -83,14 +83,14 @@ class Record:
         runs: list[Run] = []
         token, query = None, f"tags.`{_SWEEP}` = '{self._folder.manifest.id}'"
         while True:
-            page = self._client.search_runs([self.experiment_id], query, page_token=token)
+            page = self._client.search_runs([self._experiment_id], query, page_token=token)
             runs += page
             if not (token := page.token):
                 return runs
 
     def _create_run(self, name: str, started: float, tags: dict[str, str]) -> str:
         tags = {_SWEEP: self._folder.manifest.id, "aspectune.task": self._folder.spec.task, **tags}
-        return str(self._client.create_run(self.experiment_id, _ms(started), tags, name).info.run_id)
+        return str(self._client.create_run(self._experiment_id, _ms(started), tags, name).info.run_id)
 
     def _describe_sweep(self) -> None:
         folder, manifest = self._folder, self._folder.manifest
@@ -99,8 +99,6 @@ class Record:
         for number, file in enumerate(manifest.data):
             params |= {f"data.{number}.path": file["path"], f"data.{number}.sha256": file["sha256"]}
         self._log(self.run_id, params=params, tags={"aspectune.folder": folder.path})
-        for path in (folder.sweep_file, folder.manifest_file):
-            self._client.log_artifact(self.run_id, str(path))
 
     def write_trial(self, trial: Trial) -> None:
         if trial.ended and self._states.get(trial.number) == trial.state:
@@ -150,7 +148,7 @@ class Record:
         return self.run_ids[number], self._curves[number]
 
     def write_sweep(self, status: str, best: dict[str, Any] | None) -> None:
-        """Give the parent its status, and the winner with its config and model."""
+        """Give the parent its status and the winner's scores."""
         if best:
             scores = {"score": best["dev"]["f1"], **_test_scores("test", best["test"])}
             if baseline := best["baseline"]:
@@ -159,13 +157,18 @@ class Record:
             now = _ms(time.time())
             changed = [Metric(name, v, now, 0) for name, v in scores.items() if held.metrics.get(name) != v]
             self._log(self.run_id, changed)
-            if held.tags.get("best.trial") != str(best["trial"]):
-                self._client.log_artifacts(self.run_id, best["model"], "model")
-                self._client.log_text(self.run_id, self._folder.config(best["trial"]).read_text("utf-8"), "best.yaml")
-                # Tags, because params cannot change and a longer search may find another winner.
-                tags = {f"best.{name}": value for name, value in {**best["params"], "trial": best["trial"]}.items()}
-                self._log(self.run_id, tags=tags)
         self._set_status(self.run_id, status, None)
+
+    def upload(self, best: dict[str, Any] | None) -> None:
+        """The files go last, because a store that takes no files should still get every run."""
+        for path in (self._folder.sweep_file, self._folder.manifest_file):
+            self._client.log_artifact(self.run_id, str(path))
+        if best and self._client.get_run(self.run_id).data.tags.get("best.trial") != str(best["trial"]):
+            self._client.log_artifacts(self.run_id, best["model"], "model")
+            self._client.log_text(self.run_id, self._folder.config(best["trial"]).read_text("utf-8"), "best.yaml")
+            # Tags, because params cannot change and a longer search may find another winner.
+            tags = {f"best.{name}": value for name, value in {**best["params"], "trial": best["trial"]}.items()}
+            self._log(self.run_id, tags=tags)
 
     def _set_status(self, run_id: str, status: str, finished: float | None) -> None:
         if status == "RUNNING":

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
-from aspectune.errors import cause
+from aspectune.errors import SweepError, cause, chain
 from aspectune.search.driver import Driver
 from aspectune.search.launch import ray_logs_to
 from aspectune.trainables.job import Job
@@ -66,8 +67,10 @@ class _Listener(_Unsaved, tune.Callback):
             self._driver.on_lost(number, cause(error))
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        error = trial.get_pickled_error()
-        self._driver.on_lost(trial.config["assignment"].number, cause(getattr(error, "cause", None) or error))
+        reason = "no cause given"
+        with suppress(OSError, TypeError, IndexError):  # Tune's getter looks for a copy that is not made yet
+            reason = Path(trial.error_file).read_text(errors="replace").strip().splitlines()[-1][:300]
+        self._driver.on_lost(trial.config["assignment"].number, reason)
 
 
 def _fetch_model(worker: Any, folder: Path) -> None:
@@ -85,21 +88,42 @@ def run_name(driver: Driver) -> str:
 def run_trials(
     driver: Driver, job: Job, scratch: Path, slots: Callable[[], int], trainable: type = FineTuneTrainable
 ) -> None:
-    resources = {"cpu": job.share.cpus, "gpu": job.share.gpus}
     with ray_logs_to(logging.FileHandler(driver.folder.log_file, encoding="utf-8")):
-        tune.Tuner(
-            tune.with_resources(tune.with_parameters(trainable, job=job), resources),
-            tune_config=tune.TuneConfig(
-                search_alg=_Proposer(driver, slots),
-                num_samples=-1,
-                reuse_actors=True,
-                trial_dirname_creator=lambda trial: trial.trial_id,
-            ),
-            run_config=tune.RunConfig(
-                name=run_name(driver),
-                storage_path=str(scratch),
-                callbacks=[_Listener(driver)],
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-                verbose=0,
-            ),
-        ).fit()
+        while driver.has_work:
+            try:
+                _tuner(driver, job, scratch, slots, trainable).fit()
+                return
+            except Exception as error:
+                _recover(driver, error)
+
+
+def _recover(driver: Driver, error: Exception) -> None:
+    """Tune gives up when Ray's memory monitor kills a worker. Its trials can go to a new Tuner."""
+    for link in chain(error):
+        if isinstance(link, SweepError):
+            raise link from None
+        if isinstance(link, ray.exceptions.OutOfMemoryError | ray.exceptions.NodeDiedError):
+            for number in sorted(driver.under_way):
+                driver.on_lost(number, cause(link))
+            return
+    raise error
+
+
+def _tuner(driver: Driver, job: Job, scratch: Path, slots: Callable[[], int], trainable: type) -> tune.Tuner:
+    resources = {"cpu": job.share.cpus, "gpu": job.share.gpus}
+    return tune.Tuner(
+        tune.with_resources(tune.with_parameters(trainable, job=job), resources),
+        tune_config=tune.TuneConfig(
+            search_alg=_Proposer(driver, slots),
+            num_samples=-1,
+            reuse_actors=True,
+            trial_dirname_creator=lambda trial: trial.trial_id,
+        ),
+        run_config=tune.RunConfig(
+            name=run_name(driver),
+            storage_path=str(scratch),
+            callbacks=[_Listener(driver)],
+            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            verbose=0,
+        ),
+    )

@@ -1,5 +1,7 @@
 """What a driver sends to its workers, and what comes back."""
 
+import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -32,8 +34,9 @@ class Job:
         return cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
 
 
-def trial_folder(number: int) -> str:
-    return f"trial-{number}"
+def trial_folder(number: int, params: dict[str, Any]) -> str:
+    """In the storage. Two copies of a sweep may give one number to different configs."""
+    return f"trial-{number}-{zlib.crc32(json.dumps(params, sort_keys=True).encode()):08x}"
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Assignment:
     number: int
     params: dict[str, Any]
     seed: int
-    seconds: float | None = None  # after this long, stop at the end of the epoch
+    deadline: float | None = None  # Unix time after which to stop at the end of the epoch
     report_seconds: float = 5.0
 
 

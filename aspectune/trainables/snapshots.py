@@ -2,13 +2,14 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_model, save_file, save_model
 
 from aspectune.errors import cause
@@ -26,10 +27,14 @@ class Snapshots:
     They only save time, so trouble with them becomes a `warning`, and the trial goes on without.
     """
 
-    def __init__(self, storage: Storage, model: Path) -> None:
-        self._storage, self._model = storage, model
+    def __init__(self, connect: Callable[[], Storage], model: Path) -> None:
+        self._connect, self._model = connect, model
         self._uploaded_best = 0
         self.warning: str | None = None
+
+    @cached_property
+    def _storage(self) -> Storage:
+        return self._connect()
 
     def _scratch(self) -> TemporaryDirectory[str]:
         return TemporaryDirectory(dir=self._model.parent)
@@ -50,7 +55,7 @@ class Snapshots:
                     self._storage.upload(scratch / file, f"{folder}/{file}")
             for older in set(self._storage.names()) - {folder, f"best-{best}"}:
                 self._storage.remove(older)
-        except OSError as error:
+        except (OSError, ValueError, SafetensorError) as error:
             self.warning = f"its epoch {len(history)} could not be written to the storage ({cause(error)})"
 
     @contextmanager

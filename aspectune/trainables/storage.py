@@ -63,7 +63,7 @@ class Storage:
         from pyarrow import fs
 
         selector = fs.FileSelector(f"{self._root}/{folder}".rstrip("/"), allow_not_found=True)
-        return [info.base_name for info in self._system.get_file_info(selector)]
+        return [info.base_name for info in self._system.get_file_info(selector) if info.extension != "partial"]
 
     def remove(self, folder: str = "") -> None:
         """What cannot be deleted only takes space, so this never fails."""

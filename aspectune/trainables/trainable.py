@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from aspectune.trainables.workshop import Workshop
 
 
-class _WrongVersion(SweepError):
-    pass
+class _UnfitNode(SweepError):
+    """The worker could not get ready, whatever the trial."""
 
 
 class FineTuneTrainable(tune.Trainable):
@@ -48,16 +49,17 @@ class FineTuneTrainable(tune.Trainable):
         from aspectune.trainables.loop import fine_tune  # torch, which the driver may not want to wait for
         from aspectune.trainables.snapshots import Snapshots
 
-        started, job = time.monotonic(), self._job
-        self._workshop = self._workshop or self._open_workshop()
-        snapshots = (
-            Snapshots(Storage(*job.storage, trial_folder(assignment.number)), self._model) if job.storage else None
-        )
+        job, folder = self._job, trial_folder(assignment.number, assignment.params)
+        try:
+            self._workshop = self._workshop or self._open_workshop()
+        except Exception as error:
+            raise _UnfitNode(str(error) if isinstance(error, SweepError) else cause(error)) from error
+        snapshots = Snapshots(partial(Storage, *job.storage, folder), self._model) if job.storage else None
         params, is_fresh = Params(**assignment.params), False
         for report in fine_tune(self._workshop, params, assignment.seed, self._model, snapshots):
             is_fresh |= report.epoch is None  # past the epochs that a snapshot repeats
-            if report.epoch and is_fresh and assignment.seconds is not None:
-                report = replace(report, done=report.done or time.monotonic() - started > assignment.seconds)
+            if report.epoch and is_fresh and assignment.deadline and time.time() > assignment.deadline:
+                report = replace(report, done=True)
             if report.epoch and snapshots:
                 report, snapshots.warning = replace(report, warning=snapshots.warning), None
             yield report
@@ -67,7 +69,7 @@ class FineTuneTrainable(tune.Trainable):
 
         job = self._job
         if job.version and (own := metadata.version("aspectune")) != job.version:
-            raise _WrongVersion(f"it has aspectune {own}, and the driver has {job.version}. Install the same there")
+            raise SweepError(f"it has aspectune {own}, and the driver has {job.version}")
         encoders = dict(job.encoders)
         for number, (name, parcel) in enumerate(job.parcels.items()):
             encoders[name] = shipping.unpack(encoders[name], parcel, self._model.parent / f"encoder-{number}")
@@ -78,6 +80,8 @@ class FineTuneTrainable(tune.Trainable):
         try:
             report = next(found for found in self._reports if found.epoch or time.monotonic() > until)
         except Exception as error:  # raised to Tune, it would cost the worker and its caches
+            if "CUDA error" in str(error):  # these stick to the process, so the trial needs a new one
+                raise
             traceback.print_exc()
             report = _failure(error)
         return {"report": report, "worker": ray.get_runtime_context().current_actor, "done": report.done}
@@ -97,8 +101,8 @@ class FineTuneTrainable(tune.Trainable):
 
 def _failure(error: Exception) -> Report:
     if is_disk_full(error):
-        return Report(0.0, done=True, error="the disk of Ray's temp folder is full. Free some space", fault="node")
+        return Report(0.0, done=True, error="the disk of Ray's temp folder is full", fault="node")
     message = str(error) if isinstance(error, SweepError) else cause(error)
-    if isinstance(error, _WrongVersion):
+    if isinstance(error, _UnfitNode):
         return Report(0.0, done=True, error=message, fault="node")
     return Report(0.0, done=True, error=message, fault="too big" if isinstance(error, DoesNotFit) else "trial")
