@@ -12,7 +12,7 @@ from aspectune.units import MIB, format_size
 _FLOAT = 4
 # Python, torch, transformers, scikit-learn and a tokenizer; or CUDA's context and workspaces.
 _BASE = {"cpu": 630 * MIB, "cuda": 600 * MIB}
-_RAY_WORKER = {"cpu": 130 * MIB, "cuda": 0}
+_RAY_WORKER = {"cpu": 180 * MIB, "cuda": 0}  # Ray, and the kernels that earlier trials compiled
 # Allocators hold more than is in use. CUDA's is fitted to the GermEval paper's V100, and to nothing else.
 _SLACK = {"cpu": 1.35, "cuda": 1.08}
 # A longer pass is no faster on a CPU, and would only take memory from the user's other programs.
@@ -71,9 +71,13 @@ class Layout:
         return max(self.footprint.peak(lengths[group]) for group in self.passes(lengths))
 
     def ceiling(self, lengths: Sequence[int]) -> float:
-        """Where a worker starts to hand free RAM back, early enough to stay under the `peak`."""
-        peak = self.peak(lengths)
-        return peak - 64 * MIB - 0.05 * (peak - self.footprint.base)
+        """Where a worker starts to hand free RAM back, early enough to stay under the `peak`.
+
+        No earlier than that: a trial that stays above its ceiling takes page faults in every step.
+        """
+        peak, footprint = self.peak(lengths), self.footprint
+        activations = peak - footprint.base - footprint.weights
+        return peak - min(64 * MIB, activations / 4) - 0.05 * (peak - footprint.base)
 
     def after_failure(self, lengths: Sequence[int]) -> "Layout | None":
         """A smaller layout than one under which this pass ran out of memory, if there is any."""
