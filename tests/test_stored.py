@@ -4,12 +4,12 @@ import json
 import shutil
 
 import pytest
+from helpers import ROOT
+from processes import check_record
 
 import aspectune
 from aspectune.search import reopening, results
 from aspectune.search.folder import SweepFolder
-from helpers import ROOT
-from processes import check_record
 
 
 @pytest.fixture(params=sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name)
