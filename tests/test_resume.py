@@ -202,7 +202,14 @@ def test_storage_that_fails_is_a_warning(tiny, tmp_path, scheme):
         pass
 
 
-def test_the_driver_is_stopped_in_three_ways_and_the_sweep_is_finished_and_extended(tmp_path, cli, monkeypatch):
+@pytest.mark.parametrize(
+    "stops",
+    [
+        pytest.param([(signal.SIGKILL, -9)], id="killed"),
+        pytest.param([(signal.SIGINT, 130), (signal.SIGTERM, 143)], id="asked", marks=pytest.mark.slow),
+    ],
+)
+def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, cli, monkeypatch, stops):
     monkeypatch.setenv("MLFLOW_RUN_ID", "left-in-the-shell")
     folder, ended = tmp_path / "my sweep", {}
     command = ["sweep", *sample_flags(), "--trials=8", "--set=space.epochs=6", "--out", folder.name]
@@ -211,7 +218,7 @@ def test_the_driver_is_stopped_in_three_ways_and_the_sweep_is_finished_and_exten
         trials = trials_in(folder)
         return sum(t.ended for t in trials) > len(ended) and any(t.state == "running" and t.epochs for t in trials)
 
-    for how, code in ((signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)):
+    for how, code in stops:
         with Running(*command, cwd=tmp_path) as sweep:
             if how == signal.SIGKILL:
                 sweep.until(lambda: trials_in(folder))

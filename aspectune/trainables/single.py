@@ -29,7 +29,7 @@ def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> di
             f"Fix each, as in --set space.{searched[0]}=VALUE, or run `aspectune sweep`."
         )
     inputs = read_inputs(spec)
-    # torch is imported only now, so that bad input fails at once
+    # torch is imported only now, so that a bad file fails at once
     from aspectune.models.predictor import Predictor
     from aspectune.trainables.loop import fine_tune
     from aspectune.trainables.workshop import Workshop
