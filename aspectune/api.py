@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from aspectune.models.predictor import Predictor
+    from aspectune.models.pipeline import Pipeline
 
 File = str | Path
 
@@ -14,7 +14,7 @@ def sweep(
     sweep_file: File | None = None,
     *,
     out: File,
-    task: str | None = None,
+    task: str | Sequence[str] | None = None,
     train: File | Sequence[File] | None = None,
     dev: File | Sequence[File] | None = None,
     test: File | Mapping[str, File] | None = None,
@@ -31,23 +31,32 @@ def sweep(
     trial runs, and `SweepError` when the trials keep failing.
     """
     from aspectune.search.sweep import run_sweep
-    from aspectune.spaces.sweep_file import Override, load_spec, shortcuts
+    from aspectune.spaces.sweep_file import Override, load_specs, shortcuts
 
     overrides = shortcuts("", task=task, train=train, dev=dev, test=test, model=model, trials=trials, time=time)
     overrides += [Override(key, value, "settings") for key, value in (settings or {}).items()]
-    spec = load_spec(Path(sweep_file) if sweep_file else None, overrides)
-    return run_sweep(spec, Path(out).expanduser(), address=address)
+    specs = load_specs(Path(sweep_file) if sweep_file else None, overrides)
+    return run_sweep(specs, Path(out).expanduser(), address=address)
 
 
-def load(path: File) -> "Predictor":
-    """Load a saved model, or the winner of the sweep in that folder. Call `.predict(texts)` on the result."""
-    from aspectune.search.folder import is_sweep
+def load(path: File, *then: File) -> "Pipeline":
+    """Load a saved model, or the winner of the sweep in that folder. Call `.predict(texts)` on the result.
 
-    folder = Path(path).expanduser()
-    if is_sweep(folder):
-        from aspectune.search.results import best
-
-        folder = Path(best(folder)["model"])
+    Further paths make a chain, as `--then` does.
+    """
+    folders = [_model_folder(Path(name).expanduser()) for name in (path, *then)]
+    from aspectune.models.pipeline import Pipeline
     from aspectune.models.predictor import Predictor
 
-    return Predictor(folder)
+    return Pipeline([Predictor(folder) for folder in folders])
+
+
+def _model_folder(path: Path) -> Path:
+    from aspectune.search import suite
+    from aspectune.search.folder import SweepFolder, is_sweep
+
+    if not is_sweep(path) and not suite.members(path):
+        return path
+    from aspectune.search.results import best
+
+    return Path(best(SweepFolder(path).path)["model"])

@@ -14,9 +14,10 @@ class SweepError(RuntimeError):
 
 def suggest(found: object, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them all."""
-    names = list(valid)
-    nearest = difflib.get_close_matches(str(found).lower(), names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."
+    names = {name.lower(): name for name in valid}
+    if nearest := difflib.get_close_matches(str(found).lower(), names, n=1):
+        return f"Did you mean '{names[nearest[0]]}'?"
+    return f"Use one of: {', '.join(list(names.values())[:30])}{', ...' if len(names) > 30 else '.'}"
 
 
 def brief(value: object, limit: int = 60) -> str:

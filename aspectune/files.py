@@ -36,15 +36,21 @@ def _flush(path: Path) -> None:
         os.fsync(stream.fileno())
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace `path` in one step, so that a crash leaves the old content or the new."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that replaces `path` in one step, so that a crash leaves the old content or the new."""
     partial = _partial(path)
     try:
-        partial.write_text(text, encoding="utf-8")
+        yield partial
         _flush(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: object) -> None:

@@ -67,7 +67,7 @@ def measure(encoder, task, batch_size, length, share, precision):
     with tempfile.TemporaryDirectory() as out:
         *_, epoch = (report.epoch for report in fine_tune(shop, params, 0, Path(out)))
     seen = len({token for row in shop.rows(params)[0] for token in row.ids.tolist()})
-    footprint = estimate(encoder, share.device, shop.precision, shop.task.classes(shop.labels), task == "targets", seen)
+    footprint = estimate(encoder, share.device, shop.precision, shop.task.classes(shop.scheme), task == "targets", seen)
     layout = lay_out(footprint, share.memory, length)
     context = 0
     if share.gpus:  # torch does not count CUDA's context, and the prediction does

@@ -45,11 +45,11 @@ def ours(case, threads, batches, variant):
     torch.set_num_threads(threads)
     linear.USE_ONEDNN &= variant != "mkl"
     shop, params = workshop(case, threads), Params(case.model)
-    rows, network = shop.rows(params)[0], shop.network(params, 0)
+    rows, targets, network = shop.rows(params)[0], shop.targets(params), shop.network(params, 0)
     stepper = Stepper(network, params, rows, shop.layout(network, params), "fp32")
     ends = [time.perf_counter()]
     for step, batch in enumerate(batches):
-        stepper.step([rows[i] for i in batch], [shop.targets[i] for i in batch], 1.0, [step])
+        stepper.step([rows[i] for i in batch], [targets[i] for i in batch], 1.0, [step])
         ends.append(time.perf_counter())
     return ends
 
@@ -59,12 +59,12 @@ def trainer(case, threads, batches, variant):
 
     torch.set_num_threads(threads)
     shop, ends = workshop(case, threads), []
-    tokenizer, classes = shop.tokenizer(case.model), range(len(shop.labels))
+    tokenizer, classes = shop.tokenizer(case.model), range(len(shop.scheme.labels))
     padding = "max_length" if variant == "fixed" else False
     examples = [
         {
             **tokenizer(shop.job.train[i].text, truncation=True, max_length=LENGTH, padding=padding),
-            "labels": [float(label in shop.targets[i]) for label in classes],
+            "labels": [float(label in shop.task.target(shop.job.train[i], shop.scheme)) for label in classes],
         }
         for batch in batches
         for i in batch

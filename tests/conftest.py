@@ -11,6 +11,7 @@ from aspectune.search.store import OFFLINE
 
 os.environ.update(QUIET | LOCAL | OFFLINE)  # before any test imports Ray or MLflow
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

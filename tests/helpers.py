@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import aspectune
 from aspectune.data.read import read_labelled
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +40,11 @@ def workshop(encoder, task="aspects", train=None, dev=None, gpus=0, memory=8 * 2
 
     train, dev = (get_task(task).select(d, "test") for d in (train or sample("train"), dev or sample("dev")))
     return Workshop(Job(task, train, dev, {encoder.name: encoder}, Share(1, gpus, memory, 1), precision))
+
+
+def saved(path):
+    """The one model in a folder, with its description and its `evaluate`."""
+    return aspectune.load(path).stages[0]
 
 
 def epochs_of(shop, params, out, seed=1):

@@ -1,7 +1,6 @@
 """Real sweeps in their own processes, and the checks that must hold however they were treated."""
 
 import os
-import signal
 import subprocess
 import time
 from contextlib import closing, suppress
@@ -45,7 +44,6 @@ class Running:
             [*prefix, *COMMAND, *map(str, args)],
             stdout=self._output,
             stderr=subprocess.STDOUT,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
             **options,
         )
 

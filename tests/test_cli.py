@@ -20,6 +20,10 @@ def test_help_imports_nothing_heavy():
     assert imported_by("--help") == set()
 
 
+def test_score_imports_nothing_heavy():
+    assert imported_by("score", SAMPLE / "dev.jsonl", SAMPLE / "dev.jsonl", "--task=targets") == set()
+
+
 def test_train_and_predict_need_no_ray_optuna_or_mlflow(tmp_path):
     assert imported_by("train", *sample_flags(), "--set", "space.epochs=1", "--out", tmp_path / "m") == {"torch"}
     assert imported_by("predict", tmp_path / "m", SAMPLE / "test.jsonl") == {"torch"}

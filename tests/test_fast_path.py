@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import TINY, epochs_of, random_encoder, workshop
+from helpers import TINY, epochs_of, random_encoder, saved, workshop
 
-import aspectune
 from aspectune.models import linear, noise
 from aspectune.models.params import Params
 from aspectune.trainables import workshop as workshop_module
@@ -19,7 +18,9 @@ def gradients(network):
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta", "camembert"])
-@pytest.mark.parametrize(("task", "pooling"), [("aspects", "cls"), ("aspects", "mean"), ("targets", "cls")])
+@pytest.mark.parametrize(
+    ("task", "pooling"), [("aspects", "cls"), ("aspects", "mean"), ("targets", "cls"), ("pair-aspect", "cls")]
+)
 def test_packed_equals_plain(tokenizer, tmp_path, kind, task, pooling):
     encoder = random_encoder(tmp_path, tokenizer, kind)
     shop, params = workshop(encoder, task), Params(encoder.name, pooling=pooling, dropout=1e-9)
@@ -28,7 +29,7 @@ def test_packed_equals_plain(tokenizer, tmp_path, kind, task, pooling):
     assert fast.packs
     plain.packs = False
     for network in (fast, plain):
-        network.head.loss(network(rows), shop.targets[:60]).backward()
+        network.head.loss(network(rows), shop.targets(params)[:60]).backward()
     torch.testing.assert_close(gradients(fast), gradients(plain), atol=2e-4, rtol=1e-4)
     torch.testing.assert_close(fast.eval()(rows), plain.eval()(rows))
 
@@ -40,7 +41,7 @@ def test_other_architectures_take_the_plain_path(tokenizer, tmp_path, kind):
     epochs = epochs_of(shop, Params(encoder.name, learning_rate=3e-3, epochs=2), tmp_path / "model")
     assert not encoder.packs
     assert epochs[1].loss < epochs[0].loss
-    assert aspectune.load(tmp_path / "model").evaluate(shop.job.dev) == max(epochs, key=lambda e: e.dev["f1"]).dev
+    assert saved(tmp_path / "model").evaluate(shop.job.dev) == max(epochs, key=lambda e: e.dev["f1"]).dev
 
 
 def test_training_only_the_seen_rows_equals_training_the_whole_embedding(tiny):
@@ -53,7 +54,7 @@ def test_training_only_the_seen_rows_equals_training_the_whole_embedding(tiny):
         for group in stepper.optimizer.param_groups:
             group["eps"] = 1e-3  # so that Adam does not magnify rounding errors
         for step in range(3):
-            stepper.step(rows[8 * step :][:8], shop.targets[8 * step :][:8], 1 - step / 3, [step])
+            stepper.step(rows[8 * step :][:8], shop.targets(params)[8 * step :][:8], 1 - step / 3, [step])
             with stepper.paused():
                 table = network.encoder.get_input_embeddings().weight.detach().clone()
         tables.append(table)

@@ -1,8 +1,7 @@
 import pytest
 import torch
-from helpers import TINY, epochs_of, run_json, sample_flags, workshop
+from helpers import TINY, epochs_of, run_json, sample_flags, saved, workshop
 
-import aspectune
 from aspectune.models.params import Params
 from aspectune.units import MIB
 
@@ -18,7 +17,7 @@ def test_a_gpu_learns_what_the_cpu_does_within_its_limit(tiny, tmp_path, task, c
     epochs = epochs_of(shop, params, tmp_path / "gpu")
     assert [epoch.loss for epoch in epochs] == pytest.approx(expected, rel=0.1)
     assert epochs[-1].peak_memory < 900 * MIB
-    assert aspectune.load(tmp_path / "gpu").evaluate(shop.job.dev)["f1"] == max(epoch.dev["f1"] for epoch in epochs)
+    assert saved(tmp_path / "gpu").evaluate(shop.job.dev)["f1"] == max(epoch.dev["f1"] for epoch in epochs)
 
 
 def test_two_trials_share_a_gpu(tmp_path):

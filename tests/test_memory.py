@@ -28,9 +28,9 @@ V100 = 16160 * MIB  # what a "16 GB" V100 has
 def gradient(shop, params, room, checkpointing=False):
     """Of the last, uneven batch of an epoch, with class weights."""
     network, rows = shop.network(params, 1), shop.rows(params)[0]
-    network.head.adapt(shop.targets, prior=True, weighted=True)
+    network.head.adapt(shop.targets(params), prior=True, weighted=True)
     layout = Layout(replace(shop.layout(network, params).footprint, checkpointing=checkpointing), room)
-    Stepper(network, params, rows, layout, "fp32").accumulate(rows[-13:], shop.targets[-13:], [0])
+    Stepper(network, params, rows, layout, "fp32").accumulate(rows[-13:], shop.targets(params)[-13:], [0])
     passes = len(layout.passes(sorted(map(len, rows[-13:]), reverse=True)))
     return passes, torch.cat([p.grad.flatten() for p in network.parameters() if p.grad is not None])
 

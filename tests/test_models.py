@@ -14,7 +14,7 @@ import aspectune
 from aspectune import InputError
 from aspectune.models.batching import fill, similar
 from aspectune.models.encoder import load_weights, resolve
-from aspectune.models.heads import TokenCrf
+from aspectune.models.heads import ManyLabels, TokenCrf
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.models.tokens import tokenize
@@ -26,7 +26,8 @@ descending = st.lists(st.integers(1, 512), max_size=40).map(lambda lengths: sort
 
 
 def rows_of(tokenizer, texts, max_length=64):
-    return tokenize(tokenizer, [Example(text, find_words(text)) for text in texts], max_length)
+    examples = [Example(text, find_words(text)) for text in texts]
+    return [row for rows in tokenize(tokenizer, examples, max_length) for row in rows]
 
 
 @given(descending)
@@ -44,13 +45,50 @@ def test_filled_runs_are_as_long_as_the_limit_allows(lengths, tokens):
     assert all(sum(run) + following[0] > tokens for run, following in itertools.pairwise(runs))
 
 
-@given(text=st.text("abz -,ü😊", max_size=60), max_length=st.integers(8, 40))
-def test_each_word_points_at_the_piece_that_holds_its_start(tokenizer, text, max_length):
-    (row,) = rows_of(tokenizer, [text], max_length)
-    offsets = tokenizer(text, truncation=True, max_length=max_length, return_offsets_mapping=True)["offset_mapping"]
-    seen = [start for start, _ in find_words(text) if start < max(end for _, end in offsets)]
-    assert len(row) <= max_length
-    assert all(offsets[piece][0] <= start < offsets[piece][1] for start, piece in zip(seen, row.words, strict=True))
+@given(text=st.text("abz -,ü😊", max_size=120), max_length=st.integers(8, 40))
+def test_each_word_is_tagged_once_at_the_piece_that_holds_its_start(tokenizer, text, max_length):
+    rows, (whole,) = rows_of(tokenizer, [text], max_length), tokenizer([text]).encodings
+    pieces = [whole.char_to_token(start) for start, _ in find_words(text)]
+    tagged = [(row, word) for row in rows for word in row.words]
+    assert all(len(row) <= max_length for row in rows)
+    for piece, (row, word) in zip(pieces, tagged, strict=True):
+        start, context = piece - word + 1, (max_length - 2) // 8
+        assert row.ids.tolist() == [whole.ids[0], *whole.ids[start : start + len(row) - 2], whole.ids[-1]]
+        assert word > min(context, piece - 1)
+        assert len(row) - word - 1 > min(context, len(whole) - piece - 2)
+
+
+@given(text=st.text("abz ,ü", min_size=1, max_size=120), max_length=st.integers(24, 60))
+def test_pairs_are_what_the_tokenizer_makes_of_them(tokenizer, text, max_length):
+    phrases = ["food, style options", "price"]
+    (rows,) = tokenize(tokenizer, [Example(text, phrases=phrases)], max_length)
+    expected = tokenizer([text] * 2, phrases, truncation="only_first", max_length=max_length).encodings
+    for row, encoding in zip(rows, expected, strict=True):
+        assert row.ids.tolist() == encoding.ids
+        assert [0] * (len(row) - row.second) + [1] * row.second == encoding.type_ids
+
+
+def test_a_text_and_a_phrase_are_tokenised_once_for_all_their_pairs(tokenizer):
+    first, second = tokenize(tokenizer, [Example(text, phrases=["food", "price"]) for text in ("a b", "c")], 64)
+    assert first[0].text is first[1].text
+    assert first[1].tail is second[1].tail
+
+
+def test_a_pair_gets_the_encoders_own_states(tiny, tokenizer):
+    network = Network(load_weights(tiny.folder), "label", 2, Params(TINY)).eval()
+    (rows,) = tokenize(tokenizer, [Example("Cold soup.", phrases=["food"])], 64)
+    states = network.encoder(**tokenizer(["Cold soup."], ["food"], return_tensors="pt")).last_hidden_state
+    torch.testing.assert_close(network(rows), network.head(states[:, 0]))
+
+
+def test_a_crf_decodes_legally_across_windows(tiny, tokenizer):
+    torch.manual_seed(0)
+    network = Network(load_weights(tiny.folder), "tags", 7, Params(TINY, crf=True))
+    network.head.linear.weight.data *= 100
+    text = " ".join(tokenizer.convert_ids_to_tokens(range(3000, 3400)))
+    (output,) = network.infer([rows_of(tokenizer, [text], 8)])
+    assert len(output.tags) == len(find_words(text)) > len(set(output.tags)) > 3
+    assert all(may_follow(*pair) for pair in itertools.pairwise([0, *output.tags]))
 
 
 def test_a_special_token_in_a_text_stays_text(tokenizer):
@@ -88,6 +126,11 @@ def test_crf_loss_and_gradient_equal_pytorch_crfs():
     torch.testing.assert_close(ours, theirs)
     inputs = [logits, *head.crf.parameters()]
     torch.testing.assert_close(*(torch.autograd.grad(loss, inputs) for loss in (ours, theirs)), atol=1e-3, rtol=1e-3)
+
+
+def test_a_lone_label_is_weighed_against_its_absence():
+    (head := ManyLabels(4, 1)).adapt([[0], [], [], []], prior=False, weighted=True)
+    assert head.class_weights.tolist() == [3]
 
 
 @torch.no_grad()

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import COMMAND, SAMPLE, TINY, run, run_json
+from helpers import COMMAND, SAMPLE, TINY, run, run_json, saved
 
 import aspectune
 from aspectune.files import sha256
@@ -90,7 +90,7 @@ def test_test_data_changes_no_trial(sweep, tmp_path):
     )
     assert (best["trial"], best["dev"]) == (sweep.best["trial"], sweep.best["dev"])
     assert best["test"]["test"]["f1"] == 0
-    assert "view" not in aspectune.load(tmp_path / "b").description.scheme.labels
+    assert "view" not in saved(tmp_path / "b").description.scheme.labels
 
 
 def test_mlflow_has_a_parent_and_a_child_per_trial(sweep, tmp_path):
@@ -113,7 +113,7 @@ def test_mlflow_has_a_parent_and_a_child_per_trial(sweep, tmp_path):
     assert parent.data.metrics["test/test/f1"] == sweep.best["test"]["test"]["f1"]
     artifacts = Path(client.download_artifacts(parent.info.run_id, "", str(tmp_path)))
     assert {"sweep.yaml", "best.yaml"} <= {path.name for path in artifacts.iterdir()}
-    assert aspectune.load(artifacts / "model").description.dev == sweep.best["dev"]
+    assert saved(artifacts / "model").description.dev == sweep.best["dev"]
 
 
 def test_predict_reads_stdin_text_and_json_lines(sweep, cli, tmp_path):
@@ -121,7 +121,7 @@ def test_predict_reads_stdin_text_and_json_lines(sweep, cli, tmp_path):
     piped = run("predict", sweep.path, input="\n".join(texts) + "\n")
     records = [json.loads(line) for line in piped.stdout.splitlines()]
     assert records == aspectune.load(sweep.path).predict(texts)
-    assert [opinion["category"] for opinion in records[0]["opinions"]] == ["food"]
+    assert max(records[0]["opinions"], key=lambda opinion: opinion["confidence"])["category"] == "food"
     (tmp_path / "again").write_text(piped.stdout)
     assert cli("predict", sweep.path, tmp_path / "again")[:2] == (0, piped.stdout)
 

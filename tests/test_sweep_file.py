@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aspectune import InputError
+from aspectune.data.prepare import Preparation
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Choice, Range
-from aspectune.spaces.sweep_file import load_spec, parse_assignment, shortcuts
+from aspectune.spaces.sweep_file import load_spec, load_specs, parse_assignment, shortcuts
 from aspectune.tasks import TASKS
 from aspectune.units import parse_duration, parse_size
 
@@ -81,9 +82,23 @@ def test_units():
     assert [parse_size(text) for text in ("16GiB", "16 GB")] == [16 * 2**30, 16 * 10**9]
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.yaml")), ids=lambda path: path.name)
 def test_examples_are_valid(path):
-    assert load_spec(path).task in TASKS
+    assert all(spec.task in TASKS for spec in load_specs(path))
+
+
+def test_each_of_several_tasks_takes_what_applies_to_it(tmp_path):
+    data = "data: {train: t.xml, level: text, drop: [A, 'B:neutral'], only_with_spans: yes, phrases: {'A#B': the a}}"
+    (tmp_path / "s.yaml").write_text(
+        f"task: [targets, pair-aspect]\n{data}\nspace: {{model: m, crf: on, undersample: 2}}"
+    )
+    targets, pairs = load_specs(tmp_path / "s.yaml")
+    assert (list(targets.space), list(pairs.space)) == (["model", "crf"], ["model", "undersample"])
+    assert (targets.phrases, pairs.phrases) == ({}, {"A#B": "the a"})
+    assert pairs.preparation == Preparation("text", ("A", "B:neutral"), True)
+    assert load(tmp_path, pairs.to_yaml()) == pairs
+    with pytest.raises(InputError, match="Choose it with --task"):
+        load_spec(tmp_path / "s.yaml")
 
 
 def test_the_default_space_follows_the_encoders_size(tiny):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aspectune import InputError
-from aspectune.data.document import Document, Opinion
+from aspectune.data.document import Document, Opinion, categories_in
 from aspectune.tasks import TASKS
 from aspectune.tasks.base import Output, Scheme
 from aspectune.tasks.words import find_words
@@ -15,31 +16,44 @@ from aspectune.tasks.words import find_words
 TARGETS = TASKS["targets"]
 
 
-def perfect_output(task, document, labels):
-    target = task.target(document, labels)
+def perfect(task, document, scheme):
+    """The annotation from outputs that equal the targets."""
+    target = task.target(document, scheme)
     if task.kind == "tags":
-        return Output(np.ones(len(target), dtype=np.float32), target)
-    return Output(np.isin(np.arange(len(labels)), target).astype(np.float32))
+        output = Output(np.ones(len(target), dtype=np.float32), target)
+    elif task.kind == "labels":
+        output = Output(np.isin(np.arange(len(scheme.labels)), target).astype(np.float32))
+    else:
+        output = Output(np.eye(len(scheme.labels), dtype=np.float32)[target])
+    return lambda given=document: task.annotate(given, output, scheme)
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 class TestContract:
-    def test_targets_lead_back_to_the_gold(self, task):
-        gold = task.select(sample("train"), "sample")
-        labels = task.labels(gold)
-        assert all(0 <= value < task.classes(labels) for d in gold for value in task.target(d, labels))
-        predicted = [task.annotate(d, perfect_output(task, d, labels), Scheme(labels)) for d in gold]
-        metrics = task.score(predicted, gold)
-        assert (metrics["f1"], metrics["precision"], metrics["recall"]) == (1, 1, 1)
-        assert tuple(metrics["per_label"]) == labels
+    @pytest.fixture
+    def gold(self, task):
+        """Without two polarities on one category, which a pair cannot express."""
+        clear = [
+            d for d in sample("train") if len({(o.category, o.polarity) for o in d.opinions}) == len(categories_in([d]))
+        ]
+        return task.select(clear, "sample")
 
-    def test_a_prediction_carries_nothing_over_from_the_gold(self, task):
-        gold = task.select(sample("train"), "sample")
-        labels = task.labels(gold)
+    def test_targets_lead_back_to_the_gold(self, task, gold):
+        scheme = task.scheme(gold, {})
+        for part in task.parts(scheme) or [task]:
+            own = part.scheme(gold, {})
+            assert all(0 <= value < task.classes(scheme) for d in gold for value in part.target(d, own))
+        metrics = task.score([perfect(task, d, scheme)() for d in gold], gold)
+        assert (metrics["f1"], metrics["precision"], metrics["recall"]) == (1, 1, 1)
+        assert tuple(metrics["per_label"]) == task.labels(gold)
+
+    def test_a_prediction_carries_nothing_over_from_the_gold(self, task, gold):
+        scheme = task.scheme(gold, {})
         for document in gold[:20]:
-            output, bare = perfect_output(task, document, labels), Document(document.id, document.text)
-            assert task.example(document) == task.example(bare)
-            assert task.annotate(document, output, Scheme(labels)) == task.annotate(bare, output, Scheme(labels))
+            given = tuple(replace(o, polarity=None) for o in document.opinions) if "given" in task.role else None
+            bare, annotate = Document(document.id, document.text, opinions=given), perfect(task, document, scheme)
+            assert task.example(document, scheme) == task.example(bare, scheme)
+            assert annotate(document) == annotate(bare)
 
     def test_data_without_its_labels_is_refused(self, task):
         with pytest.raises(InputError, match=f"reviews.jsonl: none of its 1 documents has {task.needs}"):
@@ -89,7 +103,7 @@ def test_spans_that_tags_cannot_express_count_as_misses():
     text = "Zugausfall am Gleis"
     gold = opinions(("A", "neutral", 0, 3), ("A", "neutral", 14, 19), ("B", "neutral", 14, 19), text=text)
     labels = TARGETS.labels([gold])
-    predicted = TARGETS.annotate(gold, perfect_output(TARGETS, gold, labels), Scheme(labels))
+    predicted = perfect(TARGETS, gold, Scheme(labels))()
     assert [text[o.start : o.end] for o in predicted.opinions] == ["Zugausfall", "Gleis"]
     assert TARGETS.score([predicted], [gold])["recall"] == 1 / 3
 
@@ -112,7 +126,7 @@ def test_spans_on_word_boundaries_survive_tagging(text, data):
         if data.draw(st.booleans())
     ]
     gold, labels = opinions(*spans, text=text), ("A:neutral", "B:c:neutral")
-    predicted = TARGETS.annotate(gold, perfect_output(TARGETS, gold, labels), Scheme(labels))
+    predicted = perfect(TARGETS, gold, Scheme(labels))()
     assert TARGETS.items(predicted) == TARGETS.items(gold)
 
 
@@ -126,4 +140,4 @@ def test_no_threshold_beats_the_fitted_one(cases):
         predicted = [task.annotate(d, o, Scheme(labels, threshold)) for d, o in zip(gold, outputs, strict=True)]
         return task.score(predicted, gold)["f1"]
 
-    assert f1(task.fit_threshold(gold, outputs, labels)) >= max(map(f1, np.arange(0.05, 1, 0.1))) - 1e-12
+    assert f1(task.fit_threshold(gold, outputs, Scheme(labels))) >= max(map(f1, np.arange(0.05, 1, 0.1))) - 1e-12

@@ -1,9 +1,10 @@
 """The loop, and those rules of a fair comparison (docs/architecture.md) that hold within one trial."""
 
+import weakref
 from dataclasses import replace
 
 import pytest
-from helpers import TINY, epochs_of, sample, workshop
+from helpers import TINY, epochs_of, sample, saved, workshop
 
 import aspectune
 from aspectune import SweepError
@@ -16,13 +17,15 @@ from aspectune.trainables.stepper import rate_factor
 QUICK = Params(TINY, learning_rate=1e-3, batch_size=16, epochs=3, label_prior=True, pooling="mean", threshold="fit")
 
 
-@pytest.mark.parametrize(("task", "crf"), [*((task, False) for task in TASKS), ("targets", True)])
+@pytest.mark.parametrize(
+    ("task", "crf"), [*((task, False) for task in TASKS if task != "per-aspect"), ("targets", True)]
+)
 def test_every_task_learns_and_its_saved_model_is_the_best_epoch(tiny, tmp_path, task, crf):
     shop = workshop(tiny, task)
     epochs = epochs_of(shop, replace(QUICK, crf=crf), tmp_path)
     best = max(epochs, key=lambda epoch: epoch.dev["f1"])
     assert epochs[-1].loss < epochs[0].loss
-    predictor = aspectune.load(tmp_path)
+    predictor = saved(tmp_path)
     assert predictor.description.epoch == best.number
     assert predictor.evaluate(shop.job.dev) == best.dev
 
@@ -33,17 +36,41 @@ def test_a_later_worse_epoch_does_not_replace_the_saved_model(tiny, tmp_path):
     shop = workshop(tiny, "polarity", train, [replace(d, polarity=flipped[d.polarity]) for d in train])
     scores = [epoch.dev["f1"] for epoch in epochs_of(shop, QUICK, tmp_path)]
     assert scores[0] > scores[-1]
-    assert aspectune.load(tmp_path).evaluate(shop.job.dev)["f1"] == scores[0]
+    assert saved(tmp_path).evaluate(shop.job.dev)["f1"] == scores[0]
 
 
-def test_a_span_beyond_max_length_stays_in_the_gold(tiny, tmp_path):
-    text = "soup " + "and " * 30 + "soup"
-    spans = (Opinion("food", "positive", 0, 4), Opinion("food", "positive", len(text) - 4, len(text)))
-    documents = [Document(number, text, opinions=spans) for number in range(32)]
-    epochs = epochs_of(
-        workshop(tiny, "targets", documents, documents), replace(QUICK, max_length=16, epochs=8), tmp_path
-    )
+def test_a_span_at_word_4000_is_found(tiny, tmp_path):
+    def document(words):
+        text = "and " * words + "soup" + " and" * 5
+        return Document(1, text, opinions=(Opinion("food", "positive", 4 * words, 4 * words + 4),))
+
+    shop = workshop(tiny, "targets", [document(words) for words in range(40)], [document(4000)])
+    assert epochs_of(shop, replace(QUICK, max_length=16), tmp_path)[-1].dev["f1"] == 1
+    (record,) = aspectune.load(tmp_path).predict([document(4000).text])
+    assert [(o["start"], o["end"]) for o in record["opinions"]] == [(16000, 16004)]
+
+
+def test_an_aspect_beyond_max_length_stays_in_the_gold(tiny, tmp_path):
+    texts = {"soup": ["food"], "and " * 30 + "soup": ["food"], "and " * 31: [], "and " * 32: [], "and " * 33: []}
+    documents = [Document(1, text, opinions=tuple(map(Opinion, found))) for text, found in texts.items()] * 8
+    epochs = epochs_of(workshop(tiny, "aspects", documents, documents), replace(QUICK, max_length=16), tmp_path)
     assert (epochs[-1].dev["precision"], epochs[-1].dev["recall"]) == (1, 0.5)
+
+
+def test_per_aspect_holds_one_network_at_a_time(tiny, tmp_path, monkeypatch):
+    shop, networks, alive = workshop(tiny, "per-aspect"), weakref.WeakSet(), []
+    make = type(shop).network
+
+    def watched(self, *args):
+        networks.add(network := make(self, *args))
+        alive.append(len(networks))
+        return network
+
+    monkeypatch.setattr(type(shop), "network", watched)
+    (epoch,) = epochs_of(shop, replace(QUICK, undersample=2), tmp_path)
+    assert alive == [1] * len(shop.scheme.labels)
+    assert saved(tmp_path).evaluate(shop.job.dev) == epoch.dev
+    assert epoch.dev["f1"] > 0.5
 
 
 def test_the_threshold_is_fitted_or_kept(tiny, tmp_path):
@@ -51,8 +78,8 @@ def test_the_threshold_is_fitted_or_kept(tiny, tmp_path):
     fitted = epochs_of(shop, replace(QUICK, epochs=1), tmp_path / "fit")
     kept = epochs_of(shop, replace(QUICK, epochs=1, threshold=0.5), tmp_path / "half")
     assert fitted[0].dev["f1"] > kept[0].dev["f1"]
-    assert aspectune.load(tmp_path / "fit").description.scheme.threshold < 0.5
-    assert aspectune.load(tmp_path / "half").description.scheme.threshold == 0.5
+    assert saved(tmp_path / "fit").description.scheme.threshold < 0.5
+    assert saved(tmp_path / "half").description.scheme.threshold == 0.5
 
 
 def test_a_config_scores_the_same_as_first_trial_and_as_fifth(tiny, tmp_path):

@@ -7,20 +7,27 @@ from pathlib import Path
 
 from aspectune.cli import display
 from aspectune.errors import SweepError
-from aspectune.search import results
+from aspectune.search import results, suite
 from aspectune.search.ui import mlflow_ui
 
 log = logging.getLogger(__name__)
 
 
 def status(args: Namespace) -> None:
-    (display.print_json if args.json else display.print_status)(results.status(args.folder))
+    found = suite.each(args.folder, results.status)
+    if args.json:
+        display.print_json(found)
+    else:
+        display.print_by_task(found, display.print_status)
 
 
 def best(args: Namespace) -> None:
     found = results.best(args.folder)
     if args.json:
         display.print_json(found)
+        return
+    if "tasks" in found:
+        display.print_suite(found["tasks"])
         return
     display.print_best(found)
     print(f"\nConfig, which `aspectune train` accepts: {found['config']}\n")

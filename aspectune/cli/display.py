@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +32,37 @@ def settings(params: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={setting(value)}" for name, value in params.items())
 
 
-def print_metrics(results: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
-    names = [name for name in results[0][1] if name != "per_label"]
-    print_table(["", *names], [[title, *(score(metrics[name]) for name in names)] for title, metrics in results])
+def _f1_cells(result: Mapping[str, Any], tests: Iterable[str]) -> list[str]:
+    return [score(result["dev"]["f1"]), *(score(result["test"].get(name, {}).get("f1")) for name in tests)]
+
+
+def print_suite(tasks: Mapping[str, Any]) -> None:
+    """Each encoder's best on each task."""
+    tests = list(dict.fromkeys(name for best in tasks.values() if best for name in best["test"]))
+    rows = []
+    for task, best in tasks.items():
+        found = best["encoders"].items() if best else ()
+        rows += [[task, name, str(result["trial"]), *_f1_cells(result, tests)] for name, result in found]
+        rows += [] if best else [[task, "(no finished trial)", *["-"] * (2 + len(tests))]]
+    print_table(["task", "encoder", "trial", "dev F1", *tests], rows)
+    print("\nA task's first row is its winner, chosen on dev. Each task's sweep lies in a folder of its name.")
+
+
+def print_by_task(result: Mapping[str, Any], show: Callable[[Mapping[str, Any]], None]) -> None:
+    """The result for one task, or for each of several."""
+    if "tasks" not in result:
+        show(result)
+    for number, (task, found) in enumerate(result.get("tasks", {}).items()):
+        print("\n" * bool(number) + f"== {task} ==")
+        show(found)
 
 
 def print_best(best: Mapping[str, Any]) -> None:
     def row(title: str, result: Mapping[str, Any]) -> list[str]:
-        tests = (result["test"].get(name, {}).get("f1") for name in best["test"])
-        return [title, score(result["dev"]["f1"]), *map(score, tests)]
+        return [title, *_f1_cells(result, best["test"])]
 
     rows = [row(f"winner (trial {best['trial']}, epoch {best['epoch']})", best)]
+    rows += [row(f"best of {name} (trial {b['trial']})", b) for name, b in list(best["encoders"].items())[1:]]
     if baseline := best["baseline"]:
         rows.append(row("baseline (the paper's recipe)", baseline))
     if best["commonest"]:

@@ -1,9 +1,28 @@
 """The commands and their flags. Nothing slow is imported here, so that `--help` is instant."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from aspectune import __version__
+
+_TASKS = "relevance, polarity, aspects, aspect-polarity, targets, pair-aspect, pair-polarity, pair-combined, per-aspect"
+
+
+class _Command(ArgumentParser):
+    """Lets flags stand between positional arguments, as in `predict MODEL --then OTHER FILE`."""
+
+    _is_parsing = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._is_parsing:  # intermixed parsing calls back here
+            return super().parse_known_args(args, namespace)
+        self._is_parsing = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_parsing = False
 
 
 def build_parser() -> ArgumentParser:
@@ -13,7 +32,7 @@ def build_parser() -> ArgumentParser:
         epilog="Start with `aspectune demo`. Exit codes: 0 success, 1 failure, 2 bad input, 130 Ctrl-C.",
     )
     parser.add_argument("--version", action="version", version=f"aspectune {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, parser_class=_Command)
 
     def command(name: str, module: str, summary: str, *, json: bool = True) -> ArgumentParser:
         """`module` is the file in this package whose function `name` runs the command."""
@@ -55,20 +74,47 @@ def build_parser() -> ArgumentParser:
     ui.add_argument("--port", type=int, help="default: 5000, or any free one")
     ui.add_argument("--no-browser", action="store_true", help="only print the address")
 
-    evaluate = command("evaluate", "using", "score a model on labelled files")
-    predict = command("predict", "using", "label texts, and write JSON Lines", json=False)
+    _add_using(command)
+    fetch = command("fetch", "fetching", "download a public data set, and check its hashes")
+    fetch.add_argument("name", choices=("germeval2017", "mams"))
+    fetch.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
+    fetch.add_argument("--mirror", metavar="URL", help="another server that has the same files")
+    return parser
+
+
+def _add_using(command: Callable[..., ArgumentParser]) -> None:
+    evaluate = command("evaluate", "using", "score one or more models on labelled files")
+    predict = command("predict", "using", "label texts", json=False)
+    score = command("score", "using", "score predictions against gold labels, also by the shared tasks' rules")
     for sub in (evaluate, predict):
-        sub.add_argument("model", type=Path, metavar="MODEL", help="a saved model, or a sweep's folder")
-    evaluate.add_argument("files", nargs="+", metavar="FILE")
+        sub.add_argument("model", metavar="MODEL", help="a saved model, or a sweep's folder")
+        sub.add_argument("--then", action="append", default=[], metavar="MODEL", help="the next model of a chain")
+        sub.add_argument(
+            "--aspect",
+            action="append",
+            default=[],
+            metavar="[CATEGORY=]PHRASE",
+            help="ask a pair model about this aspect instead of its own; may be repeated",
+        )
+    evaluate.add_argument("files", nargs="+", metavar="FILE", help="labelled files; a folder here is one more model")
     predict.add_argument(
         "file", nargs="?", default="-", metavar="FILE", help="a data file or plain text; default: stdin"
     )
     predict.add_argument("--text", action="store_true", help="take each line as a text, whatever it looks like")
-    return parser
+    predict.add_argument("--format", choices=("jsonl", "germeval-xml", "germeval-tsv", "semeval-xml"), default="jsonl")
+    score.add_argument("predicted", type=Path, metavar="PREDICTED")
+    score.add_argument("gold", type=Path, metavar="GOLD")
+    score.add_argument("--task", required=True, help=_TASKS)
+    for sub in (evaluate, predict, score):
+        sub.add_argument("--level", choices=("sentence", "text"), help="`text` joins each review's sentences")
+    for sub in (evaluate, score):
+        sub.add_argument("--drop", action="append", default=[], metavar="NAME", help="a category, polarity or label")
+        sub.add_argument("--only-with-spans", action="store_true", help="leave out documents with no gold span")
+        sub.add_argument("--per-label", action="store_true", help="add each label's scores and support")
 
 
 def _add_overrides(parser: ArgumentParser) -> None:
-    parser.add_argument("--task", help="relevance, polarity, aspects, aspect-polarity or targets")
+    parser.add_argument("--task", action="append", help=f"{_TASKS}; may be repeated")
     parser.add_argument("--train", action="append", metavar="FILE", help="labelled data; may be repeated")
     parser.add_argument("--dev", action="append", metavar="FILE", help="default: held out of train")
     parser.add_argument("--test", action="append", metavar="[NAME=]FILE", help="scored at the end; may be repeated")

@@ -43,6 +43,8 @@ class SweepProgress:
             self._bars.stop()
 
     def begin(self, trials: Sequence[Trial], budget: int | None) -> None:
+        for bar in self._bars.task_ids:  # of the task before
+            self._bars.remove_task(bar)
         self._best = next((trial.score for trial in ranked(trials)), None)
         ended = sum(trial.ended and not trial.too_big for trial in trials)
         self._sweep = self._bars.add_task("sweep", total=budget, completed=ended, note="")
@@ -53,7 +55,7 @@ class SweepProgress:
         if trial.number not in self._running:
             self._running[trial.number] = self._bars.add_task(name, total=1, note=""), 0
         bar, shown = self._running.pop(trial.number)
-        epochs = f"epoch {len(trial.epochs)}/{trial.params['epochs']}"
+        epochs = f"epoch {trial.epochs_run}/{trial.params['epochs']}"
         if trial.state == "running":
             self._running[trial.number] = bar, len(trial.epochs)
             self._bars.update(bar, completed=progress, note=f"{epochs}, dev F1 {score(trial.score)}")

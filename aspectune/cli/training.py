@@ -5,20 +5,19 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from aspectune.cli import display
+from aspectune.cli import display, scores
 from aspectune.cli.progress import SweepProgress, train_progress
 from aspectune.errors import InputError
-from aspectune.spaces.sweep_file import SweepSpec, load_spec, parse_assignment, shortcuts
+from aspectune.spaces.sweep_file import Override, load_spec, load_specs, parse_assignment, shortcuts
 from aspectune.spaces.tree import Node
 from aspectune.units import parse_size
 
 _DEMO = Path(__file__).parents[1] / "data" / "sample" / "demo.yaml"
 
 
-def _spec(args: Namespace, sweep_file: Path | None) -> SweepSpec:
+def _overrides(args: Namespace) -> list[Override]:
     flags = {name: getattr(args, name) for name in ("task", "train", "dev", "model", "trials", "time")}
-    overrides = shortcuts("--", **flags, test=_tests(args.test))
-    return load_spec(sweep_file, [*overrides, *map(parse_assignment, args.set)])
+    return [*shortcuts("--", **flags, test=_tests(args.test)), *map(parse_assignment, args.set)]
 
 
 def _tests(flags: list[str] | None) -> list[str] | dict[str, str] | None:
@@ -38,17 +37,20 @@ def _tests(flags: list[str] | None) -> list[str] | dict[str, str] | None:
 def _print_end(best: dict[str, Any], folder: Path, as_json: bool) -> None:
     if as_json:
         display.print_json(best)
+    elif "tasks" in best:
+        display.print_suite(best["tasks"])
     else:
         display.print_best(best)
         display.print_next_steps(folder)
 
 
-def _run_sweep(spec: SweepSpec, out: Path, as_json: bool, address: str | None = None) -> None:
+def _run_sweep(args: Namespace, sweep_file: Path | None, out: Path, address: str | None = None) -> None:
+    specs = load_specs(sweep_file, _overrides(args))
     from aspectune.search.sweep import run_sweep
 
     with SweepProgress() as progress:
-        best = run_sweep(spec, out, [progress], address)
-    _print_end(best, out, as_json)
+        best = run_sweep(specs, out, [progress], address)
+    _print_end(best, out, args.json)
 
 
 def resume(args: Namespace) -> None:
@@ -62,24 +64,28 @@ def resume(args: Namespace) -> None:
 
 def demo(args: Namespace) -> None:
     folders = (Path("sweeps", f"demo-{number}") for number in itertools.count(1))
-    _run_sweep(_spec(args, _DEMO), args.out or next(path for path in folders if not path.exists()), args.json)
+    _run_sweep(args, _DEMO, args.out or next(path for path in folders if not path.exists()))
 
 
 def plan(args: Namespace) -> None:
-    spec = _spec(args, args.sweep_file)
+    specs = load_specs(args.sweep_file, _overrides(args))
     card = None if args.gpu is None else Node(args.gpu, "the GPU's memory", "--gpu").parse(parse_size)
     from aspectune.trainables.plan import make_plan
 
-    found = make_plan(spec, card)
-    (display.print_json if args.json else display.print_plan)(found)
+    plans = {spec.task: make_plan(spec, card) for spec in specs}
+    found = {"tasks": plans} if len(plans) > 1 else plans[specs[0].task]
+    if args.json:
+        display.print_json(found)
+    else:
+        display.print_by_task(found, display.print_plan)
 
 
 def sweep(args: Namespace) -> None:
-    _run_sweep(_spec(args, args.sweep_file), args.out, args.json, args.address)
+    _run_sweep(args, args.sweep_file, args.out, args.address)
 
 
 def train(args: Namespace) -> None:
-    spec = _spec(args, args.sweep_file)
+    spec = load_spec(args.sweep_file, _overrides(args))
     from aspectune.trainables import single
 
     with train_progress() as on_report:
@@ -88,4 +94,4 @@ def train(args: Namespace) -> None:
         display.print_json(result)
     else:
         print(f"Saved epoch {result['epoch']} to {args.out}: {display.settings(result['params'])}\n")
-        display.print_metrics([("dev", result["dev"]), *result["test"].items()])
+        scores.print_metrics([("dev", result["dev"]), *result["test"].items()])

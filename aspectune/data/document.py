@@ -1,6 +1,9 @@
 """The one shape that every format is read into and every prediction takes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+
+NO_CATEGORY = "(term)"  # stands in where a format has spans without categories
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,3 +34,7 @@ class Document:
     opinions: tuple[Opinion, ...] | None = None
     group: str | None = None
     place: str = field(default="", compare=False)  # file and line, for messages
+
+
+def categories_in(documents: Iterable[Document]) -> set[str]:
+    return {opinion.category for document in documents for opinion in document.opinions or ()} - {NO_CATEGORY}

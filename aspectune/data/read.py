@@ -13,8 +13,17 @@ from aspectune.files import sha256
 
 Reader = Callable[[Source], Iterator[Document]]
 
-_KNOWN = "Aspectune reads JSON Lines, GermEval XML and TSV, and SemEval-2015/2016 XML (see docs/data.md)."
-_XML_ROOTS: dict[str, Reader] = {"Documents": germeval.read_xml, "Reviews": semeval.read_xml}
+_KNOWN = "Aspectune reads JSON Lines, GermEval XML and TSV, and SemEval XML (see docs/data.md)."
+_XML_ROOTS: dict[str, Reader] = {
+    "Documents": germeval.read_xml,
+    "Reviews": semeval.read_xml,
+    "sentences": semeval.read_2014,
+}
+_SHARED_TASKS: dict[Reader, str] = {
+    germeval.read_xml: "germeval",
+    germeval.read_tsv: "germeval",
+    semeval.read_xml: "semeval",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class DataFile:
     sha256: str
     documents: list[Document]
     repairs: dict[str, int]
+    shared_task: str | None = None  # whose format it is in
 
 
 def read_text(source: Source) -> Iterator[Document]:
@@ -37,7 +47,7 @@ def detect(source: Source) -> Reader:
     root = tag[1] if tag else ""
     if head.startswith("<") and root in _XML_ROOTS:
         return _XML_ROOTS[root]
-    if head.startswith(("<?xml", "<sentences")):
+    if head.startswith("<?xml"):
         raise source.error(1, f"XML with the root <{root}> is not a known format. {_KNOWN}")
     if re.match(r"\[\s*\{", head):
         raise source.error(1, "this is one JSON array. Write one object on each line, without the brackets.")
@@ -58,4 +68,4 @@ def read_labelled(path: Path) -> DataFile:
         raise source.error(number, f"{found}. {_KNOWN}")
     documents = list(reader(source))
     source.report_repairs()
-    return DataFile(path, sha256(path), documents, dict(source.repairs))
+    return DataFile(path, sha256(path), documents, dict(source.repairs), _SHARED_TASKS.get(reader))

@@ -1,8 +1,8 @@
-"""SemEval-2015 and SemEval-2016 XML."""
+"""The XML of SemEval-2015 and 2016, and that of SemEval-2014, which MAMS uses too."""
 
 from collections.abc import Iterator
 
-from aspectune.data.document import Document, Opinion
+from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.data.labels import read_category, read_polarity, read_truth
 from aspectune.data.source import Source
 from aspectune.data.spans import read_span
@@ -41,3 +41,18 @@ def _opinions(source: Source, parent: Element, text: str) -> tuple[Opinion, ...]
         )
         for element in parent.all("Opinions", "Opinion")
     )
+
+
+def read_2014(source: Source) -> Iterator[Document]:
+    """Categories have no spans here, and terms no categories."""
+    for number, sentence in enumerate(records(source, "sentence"), 1):
+        text, opinions = required_text(source, sentence), []
+        for element in sentence.all("aspectCategories", "aspectCategory"):
+            category = read_category(source, element.line, element.attributes.get("category"))
+            opinions.append(Opinion(category, read_polarity(source, element.line, element.attributes.get("polarity"))))
+        for element in sentence.all("aspectTerms", "aspectTerm"):
+            line, attributes = element.line, element.attributes
+            span = read_span(source, line, text, {**attributes, "target": attributes.get("term", "")})
+            opinions.append(Opinion(NO_CATEGORY, read_polarity(source, line, attributes.get("polarity")), *span))
+        identifier = sentence.attributes.get("id", number)
+        yield Document(identifier, text, opinions=tuple(opinions), place=source.place(sentence.line))

@@ -165,3 +165,13 @@ def load_weights(folder: Path) -> Any:
             "Save the encoder itself with save_pretrained, not a wrapper around it."
         )
     return encoder
+
+
+def load_blank(folder: Path) -> Any:
+    """The architecture, for weights that are loaded later."""
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    with quiet():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        return AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)

@@ -11,6 +11,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
+from aspectune.models.batching import longest_first, similar
 from aspectune.tasks.base import Kind, Output
 from aspectune.tasks.targets import OUTSIDE, may_follow
 
@@ -41,7 +42,10 @@ class Head(nn.Module, ABC):
         """Weigh the classes by 1/count; start the bias at each class's (weighted) frequency."""
         counts = torch.bincount(self.flat(targets), minlength=self.linear.out_features).float().clamp(min=1)
         if weighted:
-            self.class_weights.copy_(counts.mean() / counts)
+            others = (
+                counts.mean() if len(counts) > 1 else (len(targets) - counts).clamp(min=1)
+            )  # a lone label's absences
+            self.class_weights.copy_(others / counts)
         if prior:
             self.linear.bias.copy_(self.prior(counts, len(targets)))
 
@@ -63,7 +67,7 @@ class Head(nn.Module, ABC):
 
 class OneLabel(Head):
     def outputs(self, logits: Tensor, counts: Sequence[int]) -> list[Output]:
-        return [Output(row) for row in logits.softmax(-1).cpu().numpy()]
+        return [Output(lines.numpy()) for lines in logits.softmax(-1).cpu().split(list(counts))]
 
 
 class ManyLabels(Head):
@@ -81,7 +85,7 @@ class ManyLabels(Head):
         )
 
     def outputs(self, logits: Tensor, counts: Sequence[int]) -> list[Output]:
-        return [Output(row) for row in logits.sigmoid().cpu().numpy()]
+        return [Output(lines.numpy()) for lines in logits.sigmoid().cpu().split(list(counts))]
 
 
 class TokenSoftmax(Head):
@@ -147,8 +151,13 @@ class TokenCrf(TokenSoftmax):
         legal, illegal = copy.deepcopy(self.crf).cpu(), self.illegal.cpu()  # a GPU would be waited for at each word
         legal.transitions.masked_fill_(illegal, _FORBIDDEN)
         legal.start_transitions.masked_fill_(illegal[OUTSIDE], _FORBIDDEN)
-        mask = _padded(torch.ones(len(logits), dtype=torch.bool), counts)
-        return self.flat(legal.decode(_padded(logits.cpu(), counts), mask))
+        texts, order = logits.cpu().split(counts), longest_first(counts)
+        paths: dict[int, list[int]] = {}
+        for group in similar([counts[index] for index in order]):  # one very long text must not pad all the others
+            chosen = [texts[index] for index in order[group]]
+            mask = pad_sequence([torch.ones(len(text), dtype=torch.bool) for text in chosen], True)
+            paths.update(zip(order[group], legal.decode(pad_sequence(chosen, True), mask), strict=True))
+        return self.flat([paths[index] for index in range(len(counts))])
 
 
 def _padded(flat: Tensor, counts: list[int]) -> Tensor:

@@ -16,6 +16,7 @@ from aspectune.models.tokens import Row
 from aspectune.tasks.base import Kind, Output
 
 _INFERENCE_TOKENS = {"cpu": 1024, "cuda": 16384}
+_DECODED_TOGETHER = 8  # passes
 _HEAD_SITE = -1
 
 
@@ -59,15 +60,20 @@ class Network(nn.Module):
             self._tensor(np.arange(sum(lengths)) - np.repeat(starts, lengths)),
             self._tensor(np.repeat(np.zeros(len(rows)) if keys is None else keys, lengths)),
         )
+        types = None
+        if getattr(self.encoder.config, "type_vocab_size", 0) > 1 and any(row.second for row in rows):
+            types = (positions >= self._tensor(np.repeat([len(row) - row.second for row in rows], lengths))).long()
         token_keys = noise.token_keys(example_keys, positions)
         words = [row.words + start for row, start in zip(rows, starts, strict=True)]
         heads = self._tensor(np.concatenate(words) if self.head.per_word else starts)
         averages = self.pooling == "mean" and not self.head.per_word
         wanted = None if averages else heads
         if self.packs:
-            states = packed.encode(self.encoder, ids, positions, lengths, token_keys, wanted, rate, self.checkpointing)
+            states = packed.encode(
+                self.encoder, ids, types, positions, lengths, token_keys, wanted, rate, self.checkpointing
+            )
         else:
-            states = self._encode_padded(ids, lengths)
+            states = self._encode_padded(ids, types, lengths)
             states = states if wanted is None else states[wanted]
         if averages:
             states = torch.stack([part.mean(0) for part in states.split(lengths)])
@@ -77,32 +83,52 @@ class Network(nn.Module):
     def _tensor(self, values: Any) -> Tensor:
         return torch.from_numpy(values).to(self.device, torch.long)
 
-    def _encode_padded(self, ids: Tensor, lengths: list[int]) -> Tensor:
+    def _encode_padded(self, ids: Tensor, types: Tensor | None, lengths: list[int]) -> Tensor:
         """The plain path, for any architecture: its own forward pass, on groups of similar length."""
         examples, states = ids.split(lengths), []
         for group in similar(lengths):
             batch = pad_sequence(list(examples[group]), True, self.encoder.config.pad_token_id or 0)
             real = self._tensor(np.arange(batch.shape[1]) < np.array(lengths[group])[:, None])
-            states.append(self.encoder(input_ids=batch, attention_mask=real).last_hidden_state[real.bool()])
+            inputs = {"input_ids": batch, "attention_mask": real}
+            if types is not None:
+                inputs["token_type_ids"] = pad_sequence(list(types.split(lengths)[group]), True)
+            states.append(self.encoder(**inputs).last_hidden_state[real.bool()])
         return torch.cat(states)
 
     @torch.no_grad()
-    def infer(self, rows: Sequence[Row]) -> list[Output]:
-        """Outputs in the order of `rows`, computed in order of length and always in full precision."""
+    def infer(self, examples: Sequence[Sequence[Row]]) -> list[Output]:
+        """An output for each example's rows, always in full precision. A text's windows are decoded as one."""
         self.eval()
-        order = longest_first([len(row) for row in rows])
-        tokens = _INFERENCE_TOKENS[self.device.type]
+        sizes = [sum(map(len, rows)) for rows in examples]
+        order, most = longest_first(sizes), _DECODED_TOGETHER * _INFERENCE_TOKENS[self.device.type]
         outputs: dict[int, Output] = {}
-        for group in fill([len(rows[index]) for index in order], lambda lengths: sum(lengths) <= tokens):
-            found = self._infer_or_halve([rows[index] for index in order[group]])
-            outputs.update(zip(order[group], found, strict=True))
-        return [outputs[index] for index in range(len(rows))]
+        for block in fill([sizes[index] for index in order], lambda part: sum(part) <= most):
+            chosen = [examples[index] for index in order[block]]
+            logits = self._logits([row for rows in chosen for row in rows])
+            found = self.head.outputs(logits, [sum(map(self._lines, rows)) for rows in chosen])
+            outputs.update(zip(order[block], found, strict=True))
+        return [outputs[index] for index in range(len(examples))]
 
-    def _infer_or_halve(self, rows: Sequence[Row]) -> list[Output]:
+    def _lines(self, row: Row) -> int:
+        return len(row.words) if self.head.per_word else 1
+
+    def _logits(self, rows: Sequence[Row]) -> Tensor:
+        """In the order of `rows`, but computed in order of length."""
+        order, most = longest_first([len(row) for row in rows]), _INFERENCE_TOKENS[self.device.type]
+        logits = [torch.zeros(0, self.head.linear.out_features, device=self.device)] * (len(rows) or 1)
+        for group in fill([len(rows[index]) for index in order], lambda lengths: sum(lengths) <= most):
+            chosen = [rows[index] for index in order[group]]
+            found = self._forward_or_halve(chosen).split([self._lines(row) for row in chosen])
+            for index, lines in zip(order[group], found, strict=True):
+                logits[index] = lines
+        return torch.cat(logits)
+
+    def _forward_or_halve(self, rows: Sequence[Row]) -> Tensor:
         try:
-            return self.head.outputs(self(rows), [len(row.words) for row in rows])
+            logits: Tensor = self(rows)
+            return logits
         except (RuntimeError, MemoryError) as error:
             if len(rows) == 1 or not is_out_of_memory(error):
                 raise
         middle = len(rows) // 2
-        return self._infer_or_halve(rows[:middle]) + self._infer_or_halve(rows[middle:])
+        return torch.cat([self._forward_or_halve(rows[:middle]), self._forward_or_halve(rows[middle:])])

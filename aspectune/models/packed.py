@@ -113,6 +113,7 @@ class _Attention:
 def encode(
     encoder: Any,
     ids: Tensor,
+    types: Tensor | None,
     positions: Tensor,
     lengths: Sequence[int],
     keys: Tensor,
@@ -127,7 +128,9 @@ def encode(
     if tables.position_embeddings.padding_idx is not None:
         positions = positions + tables.position_embeddings.padding_idx + 1
     states = tables.word_embeddings(ids) + tables.position_embeddings(positions)
-    if hasattr(tables, "token_type_embeddings"):
+    if types is not None:
+        states = states + tables.token_type_embeddings(_rounded_up(types))
+    elif hasattr(tables, "token_type_embeddings"):
         states = states + tables.token_type_embeddings.weight[0]
     states = noise.dropout(tables.LayerNorm(states), keys, 0, rate)
     attention = _Attention(lengths, encoder.config.num_attention_heads, keys, rate)

@@ -22,3 +22,5 @@ class Params:
     pooling: Literal["cls", "mean"] = "cls"
     threshold: float | Literal["fit"] = 0.5
     crf: bool = False
+    undersample: float | None = None  # unrelated pairs per related one; None: all
+    oversample: float = 0.0

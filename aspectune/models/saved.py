@@ -1,14 +1,17 @@
 """The saved model: a Hugging Face encoder's folder, plus the head and a description."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, load_model, save_file, save_model
 
+from aspectune.data.prepare import Preparation
 from aspectune.errors import InputError, cause
 from aspectune.files import read_versioned, write_json
-from aspectune.models.encoder import load_tokenizer, load_weights, quiet
+from aspectune.models.encoder import load_blank, load_tokenizer, load_weights, quiet
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.tasks import get_task
@@ -28,30 +31,64 @@ class Description:
     seed: int
     epoch: int
     dev: Metrics
+    preparation: Preparation = field(default_factory=Preparation)
 
 
-def save(folder: Path, network: Network, tokenizer: Any, description: Description) -> None:
+def save_weights(folder: Path, network: Network) -> None:
     with quiet():
         network.encoder.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
     save_file(network.head.state_dict(), folder / _HEAD)
+
+
+def _part(folder: Path, number: int) -> Path:
+    return folder / f"part-{number}.safetensors"
+
+
+def save_part(folder: Path, network: Network, number: int) -> None:
+    """One of the networks of a task with a model per label."""
+    network.encoder.config.save_pretrained(folder)
+    save_model(network, str(_part(folder, number)))
+
+
+def describe(folder: Path, tokenizer: Any, description: Description) -> None:
+    """Make saved weights a whole model."""
+    tokenizer.save_pretrained(folder)
     write_json(folder / DESCRIPTION, {"format": FORMAT, **asdict(description)})
 
 
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # transformers and safetensors raise many unrelated types
+        raise InputError(f"{folder}: the model is damaged ({cause(error)}). Restore it from a copy.") from None
+
+
+def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+
+
 def restore(folder: Path) -> tuple[Network, Any, Description]:
+    """For a task with parts, `restore_part` puts each one's weights into the network."""
     if not (folder / DESCRIPTION).is_file():
         problem = f"holds no {DESCRIPTION}" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Name a sweep's folder, or a model that `train` saved.")
     stored = read_versioned(folder / DESCRIPTION, FORMAT)
-    try:
-        scheme = Scheme(tuple(stored["scheme"]["labels"]), stored["scheme"]["threshold"])
-        params = Params(**stored["params"])
-        description = Description(stored["task"], scheme, params, stored["seed"], stored["epoch"], stored["dev"])
-        task = get_task(description.task)
-        network = Network(load_weights(folder), task.kind, task.classes(scheme.labels), params)
-        network.head.load_state_dict(load_file(folder / _HEAD))
+    with _reading(folder):
+        task, scheme, params = get_task(stored["task"]), Scheme(**_tuples(stored["scheme"])), Params(**stored["params"])
+        preparation = Preparation(**_tuples(stored.get("preparation", {})))
+        description = Description(
+            task.name, scheme, params, stored["seed"], stored["epoch"], stored["dev"], preparation
+        )
+        encoder = load_blank(folder) if task.parts(scheme) else load_weights(folder)
+        network = Network(encoder, task.kind, task.classes(scheme), params)
+        if not task.parts(scheme):
+            network.head.load_state_dict(load_file(folder / _HEAD))
         if not (folder / "tokenizer.json").is_file():  # transformers would make up an empty one
             raise FileNotFoundError("tokenizer.json is missing")
         return network, load_tokenizer(folder), description
-    except Exception as error:  # transformers and safetensors raise many unrelated types
-        raise InputError(f"{folder}: the model is damaged ({cause(error)}). Restore it from a copy.") from None
+
+
+def restore_part(folder: Path, network: Network, number: int) -> None:
+    with _reading(folder):
+        load_model(network, _part(folder, number))

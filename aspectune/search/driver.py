@@ -13,7 +13,7 @@ from aspectune.errors import SweepError
 from aspectune.files import new_folder, write_text
 from aspectune.search.folder import SweepFolder
 from aspectune.search.study import Study
-from aspectune.search.trial import State, Trial, ranked
+from aspectune.search.trial import State, Trial, best_by_encoder, ranked
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import every_config
 from aspectune.spaces.fit import Fit
@@ -168,7 +168,8 @@ class Driver:
         self._failed += not too_big
 
     def _kept(self, trials: Sequence[Trial]) -> set[int]:
-        return {trial.number for place, trial in enumerate(ranked(trials)) if place < self.spec.keep or trial.baseline}
+        leaders = [trial for place, trial in enumerate(ranked(trials)) if place < self.spec.keep or trial.baseline]
+        return {trial.number for trial in (*leaders, *best_by_encoder(trials).values())}
 
     def _drop_trailing_models(self) -> None:
         self.folder.keep_models(self._kept(list(self.trials.values())))

@@ -7,6 +7,7 @@ from aspectune.data.document import Document
 from aspectune.search.folder import SweepFolder
 from aspectune.search.results import finalists, test_note
 from aspectune.search.study import Study
+from aspectune.search.trial import best_by_encoder
 from aspectune.spaces.inputs import Inputs
 from aspectune.tasks.metrics import score_commonest
 
@@ -17,7 +18,8 @@ def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, allow_gpu
     from aspectune.models.predictor import Predictor
 
     task, splits = inputs.task, inputs.splits
-    for trial in finalists(study.trials()):
+    trials = study.trials()
+    for trial in (*finalists(trials), *best_by_encoder(trials).values()):
         if trial and splits.test and study.note(test_note(trial)) is None:
             log.info("Scoring trial %d on the test data", trial.number)
             predictor = Predictor(folder.model(trial.number), allow_gpu)

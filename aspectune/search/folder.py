@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import time
 import uuid
@@ -16,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from aspectune.errors import InputError
 from aspectune.files import new_folder, read_versioned, require_unused, versions, write_json, write_text
-from aspectune.search import store
+from aspectune.search import store, suite
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Choice, Space, parse_space, plain_space
 from aspectune.spaces.sweep_file import SweepSpec, load_spec
@@ -56,6 +55,8 @@ def is_sweep(path: Path) -> bool:
 
 class SweepFolder:
     def __init__(self, path: Path) -> None:
+        if tasks := suite.members(path):
+            raise InputError(f"{path} holds a sweep for each of several tasks. Name one, such as {tasks[0]}.")
         if not is_sweep(path):
             problem = f"holds no {_MANIFEST}" if path.is_dir() else "is not a folder"
             raise InputError(f"{path} {problem}. Name the folder that `aspectune sweep --out` made.")
@@ -70,11 +71,13 @@ class SweepFolder:
         self.spec = load_spec(self.sweep_file)
 
     @classmethod
-    def create(cls, path: Path, spec: SweepSpec, inputs: "Inputs", tracking_uri: str, address: str) -> "SweepFolder":
+    def create(
+        cls, path: Path, spec: SweepSpec, inputs: "Inputs", tracking_uri: str, address: str, name: str = ""
+    ) -> "SweepFolder":
         first = inputs.encoders[spec.models[0]]
         manifest = Manifest(
             id=uuid.uuid4().hex,
-            name=path.resolve().name,
+            name=name or path.resolve().name,
             created=time.time(),
             tracking_uri=tracking_uri,
             data=[
@@ -141,9 +144,6 @@ class SweepFolder:
         if changes:
             self.runs_file.unlink(missing_ok=True)
             self._amend(**changes)
-
-    def command(self, name: str) -> str:
-        return f"aspectune {name} {shlex.quote(str(self.path))}"
 
     @property
     def spaces(self) -> dict[str, Space]:

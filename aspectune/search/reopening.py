@@ -12,12 +12,12 @@ from aspectune.search.folder import SweepFolder
 from aspectune.spaces.inputs import Inputs, read_inputs
 from aspectune.spaces.sweep_file import Override, SweepSpec, load_spec
 
-_MAY_CHANGE = ("budget", "resources", "storage", "data")  # the data's place, not its content
+_MAY_CHANGE = ("budget", "resources", "storage", "data.train", "data.dev", "data.test")  # the data's place only
 
 
 def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:
     for override in overrides:
-        if override.key.partition(".")[0] not in _MAY_CHANGE and override.key != "space.model":
+        if not any(f"{override.key}.".startswith(f"{key}.") for key in (*_MAY_CHANGE, "space.model")):
             raise InputError(
                 f"{override.place}: trials would no longer compare. A resume can change "
                 f"{', '.join(_MAY_CHANGE)}; for anything else, start a new sweep."

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from aspectune.errors import SweepError
+from aspectune.search import suite
 from aspectune.search.folder import SweepFolder
 from aspectune.search.mirror import Mirror
 from aspectune.search.study import Study
-from aspectune.search.trial import Trial, ranked
+from aspectune.search.trial import Trial, best_by_encoder, ranked
 
 
 def test_note(trial: Trial) -> str:
@@ -23,7 +24,8 @@ def finalists(trials: list[Trial]) -> tuple[Trial | None, Trial | None]:
 
 
 def describe_best(folder: SweepFolder, study: Study) -> dict[str, Any] | None:
-    winner, baseline = finalists(study.trials())
+    trials = study.trials()
+    winner, baseline = finalists(trials)
     if winner is None:
         return None
 
@@ -39,17 +41,23 @@ def describe_best(folder: SweepFolder, study: Study) -> dict[str, Any] | None:
         "config": str(folder.config(winner.number)),
         **scores(winner),
         "baseline": baseline and {"trial": baseline.number, "params": baseline.params, **scores(baseline)},
+        "encoders": {name: {"trial": t.number, **scores(t)} for name, t in best_by_encoder(trials).items()},
         "commonest": study.note("commonest"),
     }
 
 
 def best(path: Path) -> dict[str, Any]:
-    folder = SweepFolder(path)
-    with closing(Study(folder.study_file)) as study:
-        found = describe_best(folder, study)
-    if found is None:
-        raise SweepError(f"{path}: no trial has finished, so there is no winner. See `aspectune status`.")
-    return found
+    """In a suite, a task without a winner so far has None."""
+
+    def winner(member: Path) -> dict[str, Any] | None:
+        folder = SweepFolder(member)
+        with closing(Study(folder.study_file)) as study:
+            found = describe_best(folder, study)
+        if found is None and member == path:
+            raise SweepError(f"{path}: no trial has finished, so there is no winner. See `aspectune status`.")
+        return found
+
+    return suite.each(path, winner)
 
 
 def status(path: Path) -> dict[str, Any]:
@@ -76,7 +84,7 @@ def status(path: Path) -> dict[str, Any]:
                 "score": trial.score,
                 "run_id": runs["trials"].get(str(trial.number)),
                 "baseline": trial.baseline,
-                "epochs_run": len(trial.epochs),
+                "epochs_run": trial.epochs_run,
                 "best_epoch": trial.best_epoch,
                 "seconds": trial.seconds,
                 "peak_memory": trial.peak_memory,

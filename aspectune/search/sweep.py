@@ -1,16 +1,19 @@
 """A sweep from start to end, and from wherever it was interrupted."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Protocol
 
 from aspectune.errors import InputError, SweepError, is_disk_full
 from aspectune.files import require_space, require_unused
-from aspectune.search import reopening, store
+from aspectune.models.encoder import resolve
+from aspectune.search import reopening, store, suite
 from aspectune.search.driver import SECONDS_SPENT, Driver, Observer
 from aspectune.search.finale import score_finalists
 from aspectune.search.folder import SweepFolder
@@ -52,26 +55,78 @@ def _site(address: str) -> Iterator[Site]:
 
 
 def run_sweep(
-    spec: SweepSpec, out: Path, observers: Sequence[Observer] = (), address: str | None = None
+    specs: Sequence[SweepSpec], out: Path, observers: Sequence[Observer] = (), address: str | None = None
 ) -> dict[str, Any]:
-    """Search, and return what `best` would. All input is checked before the folder is made or a trial starts."""
+    """Search each task in turn, and return what `best` would. All input is checked before a folder is made."""
     require_unused(out)
-    tracking_uri, address = store.chosen_uri(), address or LOCAL
-    inputs = read_inputs(spec)
-    require_space(out, inputs.model_bytes * (spec.keep + spec.baseline + 1))
+    tracking_uri, address, find = store.chosen_uri(), address or LOCAL, cache(resolve)
+    checked = [(spec, read_inputs(spec, find)) for spec in specs]
+    require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
     with _site(address) as site:
-        fit = site.fit(spec, inputs)
-        fit.require_some()
-        folder = SweepFolder.create(out, _frozen(spec, fit), inputs, tracking_uri, address)
-        with _driving(folder, wait=60) as study:
-            return _search(folder, study, site, fit, observers)
+        fits = [site.fit(spec, inputs) for spec, inputs in checked]
+        for fit in fits:
+            fit.require_some()
+        sweeps, is_suite = {}, len(specs) > 1
+        for spec, fit in zip(specs, fits, strict=True):
+            path, name = (out / spec.task, f"{out.resolve().name}-{spec.task}") if is_suite else (out, "")
+            sweeps[path] = SweepFolder.create(path, _frozen(spec, fit), fit.inputs, tracking_uri, address, name), fit
+        if is_suite:
+            suite.create(out, [spec.task for spec in specs])
+
+        def search(path: Path) -> dict[str, Any]:
+            folder, fit = sweeps[path]
+            with _driving(folder, wait=60) as study:
+                return _search(folder, study, site, fit, observers)
+
+        return _in_turn(out, search)
+
+
+def _in_turn(path: Path, search: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
+    """Search a sweep, or each of a suite's, and say how to go on if that ends early."""
+
+    failures = []
+
+    def announced(member: Path) -> dict[str, Any] | None:
+        if member == path:
+            return search(member)
+        log.info("Task %s", member.name)
+        try:
+            return search(member)
+        except SweepError as error:  # the other tasks may do better
+            failures.append(f"{member.name}: {error}")
+            return None
+
+    command = f"aspectune resume {shlex.quote(str(path.resolve()))}"
+    try:
+        found = suite.each(path, announced)
+        if failures:
+            raise SweepError("\n".join(failures))
+        return found
+    except KeyboardInterrupt:
+        log.info("Every finished trial is kept. To go on: %s", command)
+        raise
+    except Exception as error:
+        if is_disk_full(error):
+            advice = f"Every finished trial is kept. Free some space, then run: {command}"
+            raise SweepError(f"the disk is full. {advice}") from None
+        raise
 
 
 def resume_sweep(
     path: Path, overrides: Sequence[Override] = (), observers: Sequence[Observer] = (), address: str | None = None
 ) -> dict[str, Any]:
     """Finish the budget, which `overrides` may raise. By default it runs where the sweep last ran."""
-    folder = SweepFolder(path)
+    for folder in map(SweepFolder, suite.members(path) if overrides else ()):  # so that an interruption loses no change
+        with _driving(folder, wait=2) as study:
+            spec = reopening.changed_spec(folder, overrides)
+            _check_budget(spec, folder.spec, study)
+            folder.revise(replace(folder.spec, trials=spec.trials, time=spec.time), folder.manifest.address)
+    return _in_turn(path, lambda member: _resume(SweepFolder(member), overrides, observers, address))
+
+
+def _resume(
+    folder: SweepFolder, overrides: Sequence[Override], observers: Sequence[Observer], address: str | None
+) -> dict[str, Any]:
     with _driving(folder, wait=2) as study:
         spec, address = reopening.changed_spec(folder, overrides), address or folder.manifest.address
         _check_budget(spec, folder.spec, study)
@@ -109,24 +164,15 @@ def _check_budget(spec: SweepSpec, before: SweepSpec, study: Study) -> None:
 
 @contextmanager
 def _driving(folder: SweepFolder, wait: float) -> Iterator[Study]:
-    """Be the folder's one driver, and say how to go on if that ends early."""
-    try:
-        with folder.lock(wait) as is_ours:
-            if not is_ours:
-                raise InputError(
-                    f"{folder.path} is in use by another aspectune process, or cannot be written. "
-                    "Watch it with `aspectune status`, or stop that process first."
-                )
-            with closing(Study(folder.study_file)) as study:
-                yield study
-    except KeyboardInterrupt:
-        log.info("Every finished trial is kept. To go on: %s", folder.command("resume"))
-        raise
-    except Exception as error:
-        if is_disk_full(error):
-            advice = f"Every finished trial is kept. Free some space, then run: {folder.command('resume')}"
-            raise SweepError(f"the disk is full. {advice}") from None
-        raise
+    """Be the folder's one driver."""
+    with folder.lock(wait) as is_ours:
+        if not is_ours:
+            raise InputError(
+                f"{folder.path} is in use by another aspectune process, or cannot be written. "
+                "Watch it with `aspectune status`, or stop that process first."
+            )
+        with closing(Study(folder.study_file)) as study:
+            yield study
 
 
 def _search(folder: SweepFolder, study: Study, site: Site, fit: Fit, observers: Sequence[Observer]) -> dict[str, Any]:

@@ -37,6 +37,10 @@ class Trial:
         return None if self.dev is None or self.state == "failed" else float(self.dev["f1"])
 
     @property
+    def epochs_run(self) -> int:
+        return int(self.epochs[-1]["number"]) if self.epochs else 0
+
+    @property
     def seconds(self) -> float:
         return float(sum(epoch["seconds"] for epoch in self.epochs))
 
@@ -56,3 +60,11 @@ def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The complete trials, best first. The earlier of two equals wins."""
     complete = (trial for trial in trials if trial.state == "complete")
     return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
+
+
+def best_by_encoder(trials: Iterable[Trial]) -> dict[str, Trial]:
+    """Best first."""
+    best: dict[str, Trial] = {}
+    for trial in ranked(trials):
+        best.setdefault(trial.params["model"], trial)
+    return best

@@ -13,7 +13,7 @@ from tempfile import TemporaryFile
 import psutil
 
 from aspectune.errors import InputError, SweepError, cause
-from aspectune.search import results, store
+from aspectune.search import results, store, suite
 from aspectune.search.folder import SweepFolder
 from aspectune.spaces.sweep_file import SweepSpec
 
@@ -24,9 +24,10 @@ _START_SECONDS = 120
 @contextmanager
 def mlflow_ui(sweep: Path | None, port: int | None) -> Iterator[tuple[str, "subprocess.Popen[bytes] | None"]]:
     """The address of the runs table, and the server if one had to be started for it."""
-    if sweep:
-        results.status(sweep)  # completes its record
-    folder = SweepFolder(sweep) if sweep else None
+    folder = None
+    for path in (suite.members(sweep) or [sweep]) if sweep else ():
+        results.status(path)  # completes its record
+        folder = SweepFolder(path)
     uri = folder.manifest.tracking_uri if folder else store.chosen_uri()
     from aspectune.search.tracking import connect
 

@@ -53,6 +53,9 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
         "pooling": Choice(("mean", "cls")),
         "threshold": Choice(("fit",)),
         "crf": Choice((False, True)),
+        "undersample": Choice((None, 8.0)),
+        "oversample": Choice((0.0, 0.25)),
+        **(_for_pairs(task, size) if task.is_paired else {}),
         **given,
         "model": Choice((encoder.name,)),
     }
@@ -64,10 +67,17 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
     return {name: space[name] for name in names_for(task)}
 
 
+def _for_pairs(task: Task, size: _Size) -> Space:
+    space: Space = {"class_weights": Choice((False, True)), "undersample": Choice((4.0, 2.0, 8.0))}
+    if task.unrelated:  # an epoch has several pairs for each opinion
+        space["epochs"] = Range(2, math.ceil(size.epochs.high * 0.6))
+    return space
+
+
 def baseline(task: Task, encoder: Encoder, given: Space) -> dict[str, Any]:
     """The paper's recipe, except for what the user fixed."""
     recipe = asdict(Params(encoder.name, max_length=min(Params.max_length, encoder.max_length)))
-    recipe |= fixed_values(given)
+    recipe |= task.recipe | fixed_values(given)
     return {name: recipe[name] for name in names_for(task)}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from aspectune.spaces import values
 from aspectune.spaces.tree import Node
 from aspectune.tasks import TASKS
-from aspectune.tasks.base import Kind, Task
+from aspectune.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ Space = dict[str, Dimension]
 @dataclass(frozen=True)
 class _Parameter:
     parser: values.Parser
-    kinds: tuple[Kind, ...] = ("label", "labels", "tags")
+    is_optional: bool = False  # only for tasks that list it
 
 
 _RATE = values.number(0, 1, "a number above 0 and at most 1, such as 2e-5", above=True)
@@ -80,14 +80,18 @@ _PARAMETERS = {
     "head_learning_rate": _Parameter(values.either(None, _RATE)),
     "label_prior": _Parameter(values.switch),
     "class_weights": _Parameter(values.switch),
-    "pooling": _Parameter(values.one_of("cls", "mean"), ("label", "labels")),
-    "threshold": _Parameter(values.either("fit", values.number(0, 1, "a number from 0 to 1")), ("labels",)),
-    "crf": _Parameter(values.switch, ("tags",)),
+    "pooling": _Parameter(values.one_of("cls", "mean"), True),
+    "threshold": _Parameter(values.either("fit", values.number(0, 1, "a number from 0 to 1")), True),
+    "crf": _Parameter(values.switch, True),
+    "undersample": _Parameter(
+        values.either(None, values.number(0, 1e6, "the unrelated pairs per related one, such as 4", above=True)), True
+    ),
+    "oversample": _Parameter(values.number(0, 1, "a share of the commonest polarity's count, from 0 to 1"), True),
 }
 
 
 def names_for(task: Task) -> list[str]:
-    return [name for name, parameter in _PARAMETERS.items() if task.kind in parameter.kinds]
+    return [name for name, parameter in _PARAMETERS.items() if not parameter.is_optional or name in task.options]
 
 
 def fixed_values(space: Mapping[str, Dimension]) -> dict[str, Any]:
@@ -98,12 +102,12 @@ def plain_space(space: Mapping[str, Dimension]) -> dict[str, Any]:
     return {name: dimension.plain() for name, dimension in space.items()}
 
 
-def parse_space(node: Node, task: Task) -> Space:
+def parse_space(node: Node, *tasks: Task) -> Space:
     space = {}
     for name, child in node.section(_PARAMETERS).items():
-        if name not in names_for(task):
+        if not any(name in names_for(task) for task in tasks):
             users = ", ".join(other.name for other in TASKS.values() if name in names_for(other))
-            raise child.error(f"{child.key} has no effect on the task '{task.name}', only on {users}. Remove it.")
+            raise child.error(f"{child.key} has no effect on the task '{tasks[0].name}', only on {users}. Remove it.")
         space[name] = _parse_dimension(child, name)
     return space
 

@@ -31,7 +31,7 @@ class Fit:
             inputs.encoders[model],
             self.share.device,
             self.likely_precision,
-            inputs.classes,
+            inputs.task.classes(inputs.scheme),
             per_word,
             seen,
             self.in_ray,

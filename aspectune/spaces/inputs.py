@@ -3,19 +3,21 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from aspectune.data.document import Document
+from aspectune.data.document import Document, categories_in
+from aspectune.data.prepare import Preparation
 from aspectune.data.read import DataFile, read_labelled
 from aspectune.data.split import hold_out
-from aspectune.errors import InputError
+from aspectune.errors import InputError, brief
 from aspectune.models.encoder import Encoder, load_tokenizer, resolve
 from aspectune.models.tokens import seen_ids, tokenize
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Space
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.tasks import get_task
-from aspectune.tasks.base import Example, Task
+from aspectune.tasks.base import Scheme, Task
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +30,12 @@ class Splits:
     dev: list[Document]
     test: dict[str, list[Document]]
     files: list[DataFile]
+    preparation: Preparation
 
 
 @dataclass(frozen=True)
 class Texts:
-    """The training texts as one encoder's tokens."""
+    """The training rows as one encoder's tokens."""
 
     lengths: list[int]  # descending
     seen: int  # distinct token ids
@@ -43,33 +46,39 @@ class Texts:
 class Inputs:
     task: Task
     splits: Splits
-    classes: int
+    scheme: Scheme
     encoders: dict[str, Encoder]
     texts: dict[str, Texts]  # by encoder
     spaces: dict[str, Space]  # by encoder, with the defaults filled in
 
     @property
+    def networks(self) -> int:
+        """How many a trial trains."""
+        return len(self.task.parts(self.scheme)) or 1
+
+    @property
     def model_bytes(self) -> int:
         """The size of the largest saved model."""
-        return 4 * max(encoder.parameters for encoder in self.encoders.values())
+        return 4 * self.networks * max(encoder.parameters for encoder in self.encoders.values())
 
 
 def read_inputs(spec: SweepSpec, find: Callable[[str], Encoder] = resolve) -> Inputs:
     task = get_task(spec.task)
     splits = read_splits(spec)
     encoders = {name: find(name) for name in spec.models}
-    texts = {name: _measure(encoder, splits) for name, encoder in encoders.items()}
+    scheme = task.scheme(splits.train, spec.phrases)
+    texts = {name: _measure(encoder, task, scheme, splits) for name, encoder in encoders.items()}
     longest = max(max(found.lengths[0], *found.dev_lengths) for found in texts.values())
     lengths = defaults.default_lengths(list(encoders.values()), longest)
     spaces = {name: defaults.full_space(task, encoder, lengths, spec.space) for name, encoder in encoders.items()}
-    return Inputs(task, splits, task.classes(task.labels(splits.train)), encoders, texts, spaces)
+    return Inputs(task, splits, scheme, encoders, texts, spaces)
 
 
-def _measure(encoder: Encoder, splits: Splits) -> Texts:
-    tokenizer = load_tokenizer(encoder.folder)
-    train, dev = (  # one token past the limit tells a text that is cut from one that just fits
-        tokenize(tokenizer, [Example(document.text) for document in documents], encoder.max_length + 1)
-        for documents in (splits.train, splits.dev)
+def _measure(encoder: Encoder, task: Task, scheme: Scheme, splits: Splits) -> Texts:
+    tokenizer, limit = load_tokenizer(encoder.folder), encoder.max_length + 1  # tells a cut text from one that fits
+    train, dev = (
+        list(chain.from_iterable(tokenize(tokenizer, [task.example(d, asked) for d in documents], limit)))
+        for documents, asked in ((splits.train, scheme), (splits.dev, task.asking(scheme, categories_in(splits.dev))))
     )
     return Texts(sorted(map(len, train), reverse=True), len(seen_ids(train)), [len(row) for row in dev])
 
@@ -78,9 +87,13 @@ def read_splits(spec: SweepSpec) -> Splits:
     task = get_task(spec.task)
     _warn_of_shared_files(spec)
     files = {path: read_labelled(path) for path in dict.fromkeys(spec.files)}
+    everything = [document for file in files.values() for document in file.documents]
+    spec.preparation.require_known(everything)
+    for category in sorted(spec.phrases.keys() - categories_in(everything)):
+        log.warning("data.phrases: no file has the category %s", brief(category))
 
     def select(paths: Sequence[Path]) -> list[Document]:
-        return [document for path in paths for document in task.select(files[path].documents, str(path))]
+        return [d for path in paths for d in task.select(spec.preparation.apply(files[path].documents), str(path))]
 
     train, dev = select(spec.train), select(spec.dev)
     if not spec.dev:
@@ -91,14 +104,14 @@ def read_splits(spec: SweepSpec) -> Splits:
                 "Add documents, or name a file with --dev."
             )
         log.info("No dev file: %d documents are held out, and %d train", len(dev), len(train))
-    if task.kind == "label" and len(labels := task.labels(train)) < 2:
-        raise InputError(f"{spec.train[0]}: every training document is '{labels[0]}'. Add the other labels.")
+    if task.kind == "label" and len(labels := task.scheme(train, {}).labels) < 2:
+        raise InputError(f"{spec.train[0]}: every training example is '{labels[0]}'. Add the other labels.")
     test = {name: select([path]) for name, path in spec.test.items()}
     seen = {document.text for document in train}
     for name, documents in (("dev", dev), *((f"the test set '{name}'", d) for name, d in test.items())):
         if shared := sum(document.text in seen for document in documents):
             log.warning("%d of the %d texts in %s also occur in train", shared, len(documents), name)
-    return Splits(train, dev, test, [files[path] for path in spec.files])
+    return Splits(train, dev, test, [files[path] for path in spec.files], spec.preparation)
 
 
 def _warn_of_shared_files(spec: SweepSpec) -> None:

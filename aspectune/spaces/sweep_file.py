@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
+from aspectune.data.prepare import LEVELS, Preparation
 from aspectune.errors import InputError, brief, suggest
 from aspectune.spaces import tree, values
-from aspectune.spaces.dimensions import Choice, Space, parse_space, plain_space
+from aspectune.spaces.dimensions import Choice, Space, names_for, parse_space, plain_space
 from aspectune.spaces.tree import Node
 from aspectune.tasks import TASKS
+from aspectune.tasks.base import Task
 from aspectune.units import MIB, parse_duration, parse_size
 
 DEFAULT_TRIALS = 20
@@ -31,6 +33,8 @@ class SweepSpec:
     dev: tuple[Path, ...]
     test: dict[str, Path]
     space: Space  # only what the user gave
+    preparation: Preparation = field(default_factory=Preparation)
+    phrases: dict[str, str] = field(default_factory=dict)
     trials: int | None = None
     time: float | None = None
     cpus: int | None = None
@@ -58,6 +62,11 @@ class SweepSpec:
     def max_trials(self) -> int | None:
         return self.trials or (None if self.time else DEFAULT_TRIALS)
 
+    @property
+    def models_kept(self) -> int:
+        """The leaders, the baseline, and the best of each other encoder."""
+        return self.keep + self.baseline + len(self.models) - 1
+
     def fixed_to(self, params: dict[str, Any]) -> "SweepSpec":
         """The sweep file of a single config."""
         space: Space = {name: Choice((value,)) for name, value in params.items()}
@@ -72,6 +81,12 @@ class SweepSpec:
                 train=[str(path.resolve()) for path in self.train],
                 dev=[str(path.resolve()) for path in self.dev],
                 test={name: str(path.resolve()) for name, path in self.test.items()},
+                phrases=self.phrases,
+                **{
+                    name: value
+                    for name, value in asdict(self.preparation).items()
+                    if value != getattr(Preparation, name)
+                },
             ),
             "space": plain_space(self.space),
             "budget": _given(trials=self.trials, time=self.time and f"{self.time:.10g}s"),
@@ -103,6 +118,7 @@ _SETTINGS: dict[str, values.Parser] = {
     "keep": values.whole(1),
     "experiment": values.text,
 }
+_PREPARATION: dict[str, values.Parser] = {"level": values.one_of(*LEVELS), "only_with_spans": values.switch}
 _SECTIONS: dict[str, dict[str, values.Parser]] = {
     "budget": {"trials": values.whole(1), "time": parse_duration},
     "resources": {"cpus": values.whole(1), "gpus": _gpus, "memory": parse_size, "parallel": values.whole(1)},
@@ -133,6 +149,14 @@ def parse_assignment(assignment: str) -> Override:
 
 
 def load_spec(path: Path | None, overrides: Iterable[Override] = ()) -> SweepSpec:
+    spec, *others = load_specs(path, overrides)
+    if others:
+        raise InputError(f"{len(others) + 1} tasks are given, and this command takes one. Choose it with --task.")
+    return spec
+
+
+def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[SweepSpec]:
+    """One for each task that is listed. Each takes the dimensions that apply to it."""
     root = tree.from_file(path) if path else Node(None, "", "the settings")
     keys = ("task", "data", "space", "storage", *_SECTIONS, *_SETTINGS)
     root.section(keys)  # an override would hide that the file is no mapping
@@ -141,18 +165,45 @@ def load_spec(path: Path | None, overrides: Iterable[Override] = ()) -> SweepSpe
     top = root.section(keys)
     absent = Node(None, "", root.place)
 
-    task = _required(root, top, "task").parse(values.text)
-    if task not in TASKS:
-        raise top["task"].error(f"unknown task {brief(task)}. {suggest(task, TASKS)}")
-    data = top.get("data", absent).section(("train", "dev", "test"))
-    space = parse_space(top.get("space", absent), TASKS[task])
+    tasks = list(dict.fromkeys(map(_task, _required(root, top, "task").each())))
+    data = top.get("data", absent).section(("train", "dev", "test", "phrases", "drop", *_PREPARATION))
+    space = parse_space(top.get("space", absent), *tasks)
     settings = _parse_all(top, _SETTINGS)
     for name, parsers in _SECTIONS.items():
         settings |= _parse_all(top.get(name, absent).section(parsers), parsers)
     settings["storage"] = _storage(top.get("storage", absent))
-    train = _paths(_required(root, data, "train"))
+    drop = tuple(node.parse(values.text) for node in _items(data.get("drop")))
+    settings["preparation"] = Preparation(drop=drop, **_parse_all(data, _PREPARATION))
+    phrases = _phrases(data.get("phrases", absent), tasks)
+    files = _paths(_required(root, data, "train")), _paths(data.get("dev")), _tests(data.get("test"))
     _required(root, space, "model")
-    return SweepSpec(task, train, _paths(data.get("dev")), _tests(data.get("test")), space, **settings)
+    return [
+        SweepSpec(
+            task.name,
+            *files,
+            {name: dimension for name, dimension in space.items() if name in names_for(task)},
+            phrases=phrases if task.is_paired else {},
+            **settings,
+        )
+        for task in tasks
+    ]
+
+
+def _task(node: Node) -> Task:
+    name = node.parse(values.text)
+    if name not in TASKS:
+        raise node.error(f"unknown task {brief(name)}. {suggest(name, TASKS)}")
+    return TASKS[name]
+
+
+def _phrases(node: Node, tasks: list[Task]) -> dict[str, str]:
+    if node.value is None:
+        return {}
+    if not isinstance(node.value, dict):
+        raise node.error(f"{node.key} is {brief(node.plain())}. Write `CATEGORY: its phrase` for each.")
+    if not any(task.is_paired for task in tasks):
+        raise node.error(f"{node.key} has no effect on the task '{tasks[0].name}', only on pair tasks. Remove it.")
+    return {category: child.parse(values.text) for category, child in node.value.items()}
 
 
 def _parse_all(nodes: dict[str, Node], parsers: dict[str, values.Parser]) -> dict[str, Any]:
@@ -181,8 +232,12 @@ def _storage(node: Node) -> str | None:
     return place if "://" in place else str(_path(node).resolve())
 
 
+def _items(node: Node | None) -> list[Node]:
+    return [] if node is None or node.value is None else node.each()
+
+
 def _paths(node: Node | None) -> tuple[Path, ...]:
-    return () if node is None or node.value is None else tuple(_path(item) for item in node.each())
+    return tuple(map(_path, _items(node)))
 
 
 def _tests(node: Node | None) -> dict[str, Path]:

@@ -1,49 +1,61 @@
-"""A set of labels for a document: `aspects` and `aspect-polarity`."""
+"""A set of labels for a document: `aspects`, `aspect-polarity` and `per-aspect`."""
 
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from aspectune.data.document import Document, Opinion
-from aspectune.tasks.base import Kind, Output, Scheme, Task, pair_label, split_pair
+from aspectune.data.document import Document, Opinion, categories_in
+from aspectune.tasks.base import Kind, Output, Role, Scheme, Task, pair_label, split_pair
 from aspectune.tasks.metrics import Item
+
+SEMEVAL_RECIPE: dict[str, Any] = {"learning_rate": 2e-5, "epochs": 5}
 
 
 class Aspects(Task):
     name = "aspects"
     kind: Kind = "labels"
-    needs = "an opinion"
+    role: Role = "aspects"
+    needs = "an opinion with a category"
+    options: tuple[str, ...] = ("pooling", "threshold")
 
     def takes_part(self, document: Document) -> bool:
         return document.relevant is not False
 
     def items(self, document: Document) -> set[Item]:
-        return {Item(opinion.category) for opinion in document.opinions or ()}
+        return set(map(Item, categories_in([document])))
+
+    def target(self, document: Document, scheme: Scheme) -> list[int]:
+        return sorted(scheme.labels.index(item.label) for item in self.items(document) if item.label in scheme.labels)
+
+    def candidates(self, output: Output, scheme: Scheme) -> list[tuple[str, float]]:
+        """The labels that a document could get, each with the probability that must reach the threshold."""
+        return list(zip(scheme.labels, output.probabilities.ravel().tolist(), strict=True))
 
     def opinion(self, label: str, confidence: float) -> Opinion:
         return Opinion(label, confidence=confidence)
 
-    def target(self, document: Document, labels: Sequence[str]) -> list[int]:
-        return sorted(labels.index(item.label) for item in self.items(document) if item.label in labels)
-
     def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        scored = zip(scheme.labels, output.probabilities.tolist(), strict=True)
-        opinions = tuple(self.opinion(label, round(p, 4)) for label, p in scored if p >= scheme.threshold)
+        found = self.candidates(output, scheme)
+        opinions = tuple(self.opinion(label, round(p, 4)) for label, p in found if p >= scheme.threshold)
         return Document(document.id, document.text, opinions=opinions)
 
-    def fit_threshold(self, gold: Sequence[Document], outputs: Sequence[Output], labels: Sequence[str]) -> float:
+    def fit_threshold(self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme) -> float:
         """One threshold for all labels: a rare label has too few dev cases to fit its own.
 
         It lies midway between two neighbouring probabilities, so rounding cannot change the score.
         """
-        truth = np.zeros((len(gold), len(labels)), dtype=bool)
-        for row, document in zip(truth, gold, strict=True):
-            row[self.target(document, labels)] = True
-        probabilities = np.stack([output.probabilities for output in outputs]).ravel().astype(float)
+        wanted = [{item.label for item in self.items(document)} for document in gold]
+        probabilities, is_right = np.array(
+            [
+                (probability, label in labels)
+                for labels, output in zip(wanted, outputs, strict=True)
+                for label, probability in self.candidates(output, scheme)
+            ]
+        ).T
         order = np.argsort(-probabilities, kind="stable")
         ranked = np.append(probabilities[order], 0.0)
-        wanted = sum(len(self.items(document)) for document in gold)
-        f1 = 2 * np.cumsum(truth.ravel()[order]) / (np.arange(1, len(order) + 1) + wanted)
+        f1 = 2 * np.cumsum(is_right[order]) / (np.arange(1, len(order) + 1) + sum(map(len, wanted)))
         f1[ranked[:-1] - ranked[1:] < 1e-5 * ranked[:-1]] = 0  # no threshold parts a near tie
         last = int(f1.argmax())
         return float(ranked[last] + ranked[last + 1]) / 2 if f1[last] > 0 else Scheme.threshold
@@ -53,7 +65,35 @@ class AspectPolarity(Aspects):
     name = "aspect-polarity"
 
     def items(self, document: Document) -> set[Item]:
-        return {Item(pair_label(document, opinion)) for opinion in document.opinions or ()}
+        named = categories_in([document])
+        return {Item(pair_label(document, opinion)) for opinion in document.opinions or () if opinion.category in named}
 
     def opinion(self, label: str, confidence: float) -> Opinion:
         return Opinion(*split_pair(label), confidence=confidence)
+
+
+class PerAspect(Aspects):
+    name = "per-aspect"
+    options = ("pooling", "threshold", "undersample")
+    recipe: ClassVar[dict[str, Any]] = SEMEVAL_RECIPE
+
+    def classes(self, scheme: Scheme) -> int:
+        return 1
+
+    def parts(self, scheme: Scheme) -> Sequence[Task]:
+        return [_OneAspect(category) for category in scheme.labels]
+
+
+class _OneAspect(Aspects):
+    unrelated = ()
+
+    def __init__(self, category: str) -> None:
+        self._item = Item(category)
+
+    def items(self, document: Document) -> set[Item]:
+        return super().items(document) & {self._item}
+
+
+def side_by_side(parts: Sequence[Sequence[Output]]) -> list[Output]:
+    """The outputs of a model per label, as those of one model."""
+    return [Output(np.hstack([output.probabilities for output in outputs])) for outputs in zip(*parts, strict=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from aspectune.data.document import Document
-from aspectune.tasks.base import Kind, Output, Scheme, Task
+from aspectune.tasks.base import Kind, Output, Role, Scheme, Task
 from aspectune.tasks.metrics import Item, Metrics
 
 
@@ -13,8 +13,8 @@ class _DocumentLabel(Task):
     def takes_part(self, document: Document) -> bool:
         return bool(self.items(document))
 
-    def target(self, document: Document, labels: Sequence[str]) -> list[int]:
-        return [labels.index(item.label) for item in self.items(document)]
+    def target(self, document: Document, scheme: Scheme) -> list[int]:
+        return [scheme.labels.index(item.label) for item in self.items(document)]
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         metrics = super().score(predicted, gold)
@@ -23,6 +23,7 @@ class _DocumentLabel(Task):
 
 class Relevance(_DocumentLabel):
     name = "relevance"
+    role: Role = "relevance"
     needs = "a relevance label"
 
     def items(self, document: Document) -> set[Item]:
@@ -34,6 +35,7 @@ class Relevance(_DocumentLabel):
 
 class Polarity(_DocumentLabel):
     name = "polarity"
+    role: Role = "polarity"
     needs = "a polarity for the whole document"
 
     def items(self, document: Document) -> set[Item]:

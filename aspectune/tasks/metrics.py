@@ -50,5 +50,6 @@ def score_items(predicted: Sequence[set[Item]], gold: Sequence[set[Item]]) -> Me
 def score_commonest(train: Sequence[set[Item]], gold: Sequence[set[Item]]) -> float:
     """The F1 of always answering with the commonest label in `train`."""
     counts = Counter(item.label for items in train for item in sorted(items))
-    answer = {Item(counts.most_common(1)[0][0])}
-    return float(score_items([answer] * len(gold), gold)["f1"])
+    label = counts.most_common(1)[0][0]
+    answers = [{item._replace(label=label) for item in items} or {Item(label)} for items in gold]
+    return float(score_items(answers, gold)["f1"])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from aspectune.data.document import Document, Opinion
-from aspectune.tasks.base import Example, Kind, Output, Scheme, Task, pair_label, split_pair
+from aspectune.tasks.base import Example, Kind, Output, Role, Scheme, Task, pair_label, split_pair
 from aspectune.tasks.metrics import Item, Metrics
 from aspectune.tasks.words import find_words, word_range
 
@@ -19,7 +19,9 @@ def may_follow(previous: int, tag: int) -> bool:
 class Targets(Task):
     name = "targets"
     kind: Kind = "tags"
+    role: Role = "spans"
     needs = "an opinion with a span"
+    options = ("crf",)
 
     def takes_part(self, document: Document) -> bool:
         return document.relevant is not False
@@ -31,13 +33,13 @@ class Targets(Task):
             if opinion.start is not None and opinion.end is not None
         }
 
-    def example(self, document: Document) -> Example:
+    def example(self, document: Document, scheme: Scheme) -> Example:
         return Example(document.text, find_words(document.text))
 
-    def classes(self, labels: Sequence[str]) -> int:
-        return 2 * len(labels) + 1
+    def classes(self, scheme: Scheme) -> int:
+        return 2 * len(scheme.labels) + 1
 
-    def target(self, document: Document, labels: Sequence[str]) -> list[int]:
+    def target(self, document: Document, scheme: Scheme) -> list[int]:
         """A word has one tag, so of overlapping spans the shortest is learnt. The gold keeps them all."""
         words = find_words(document.text)
         tags = [OUTSIDE] * len(words)
@@ -45,7 +47,7 @@ class Targets(Task):
             covered = word_range(words, item.start, item.end)
             if all(tags[word] == OUTSIDE for word in covered):
                 for word in covered:
-                    tags[word] = 2 * labels.index(item.label) + (1 if word == covered.start else 2)
+                    tags[word] = 2 * scheme.labels.index(item.label) + (1 if word == covered.start else 2)
         return tags
 
     def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:

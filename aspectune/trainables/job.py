@@ -3,10 +3,11 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from aspectune.data.document import Document
+from aspectune.data.prepare import Preparation
 from aspectune.models.encoder import Encoder
 from aspectune.spaces.fit import Fit
 from aspectune.spaces.resources import Share
@@ -24,6 +25,8 @@ class Job:
     share: Share
     precision: str = "auto"
     in_ray: bool = False
+    phrases: dict[str, str] = field(default_factory=dict)
+    preparation: Preparation = field(default_factory=Preparation)  # already applied; saved with the model
     storage: tuple[str, str] | None = None  # its URI, and the sweep's folder in it
     parcels: dict[str, Any] = field(default_factory=dict)  # the encoders' files, for other nodes
     version: str | None = None  # the driver's, for nodes that join after it has checked the cluster
@@ -31,7 +34,8 @@ class Job:
     @classmethod
     def of(cls, fit: Fit) -> "Job":
         inputs, splits = fit.inputs, fit.inputs.splits
-        return cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
+        job = cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
+        return replace(job, phrases=inputs.scheme.phrases, preparation=splits.preparation)
 
 
 def trial_folder(number: int, params: dict[str, Any]) -> str:

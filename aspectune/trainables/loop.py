@@ -2,9 +2,11 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -13,23 +15,70 @@ from aspectune.errors import SweepError
 from aspectune.models import saved
 from aspectune.models.network import Network
 from aspectune.models.params import Params
-from aspectune.models.tokens import Row
-from aspectune.tasks.base import Scheme
-from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.aspects import side_by_side
+from aspectune.tasks.base import Output, Scheme
+from aspectune.tasks.sampling import Sampler
 from aspectune.trainables.device import held_within, read_peak, release, reset_peak
 from aspectune.trainables.job import Epoch, Report, best_of
 from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.stepper import Stepper, rate_factor
 from aspectune.trainables.workshop import Workshop
 
+Keep = Callable[[Network, Scheme, list[Output], Sequence[Epoch]], None]
+"""Is offered the network after each epoch, with its scheme, its outputs on dev, and the epochs so far."""
+
 
 def fine_tune(
     workshop: Workshop, params: Params, seed: int, out: Path, snapshots: Snapshots | None = None
 ) -> Iterator[Report]:
-    """Train, and report after every step. After each epoch, `out` holds the best epoch's model so far.
+    """Train, and report after every step. Whenever an epoch is reported, `out` holds the best epoch's model."""
 
-    All randomness follows from the seed and the step's number, so a trial that continues from a snapshot
-    ends as it would have without the break. It first reports the snapshot's epochs again.
+    def describe(scheme: Scheme, epoch: Epoch) -> None:
+        job = workshop.job
+        description = saved.Description(job.task, scheme, params, seed, epoch.number, epoch.dev, job.preparation)
+        saved.describe(out, workshop.tokenizer(params.model), description)
+
+    def keep(network: Network, scheme: Scheme, _: list[Output], history: Sequence[Epoch]) -> None:
+        if best_of(history) is history[-1]:
+            saved.save_weights(out, network)
+            describe(scheme, history[-1])
+
+    if workshop.task.parts(workshop.scheme):
+        return _train_parts(workshop, params, seed, out, describe)
+    return _train(workshop, params, seed, keep, snapshots)
+
+
+def _train_parts(
+    workshop: Workshop, params: Params, seed: int, out: Path, describe: Callable[[Scheme, Epoch], None]
+) -> Iterator[Report]:
+    """A model per label, one after another, each kept at its own best epoch. Together they report one epoch."""
+    parts = workshop.task.parts(workshop.scheme)
+    kept: dict[int, list[Output]] = {}
+    epochs: list[Epoch] = []
+
+    def keep(number: int, network: Network, _: Scheme, outputs: list[Output], history: Sequence[Epoch]) -> None:
+        if best_of(history[::-1]) is history[-1]:  # the later of equals, as a label that dev lacks always scores 0
+            saved.save_part(out, network, number)
+            kept[number] = outputs
+
+    for number, part in enumerate(parts):
+        for report in _train(workshop.for_part(part), params, seed, partial(keep, number), None):
+            epochs += [report.epoch] if report.epoch else []
+            yield Report((number + report.progress) / len(parts))
+    outputs = side_by_side(list(kept.values()))
+    scheme, metrics = workshop.task.settle(workshop.job.dev, outputs, workshop.scheme, params.threshold)
+    loss = fmean(epoch.loss for epoch in epochs if epoch.number == params.epochs)
+    seconds, peak = sum(epoch.seconds for epoch in epochs), max(epoch.peak_memory for epoch in epochs)
+    whole = Epoch(params.epochs, loss, metrics, seconds, peak, time.time())
+    describe(scheme, whole)
+    yield Report(1.0, whole, done=True)
+
+
+def _train(workshop: Workshop, params: Params, seed: int, keep: Keep, snapshots: Snapshots | None) -> Iterator[Report]:
+    """All randomness follows from the seed and the step's number.
+
+    So a trial that continues from a snapshot ends as it would have without the break. It first reports the
+    snapshot's epochs again.
     """
     torch.set_num_threads(workshop.job.share.cpus)
     release(workshop.device)
@@ -37,10 +86,10 @@ def fine_tune(
     train, dev = workshop.rows(params)
     network = workshop.network(params, seed)
     layout = workshop.layout(network, params)
-    targets = workshop.targets
-    if network.head.per_word:  # only training drops the words beyond max_length; the gold keeps them
-        targets = [target[: len(row.words)] for target, row in zip(targets, train, strict=True)]
-    network.head.adapt(targets, prior=params.label_prior, weighted=params.class_weights)
+    targets = workshop.targets(params)
+    sampler = Sampler(targets, workshop.task.unrelated, params.undersample, params.oversample)
+    drawn = [targets[index] for index in sampler.epoch([seed, 1])]  # the frequencies that the head will meet
+    network.head.adapt(drawn, prior=params.label_prior, weighted=params.class_weights)
     with snapshots.newest() if snapshots else nullcontext() as snapshot:
         if snapshot:
             snapshot.restore_weights(network)
@@ -50,12 +99,12 @@ def fine_tune(
     history = snapshot.history if snapshot else []
     yield from (Report(epoch.number / params.epochs, epoch) for epoch in history)
 
-    per_epoch = math.ceil(len(train) / params.batch_size)
+    per_epoch = math.ceil(len(sampler) / params.batch_size)
     steps = per_epoch * params.epochs
     longest = sorted(map(len, train), reverse=True)[: params.batch_size]
     with held_within(workshop.device, workshop.memory - layout.footprint.base, layout.ceiling(longest)):
         for epoch in range(len(history) + 1, params.epochs + 1):
-            order = np.random.default_rng([seed, epoch]).permutation(len(train))
+            order = sampler.epoch([seed, epoch])
             loss = seconds = 0.0
             for index in range(per_epoch):
                 started = time.perf_counter()
@@ -69,25 +118,15 @@ def fine_tune(
 
             with stepper.paused():
                 started = time.perf_counter()
-                scheme, metrics = _evaluate(workshop, network, dev, params)
+                outputs = network.infer(dev)
+                if not all(np.isfinite(output.probabilities).all() for output in outputs):
+                    raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
+                scheme, metrics = workshop.task.settle(workshop.job.dev, outputs, workshop.scheme, params.threshold)
                 seconds += time.perf_counter() - started
-                if not history or metrics["f1"] > best_of(history).dev["f1"]:
-                    description = saved.Description(workshop.task.name, scheme, params, seed, epoch, metrics)
-                    saved.save(out, network, workshop.tokenizer(params.model), description)
                 history.append(
-                    Epoch(epoch, loss / len(train), metrics, seconds, read_peak(workshop.device), time.time())
+                    Epoch(epoch, loss / len(order), metrics, seconds, read_peak(workshop.device), time.time())
                 )
+                keep(network, scheme, outputs, history)
                 if snapshots and epoch < params.epochs:
                     snapshots.save(stepper, history)
             yield Report(epoch / params.epochs, history[-1], done=epoch == params.epochs)
-
-
-def _evaluate(workshop: Workshop, network: Network, dev: Sequence[Row], params: Params) -> tuple[Scheme, Metrics]:
-    task, gold, labels = workshop.task, workshop.job.dev, workshop.labels
-    outputs = network.infer(dev)
-    if not all(np.isfinite(output.probabilities).all() for output in outputs):
-        raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
-    threshold = task.fit_threshold(gold, outputs, labels) if params.threshold == "fit" else params.threshold
-    scheme = Scheme(labels, threshold)
-    predicted = [task.annotate(document, output, scheme) for document, output in zip(gold, outputs, strict=True)]
-    return scheme, task.score(predicted, gold)

@@ -9,12 +9,16 @@ from typing import Any
 
 from aspectune.errors import InputError
 from aspectune.models.encoder import resolve
+from aspectune.models.params import Params
+from aspectune.models.tokens import OVERLAP
+from aspectune.spaces.defaults import baseline, centre
 from aspectune.spaces.dimensions import plain_space
 from aspectune.spaces.fit import Fit, fit_machine
-from aspectune.spaces.inputs import read_inputs
+from aspectune.spaces.inputs import Inputs, read_inputs
 from aspectune.spaces.memory import DoesNotFit
 from aspectune.spaces.resources import this_machine
 from aspectune.spaces.sweep_file import SweepSpec
+from aspectune.tasks.sampling import Sampler
 
 _START_SECONDS = 25
 _EFFICIENCY = 0.75  # of the matrix-product rate
@@ -35,8 +39,9 @@ def make_plan(spec: SweepSpec, card_memory: int | None = None) -> dict[str, Any]
     fit.require_some()
     is_assumed = bool(card_memory and fit.share.gpus)
     rate = (_ASSUMED_GPU_RATE[fit.likely_precision] if is_assumed else _measure_rate(fit)) * (fit.share.gpus or 1)
+    drawn = {model: _drawn(inputs, centre(space)) for model, space in inputs.spaces.items()}
     shapes = [
-        _shape(fit, {"model": model, "batch_size": batch_size, "max_length": max_length}, rate)
+        _shape(fit, {"model": model, "batch_size": batch_size, "max_length": max_length}, rate, drawn[model])
         for model, space in inputs.spaces.items()
         for batch_size, max_length in product(space["batch_size"].landmarks(), space["max_length"].landmarks())
     ]
@@ -48,13 +53,18 @@ def make_plan(spec: SweepSpec, card_memory: int | None = None) -> dict[str, Any]
     parallel = fit.share.parallel
     in_time = parallel * math.ceil(spec.time / per_trial) if spec.time else math.inf
     trials = int(min(spec.max_trials or math.inf, in_time))
-    models = min(trials, spec.keep + spec.baseline + parallel) + 1  # MLflow holds a copy of the winner
+    first = per_trial
+    if spec.baseline:  # on all pairs, it can cost as much as ten trials
+        recipe = baseline(inputs.task, inputs.encoders[spec.models[0]], spec.space)
+        first = _shape(fit, recipe, rate, _drawn(inputs, recipe)).get("epoch_seconds", 0) * recipe["epochs"]
+    training = max(first, (first + per_trial * (trials - 1)) / parallel, per_trial * ((trials - 1) // parallel))
+    models = min(trials, spec.models_kept + parallel) + 1  # MLflow holds a copy of the winner
     return {
         "spaces": {model: plain_space(space) for model, space in inputs.spaces.items()},
         "resources": {**asdict(fit.share), "precision": fit.likely_precision, "summary": str(fit.share)},
         "shapes": shapes,
         "trials": trials,
-        "seconds": _START_SECONDS + per_trial * math.ceil(trials / parallel),
+        "seconds": _START_SECONDS + min(training, spec.time or math.inf),
         "speed_measured": not is_assumed,
         "disk": models * inputs.model_bytes,
     }
@@ -72,22 +82,43 @@ def _measure_rate(fit: Fit) -> float:
         return operations_per_second(device)
 
 
-def _shape(fit: Fit, params: dict[str, Any], rate: float) -> dict[str, Any]:
+def _drawn(inputs: Inputs, config: dict[str, Any]) -> float:
+    """How often an epoch goes through the training rows, over all networks."""
+    params, train = Params(**config), inputs.splits.train
+    if not (params.undersample or params.oversample):
+        return inputs.networks
+    drawn = 0.0
+    for task in inputs.task.parts(inputs.scheme) or [inputs.task]:
+        scheme = task.scheme(train, {})
+        targets = [task.target(document, scheme) for document in train]
+        targets = [[label] for target in targets for label in target] if task.is_paired else targets
+        drawn += len(Sampler(targets, task.unrelated, params.undersample, params.oversample)) / len(targets)
+    return drawn
+
+
+def _shape(fit: Fit, params: dict[str, Any], rate: float, drawn: float) -> dict[str, Any]:
     encoder, texts = fit.inputs.encoders[params["model"]], fit.inputs.texts[params["model"]]
     limit, batch_size = params["max_length"], params["batch_size"]
-    shape = {**params, "truncated": fmean(length > limit for length in texts.lengths)}
+    in_windows = fit.inputs.task.kind == "tags"
+    shape = {**params, "truncated": 0.0 if in_windows else fmean(length > limit for length in texts.lengths)}
     try:
         layout = fit.layout(params)
     except DoesNotFit:
         return {**shape, "fits": False, "peak_memory": int(fit.footprint(params).least(fit.longest(params)))}
-    train, dev = ([min(length, limit) for length in lengths] for lengths in (texts.lengths, texts.dev_lengths))
+
+    def rows(lengths: list[int]) -> list[int]:
+        """A text that is read in windows takes several."""
+        windows = (math.ceil((n - limit) / (limit * (1 - OVERLAP))) if in_windows and n > limit else 0 for n in lengths)
+        return [min(length, limit) for length, more in zip(lengths, windows, strict=True) for _ in range(1 + more)]
+
+    train, dev = rows(texts.lengths), rows(texts.dev_lengths)
 
     def forward(lengths: list[int]) -> float:
         return sum(2 * n * (encoder.body_parameters + 2 * n * encoder.layers * encoder.hidden) for n in lengths)
 
     checkpointing, worst = layout.footprint.checkpointing, train[:batch_size]
-    operations = (3 + checkpointing) * forward(train) + forward(dev)
-    overhead = math.ceil(len(train) / batch_size) * encoder.layers * _SECONDS_PER_LAYER
+    operations = (3 + checkpointing) * drawn * forward(train) + fit.inputs.networks * forward(dev)
+    overhead = math.ceil(drawn * len(train) / batch_size) * encoder.layers * _SECONDS_PER_LAYER
     return {
         **shape,
         "fits": True,

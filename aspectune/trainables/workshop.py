@@ -1,17 +1,20 @@
 """What a worker keeps from one trial to the next."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
+from aspectune.data.document import categories_in
 from aspectune.models.encoder import load_tokenizer, load_weights
 from aspectune.models.network import Network
 from aspectune.models.params import Params
-from aspectune.models.tokens import Row, seen_ids, tokenize
+from aspectune.models.tokens import Row, seen_ids, share_out, tokenize
 from aspectune.spaces.memory import Layout, estimate, lay_out
 from aspectune.spaces.resources import limit_here
 from aspectune.tasks import get_task
+from aspectune.tasks.base import Task
 from aspectune.trainables import device
 from aspectune.trainables.job import Job
 from aspectune.trainables.probe import Calibration, calibrate
@@ -24,14 +27,13 @@ class Workshop:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.task = get_task(job.task)
-        self.labels = self.task.labels(job.train)
-        self.targets = [self.task.target(document, self.labels) for document in job.train]
+        self.scheme = self.task.scheme(job.train, job.phrases)
         self.device = torch.device(job.share.device)
         self.precision = device.choose_precision(self.device, job.precision)
         self.memory = limit_here(job.share)
         self._calibrations: dict[str, Calibration] = {}
         self._tokenizers: dict[str, Any] = {}
-        self._rows: dict[tuple[str, int], tuple[list[Row], list[Row]]] = {}
+        self._rows: dict[tuple[str, int], tuple[list[list[Row]], list[list[Row]]]] = {}
         self._weights: dict[str, Any] = {}
         self._base = 0  # the process's RAM before it held any weights
 
@@ -40,16 +42,37 @@ class Workshop:
             self._tokenizers[model] = load_tokenizer(self.job.encoders[model].folder)
         return self._tokenizers[model]
 
-    def rows(self, params: Params) -> tuple[list[Row], list[Row]]:
-        """The tokenised train and dev sets."""
+    def for_part(self, task: Task) -> "Workshop":
+        """For one of the task's parts. It shares all that this one keeps."""
+        part = copy.copy(self)
+        part.task, part.scheme = task, task.scheme(self.job.train, self.job.phrases)
+        return part
+
+    def _tokenized(self, params: Params) -> tuple[list[list[Row]], list[list[Row]]]:
         key = (params.model, params.max_length)
         if key not in self._rows:
+            task, job = self.task, self.job
+            asked = task.asking(self.scheme, categories_in(job.dev))
             train, dev = (
-                tokenize(self.tokenizer(params.model), [self.task.example(d) for d in documents], key[1])
-                for documents in (self.job.train, self.job.dev)
+                tokenize(self.tokenizer(params.model), [task.example(d, scheme) for d in documents], params.max_length)
+                for documents, scheme in ((job.train, self.scheme), (job.dev, asked))
             )
             self._rows[key] = train, dev
         return self._rows[key]
+
+    def rows(self, params: Params) -> tuple[list[Row], list[list[Row]]]:
+        """The training rows, and the rows of each dev document."""
+        train, dev = self._tokenized(params)
+        return [row for rows in train for row in rows], dev
+
+    def targets(self, params: Params) -> list[Sequence[int]]:
+        """What to learn from each training row."""
+        task, scheme = self.task, self.scheme
+        return [
+            target
+            for document, rows in zip(self.job.train, self._tokenized(params)[0], strict=True)
+            for target in share_out(task.example(document, scheme), rows, task.target(document, scheme))
+        ]
 
     def network(self, params: Params, seed: int) -> Network:
         """The pretrained encoder with a new head, the same whatever ran before."""
@@ -61,7 +84,7 @@ class Workshop:
             self._weights[params.model] = load_weights(self.job.encoders[params.model].folder)
         torch.manual_seed(seed)
         encoder = copy.deepcopy(self._weights[params.model])
-        return Network(encoder, self.task.kind, self.task.classes(self.labels), params).to(self.device)
+        return Network(encoder, self.task.kind, self.task.classes(self.scheme), params).to(self.device)
 
     def layout(self, network: Network, params: Params) -> Layout:
         """How this config's steps stay within the memory limit here. Raises `DoesNotFit`."""
