@@ -1,9 +1,14 @@
 import os
+import shutil
 import signal
+import time
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
-from helpers import ROOT, TINY, new_driver
+from helpers import COMMAND, ROOT, SAMPLE, TINY, new_driver, run_json
 from hypothesis import settings
 
 from aspectune.search.launch import LOCAL, QUIET
@@ -74,3 +79,29 @@ def start(tmp_path):
     yield start
     for driver in drivers:
         driver.study.close()
+
+
+@pytest.fixture(scope="session")
+def sweep(tmp_path_factory, tiny):
+    """A real sweep, run from a folder with a space in its name, on relative paths, while its sockets are watched."""
+    cwd = shutil.copytree(SAMPLE, tmp_path_factory.mktemp("sweep") / "my reviews")
+    shutil.copytree(tiny.folder, cwd / "encoder")
+    flags = ["--model", "encoder", "--trials", "4", "--set", "space.epochs=3", "--set", "resources.cpus=1"]
+    flags += ["--set", "search.prune=false"]
+    addresses, workers = set(), set()
+    with (cwd / "out").open("w") as out, (cwd / "err").open("w") as err:
+        process = psutil.Popen(
+            [*COMMAND, "sweep", "demo.yaml", *flags, "--out", "run 1"], cwd=cwd, stdout=out, stderr=err
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                for member in (process, *process.children(recursive=True)):
+                    addresses |= {end.ip for c in member.net_connections() for end in (c.laddr, c.raddr) if end}
+                    if "Trainable" in " ".join(member.cmdline()):
+                        workers.add(member.pid)
+            time.sleep(0.3)
+    stdout, stderr = (cwd / "out").read_text(), (cwd / "err").read_text()
+    assert process.returncode == 0, stderr
+    path = cwd / "run 1"
+    best, status = run_json("best", path), run_json("status", path)
+    return SimpleNamespace(**locals())

@@ -59,6 +59,7 @@ def new_driver(path, **settings):
     from aspectune.search.driver import Driver
     from aspectune.search.folder import SweepFolder
     from aspectune.search.study import Study
+    from aspectune.search.warm_start import read_earlier
     from aspectune.spaces.fit import fit_machine
     from aspectune.spaces.inputs import read_inputs
     from aspectune.spaces.resources import Machine
@@ -67,7 +68,7 @@ def new_driver(path, **settings):
     overrides = [Override(key, value, "test") for key, value in {"space.model": TINY, **settings}.items()]
     spec = load_spec(SAMPLE / "demo.yaml", overrides)
     inputs = read_inputs(spec)
-    folder = SweepFolder.create(path, spec, inputs, store.chosen_uri(), "local")
+    folder = SweepFolder.create(path, spec, inputs, store.chosen_uri(), "local", earlier=read_earlier(spec, inputs))
     return Driver(folder, Study(folder.study_file), fit_machine(spec, inputs, Machine(2, 2**34), None), [])
 
 
@@ -84,7 +85,7 @@ def random_encoder(folder, tokenizer, kind, **sizes):
     return resolve(str(folder))
 
 
-def play(driver, assignment, scores, per_label=None, done=True):
+def play(driver, assignment, scores, per_label=None, done=True, seconds=1.0, memory=2**20):
     """Stands in for a worker whose epochs have these dev scores. Its "model" names the trial."""
     from aspectune.trainables.job import Epoch, Report
 
@@ -93,6 +94,25 @@ def play(driver, assignment, scores, per_label=None, done=True):
 
     driver.on_start(assignment.number)
     for number, score in enumerate(scores, 1):
-        epoch = Epoch(number, 1 - score, {"f1": score, "per_label": per_label or {}}, 1.0, 2**20, 1e9 + number)
+        epoch = Epoch(
+            number,
+            1 - score,
+            {"f1": score, "f1_macro": 1 - score, "per_label": per_label or {}},
+            seconds,
+            memory,
+            1e9 + number,
+        )
         report = Report(number / len(scores), epoch, done=done and number == len(scores))
         driver.on_report(assignment.number, report, fetch)
+        if driver.trials[assignment.number].ended:
+            return
+
+
+def finish(driver, objective):
+    """Plays every trial that is left. `objective` gives an assignment's score, or its curve."""
+    assignments = []
+    while assignment := driver.next_trial():
+        found = objective(assignment)
+        play(driver, assignment, found if isinstance(found, list) else [found])
+        assignments.append(assignment)
+    return assignments

@@ -85,14 +85,13 @@ def check_record(folder):
     from aspectune.search.tracking import connect
 
     status = results.status(folder)
+    listed_trials = sorted([*status["trials"], *status["reruns"]], key=lambda trial: trial["number"])
     client, experiment = connect(status["tracking_uri"], "aspectune")
     parent = client.get_run(status["run_id"])
     runs = client.search_runs([experiment], f"tags.`aspectune.sweep` = '{parent.data.tags['aspectune.sweep']}'")
-    assert sorted(run.info.run_id for run in runs) == sorted(
-        [status["run_id"], *(t["run_id"] for t in status["trials"])]
-    )
+    assert sorted(run.info.run_id for run in runs) == sorted([status["run_id"], *(t["run_id"] for t in listed_trials)])
     assert "RUNNING" not in {run.info.status for run in runs}
-    for trial, listed in zip(trials_in(folder), status["trials"], strict=True):
+    for trial, listed in zip(trials_in(folder), listed_trials, strict=True):
         run = client.get_run(listed["run_id"])
         assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(trial.state, "KILLED")
         if trial.state == "complete":

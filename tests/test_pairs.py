@@ -43,7 +43,7 @@ def test_polarity_is_scored_on_every_gold_opinion():
     assert task.score([opinions(["A", "positive"], ["B", "positive"])], gold)["accuracy"] == 2 / 4
     metrics = task.score([opinions(["A", "negative", 2, 3], ["A", "positive", 0, 1], ["B", "positive"])], gold)
     assert (metrics["accuracy"], metrics["f1_weighted"]) == pytest.approx((3 / 4, (3 * 0.8 + 1) / 4))
-    assert score_commonest(*[[task.items(gold[0])]] * 2) == 3 / 4
+    assert score_commonest(*[[task.items(gold[0])]] * 2)["f1"] == 3 / 4
 
 
 @given(st.lists(st.integers(0, 3), min_size=1), st.sampled_from([None, 0.5, 2]), st.sampled_from([0, 0.5, 1]))

@@ -15,7 +15,7 @@ TEST = SAMPLE / "test.jsonl"
 
 @pytest.fixture(scope="module")
 def models(tiny, tmp_path_factory):
-    root, params = tmp_path_factory.mktemp("models"), Params(TINY, 1e-3, 16, 3, label_prior=True, pooling="mean")
+    root, params = tmp_path_factory.mktemp("models"), Params(TINY, 1e-3, 8, 4, label_prior=True, pooling="mean")
     for task in ("relevance", "polarity", "aspects", "targets", "pair-aspect", "pair-polarity"):
         seen = sample("test") * 8 if task == "relevance" else None  # so that it surely rejects some of them
         epochs_of(workshop(tiny, task, seen, seen), replace(params, threshold="fit"), root / task)

@@ -212,7 +212,15 @@ def test_storage_that_fails_is_a_warning(tiny, tmp_path, scheme):
 def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, cli, monkeypatch, stops):
     monkeypatch.setenv("MLFLOW_RUN_ID", "left-in-the-shell")
     folder, ended = tmp_path / "my sweep", {}
-    command = ["sweep", *sample_flags(), "--trials=8", "--set=space.epochs=6", "--out", folder.name]
+    command = [
+        "sweep",
+        *sample_flags(),
+        "--trials=8",
+        "--set=space.epochs=6",
+        "--set=search.prune=false",
+        "--out",
+        folder.name,
+    ]
 
     def is_midway():
         trials = trials_in(folder)
@@ -238,7 +246,7 @@ def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, 
     assert [(trial.number, trial.state) for trial in trials] == [(number, "complete") for number in range(9)]
     assert all(trials[number] == trial for number, trial in ended.items())
     assert check_record(folder).info.status == "FINISHED"
-    assert len(list(folder.glob("models/*"))) <= 2
+    assert len(list(folder.glob("models/*"))) <= 3
     assert "pass --trials 11" in cli("resume", folder, "--trials=2")[2]
 
 

@@ -5,22 +5,16 @@ import time
 from contextlib import closing
 
 import pytest
-from helpers import TINY, play, random_encoder
+from helpers import SAMPLE, TINY, finish, play, random_encoder
+from processes import check_record
 
 from aspectune import InputError
 from aspectune.search import results, store
 from aspectune.search.mirror import Mirror
 from aspectune.search.study import Study
 from aspectune.search.tracking import connect
+from aspectune.spaces.defaults import priors
 from aspectune.trainables.job import Report
-
-
-def finish(driver, objective):
-    assignments = []
-    while assignment := driver.next_trial():
-        play(driver, assignment, [objective(assignment)])
-        assignments.append(assignment)
-    return assignments
 
 
 def test_the_baseline_is_trial_0_within_what_the_user_fixed(start):
@@ -39,9 +33,8 @@ def test_the_baseline_can_be_switched_off(start):
     assert results.best(driver.folder.path)["baseline"] is None
 
 
-def test_time_runs_out_for_all_but_the_baseline(start):
+def test_time_runs_out_for_every_trial(start):
     driver = start(**{"budget.time": "1h"})
-    assert driver.next_trial().deadline is None
     assert 3500 < driver.next_trial().deadline - time.time() <= 3600
     driver.began -= 3600
     assert driver.next_trial() is None
@@ -57,12 +50,17 @@ def test_the_sampler_learns_and_is_seeded(start):
     assert sum(map(objective, first[-10:])) / 10 > 0.55  # random draws average 0.39
 
 
-def test_a_small_space_is_tried_once_and_ends_the_sweep(start):
+@pytest.mark.parametrize("sampler", ["tpe", "gp", "random", "grid"])
+def test_a_small_space_is_tried_once_and_ends_the_sweep(start, sampler):
     fixed = {"warmup": 0, "weight_decay": 0, "dropout": 0.1, "head_learning_rate": None, "pooling": "cls"}
     space = {"model": TINY, "learning_rate": [1e-4, 1e-3], "epochs": {"low": 1, "high": 3}, "batch_size": [8, 16]}
-    driver = start(space=space | fixed, baseline=False, **{"budget.trials": 20})
-    configs = [tuple(a.params.items()) for a in finish(driver, lambda a: a.params["learning_rate"])]
+    fixed["max_length"] = [128, 512]  # neither cuts a text of the sample
+    driver = start(space=space | fixed, baseline=False, **{"budget.trials": 20, "search.sampler": sampler})
+    configs = [
+        tuple((a.params | {"max_length": 0}).items()) for a in finish(driver, lambda a: a.params["learning_rate"])
+    ]
     assert len(configs) == len(set(configs)) == 12
+    assert driver.strategy.is_exhausted
 
 
 def test_each_encoder_keeps_to_its_own_space(start, tokenizer, tmp_path):
@@ -74,8 +72,43 @@ def test_each_encoder_keeps_to_its_own_space(start, tokenizer, tmp_path):
     assert all(value in driver.spaces[c["model"]][name] for c in configs for name, value in c.items())
 
 
+def test_a_grid_varies_only_what_is_listed(start):
+    space = {"model": TINY, "learning_rate": {"low": 1e-5, "high": 1e-3, "log": True}, "batch_size": [8, 16]}
+    driver = start(space=space, baseline=False, **{"search.sampler": "grid", "budget.trials": 50})
+    found = sorted((a.params["learning_rate"], a.params["batch_size"]) for a in finish(driver, lambda _: 0.5))
+    assert found == [(rate, size) for rate in (1e-5, 1e-4, 1e-3) for size in (8, 16)]
+
+
+def test_priors_come_first_unless_switched_off(start):
+    for wanted in (True, False):
+        driver = start(str(wanted), **{"search.priors": wanted})
+        expected, found = priors(driver.spaces[TINY]), [a.params for a in finish(driver, lambda _: 0.5)]
+        assert (found[1 : 1 + len(expected)] == expected) == wanted
+
+
+def test_a_warm_start_retrains_only_the_earlier_winner(start, tmp_path):
+    def rates(name, **settings):
+        space = {"model": TINY, "learning_rate": [n / 1e4 for n in range(1, 8)]}
+        driver = start(name, space=space, baseline=False, **{"search.sampler": "grid", "budget.trials": 4, **settings})
+        return [a.params["learning_rate"] for a in finish(driver, lambda a: a.params["learning_rate"])]
+
+    first = rates("first")
+    second = rates("second", **{"search.warm_start": tmp_path / "first"})
+    assert (second[0], len({*first, *second})) == (max(first), 7)
+    other_data = rates("third", **{"search.warm_start": tmp_path / "first", "data.dev": SAMPLE / "test.jsonl"})
+    assert other_data[:3] == sorted(first, reverse=True)[:3]
+
+
+def test_another_objective_picks_epoch_and_winner(start):
+    driver = start(**{"search.objective": "f1_macro"})  # which `play` makes 1 - f1
+    for scores in ([0.9], [0.5, 0.25, 0.75]):
+        play(driver, driver.next_trial(), scores)
+    best = results.best(driver.folder.path)
+    assert (best["trial"], best["epoch"], check_record(driver.folder.path).data.metrics["score"]) == (1, 2, 0.75)
+
+
 def test_a_trial_scores_its_best_epoch_and_only_leading_models_stay(start):
-    driver = start()
+    driver = start(keep=1)
     for scores in ([0.1], [0.7, 0.7, 0.7], [0.6, 0.9, 0.5], [0.8]):
         play(driver, driver.next_trial(), scores)
     best = results.best(driver.folder.path)

@@ -2,47 +2,17 @@
 
 import ipaddress
 import json
-import shutil
 import signal
 import subprocess
-import time
 import urllib.request
-from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
-import pytest
 from helpers import COMMAND, SAMPLE, TINY, run, run_json, saved
 
 import aspectune
 from aspectune.files import sha256
 from aspectune.search.tracking import connect
-
-
-@pytest.fixture(scope="module")
-def sweep(tmp_path_factory, tiny):
-    """Run from a folder with a space in its name, on relative paths, while its sockets are watched."""
-    cwd = shutil.copytree(SAMPLE, tmp_path_factory.mktemp("sweep") / "my reviews")
-    shutil.copytree(tiny.folder, cwd / "encoder")
-    flags = ["--model", "encoder", "--trials", "4", "--set", "space.epochs=3", "--set", "resources.cpus=1"]
-    addresses, workers = set(), set()
-    with (cwd / "out").open("w") as out, (cwd / "err").open("w") as err:
-        process = psutil.Popen(
-            [*COMMAND, "sweep", "demo.yaml", *flags, "--out", "run 1"], cwd=cwd, stdout=out, stderr=err
-        )
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                for member in (process, *process.children(recursive=True)):
-                    addresses |= {end.ip for c in member.net_connections() for end in (c.laddr, c.raddr) if end}
-                    if "Trainable" in " ".join(member.cmdline()):
-                        workers.add(member.pid)
-            time.sleep(0.3)
-    stdout, stderr = (cwd / "out").read_text(), (cwd / "err").read_text()
-    assert process.returncode == 0, stderr
-    path = cwd / "run 1"
-    best, status = run_json("best", path), run_json("status", path)
-    return SimpleNamespace(**locals())
 
 
 def test_the_summary_and_quiet_logs(sweep):
@@ -82,13 +52,15 @@ def test_the_best_config_retrains_the_same_model(sweep, tmp_path):
 
 
 def test_test_data_changes_no_trial(sweep, tmp_path):
-    """The same sweep with other test data, and through the Python entry point."""
-    settings = {"space.epochs": 3, "resources.cpus": 1}
+    """The baseline and the priors again, with other test data, and through the Python entry point."""
+    settings = {"space.epochs": 3, "resources.cpus": 1, "search.prune": False}
     (other := tmp_path / "other.jsonl").write_text('{"text": "The view!", "opinions": [{"category": "view"}]}')
     best = aspectune.sweep(
-        SAMPLE / "demo.yaml", out=tmp_path / "b", model=TINY, test=other, trials=4, settings=settings
+        SAMPLE / "demo.yaml", out=tmp_path / "b", model=TINY, test=other, trials=3, settings=settings
     )
-    assert (best["trial"], best["dev"]) == (sweep.best["trial"], sweep.best["dev"])
+    assert [t["score"] for t in run_json("status", tmp_path / "b")["trials"]] == [
+        t["score"] for t in sweep.status["trials"][:3]
+    ]
     assert best["test"]["test"]["f1"] == 0
     assert "view" not in saved(tmp_path / "b").description.scheme.labels
 
@@ -100,7 +72,7 @@ def test_mlflow_has_a_parent_and_a_child_per_trial(sweep, tmp_path):
     for trial in sweep.status["trials"]:
         child = client.get_run(trial["run_id"])
         assert child.info.status == "FINISHED"
-        assert child.data.params == {name: str(value) for name, value in trial["params"].items()}
+        assert child.data.params == {name: str(value) for name, value in (trial["params"] | {"seed": 42}).items()}
         assert child.data.metrics["score"] == trial["score"]
         assert child.data.metrics["seconds"] > 0
         assert child.data.metrics["peak_memory_mib"] > 100

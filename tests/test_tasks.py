@@ -46,6 +46,7 @@ class TestContract:
         metrics = task.score([perfect(task, d, scheme)() for d in gold], gold)
         assert (metrics["f1"], metrics["precision"], metrics["recall"]) == (1, 1, 1)
         assert tuple(metrics["per_label"]) == task.labels(gold)
+        assert set(task.objectives) - {"accuracy"} <= set(metrics)
 
     def test_a_prediction_carries_nothing_over_from_the_gold(self, task, gold):
         scheme = task.scheme(gold, {})
@@ -130,14 +131,18 @@ def test_spans_on_word_boundaries_survive_tagging(text, data):
     assert TARGETS.items(predicted) == TARGETS.items(gold)
 
 
-@given(st.lists(st.tuples(st.sets(st.sampled_from("ABZ")), st.integers(1, 9), st.integers(1, 9)), min_size=1))
-def test_no_threshold_beats_the_fitted_one(cases):
+@pytest.mark.parametrize("objective", ["f1", "f1_macro"])
+@given(cases=st.lists(st.tuples(st.sets(st.sampled_from("ABZ")), st.integers(1, 9), st.integers(1, 9)), min_size=1))
+def test_no_threshold_beats_the_fitted_one(objective, cases):
     task, labels = TASKS["aspects"], ("A", "B")  # Z is a label that training never saw
     gold = [opinions(*categories) for categories, *_ in cases]
     outputs = [Output(np.array(tenths, dtype=np.float32) / 10) for _, *tenths in cases]
 
     def f1(threshold):
         predicted = [task.annotate(d, o, Scheme(labels, threshold)) for d, o in zip(gold, outputs, strict=True)]
-        return task.score(predicted, gold)["f1"]
+        return task.score(predicted, gold)[objective]
 
-    assert f1(task.fit_threshold(gold, outputs, Scheme(labels))) >= max(map(f1, np.arange(0.05, 1, 0.1))) - 1e-12
+    assert (
+        f1(task.fit_threshold(gold, outputs, Scheme(labels), objective))
+        >= max(map(f1, np.arange(0.05, 1, 0.1))) - 1e-12
+    )

@@ -109,3 +109,12 @@ def test_the_schedule_rises_then_falls_linearly():
 def test_divergence_is_an_error(tiny, tmp_path):
     with pytest.raises(SweepError, match="diverged"):
         epochs_of(workshop(tiny), replace(QUICK, learning_rate=1e30), tmp_path)
+
+
+@pytest.mark.parametrize("task", ["aspects", "per-aspect"])
+def test_a_deadline_that_has_passed_still_leaves_a_usable_model(tiny, tmp_path, task):
+    shop = workshop(tiny, task)
+    *steps, last = fine_tune(shop, QUICK, 1, tmp_path, deadline=0)
+    assert (last.done, last.cut_short, any(report.epoch for report in steps)) == (True, True, False)
+    assert len(steps) <= 2 * len(shop.scheme.labels)
+    assert saved(tmp_path).evaluate(shop.job.dev) == last.epoch.dev

@@ -1,14 +1,18 @@
-"""The commands that look at a sweep: `status`, `best` and `ui`."""
+"""The commands that look at a sweep or take its winner out."""
 
 import logging
+import shlex
 import webbrowser
 from argparse import Namespace
 from pathlib import Path
 
-from aspectune.cli import display
+from aspectune.cli import display, winners
 from aspectune.errors import SweepError
-from aspectune.search import results, suite
+from aspectune.search import publishing, results, suite
 from aspectune.search.ui import mlflow_ui
+from aspectune.spaces import values
+from aspectune.spaces.tree import Node
+from aspectune.units import parse_size
 
 log = logging.getLogger(__name__)
 
@@ -22,16 +26,48 @@ def status(args: Namespace) -> None:
 
 
 def best(args: Namespace) -> None:
-    found = results.best(args.folder)
+    margin = values.number(0, 0.5, "a difference of scores from 0 to 0.5, such as 0.01")
+    within = args.within and Node(args.within, "the margin", "--within").parse(margin)
+    memory = args.max_memory and Node(args.max_memory, "the limit", "--max-memory").parse(parse_size)
+    found = results.best(args.folder, within, memory)
     if args.json:
         display.print_json(found)
         return
     if "tasks" in found:
-        display.print_suite(found["tasks"])
+        winners.print_suite(found["tasks"])
         return
-    display.print_best(found)
+    winners.print_best(found)
     print(f"\nConfig, which `aspectune train` accepts: {found['config']}\n")
     print(Path(found["config"]).read_text(encoding="utf-8"), end="")
+
+
+def report(args: Namespace) -> None:
+    from aspectune.search.report import write_report  # matplotlib
+
+    path = write_report(args.folder, args.out)
+    if args.json:
+        display.print_json({"report": str(path.resolve())})
+    else:
+        print(path)
+
+
+def export(args: Namespace) -> None:
+    folder = args.folder.resolve()
+    found = publishing.export(args.folder, args.out or folder.with_name(f"{folder.name}-model"))
+    if args.json:
+        display.print_json(found)
+    else:
+        print(f"Trial {found['trial']}, epoch {found['epoch']}, with its model card: {found['model']}")
+
+
+def register(args: Namespace) -> None:
+    found = publishing.register(args.folder, args.name, args.alias)
+    if args.json:
+        display.print_json(found)
+        return
+    store, uri = shlex.quote(found["tracking_uri"]), shlex.quote(found["uri"])
+    print(f"{found['uri']} is version {found['version']}. To serve it:")
+    print(f"  MLFLOW_TRACKING_URI={store} mlflow models serve --model-uri {uri} --env-manager local")
 
 
 def ui(args: Namespace) -> None:

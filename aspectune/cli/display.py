@@ -1,9 +1,7 @@
 """Results as text on stdout."""
 
 import json
-import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from aspectune.units import format_duration, format_size
@@ -32,22 +30,6 @@ def settings(params: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={setting(value)}" for name, value in params.items())
 
 
-def _f1_cells(result: Mapping[str, Any], tests: Iterable[str]) -> list[str]:
-    return [score(result["dev"]["f1"]), *(score(result["test"].get(name, {}).get("f1")) for name in tests)]
-
-
-def print_suite(tasks: Mapping[str, Any]) -> None:
-    """Each encoder's best on each task."""
-    tests = list(dict.fromkeys(name for best in tasks.values() if best for name in best["test"]))
-    rows = []
-    for task, best in tasks.items():
-        found = best["encoders"].items() if best else ()
-        rows += [[task, name, str(result["trial"]), *_f1_cells(result, tests)] for name, result in found]
-        rows += [] if best else [[task, "(no finished trial)", *["-"] * (2 + len(tests))]]
-    print_table(["task", "encoder", "trial", "dev F1", *tests], rows)
-    print("\nA task's first row is its winner, chosen on dev. Each task's sweep lies in a folder of its name.")
-
-
 def print_by_task(result: Mapping[str, Any], show: Callable[[Mapping[str, Any]], None]) -> None:
     """The result for one task, or for each of several."""
     if "tasks" not in result:
@@ -57,44 +39,20 @@ def print_by_task(result: Mapping[str, Any], show: Callable[[Mapping[str, Any]],
         show(found)
 
 
-def print_best(best: Mapping[str, Any]) -> None:
-    def row(title: str, result: Mapping[str, Any]) -> list[str]:
-        return [title, *_f1_cells(result, best["test"])]
-
-    rows = [row(f"winner (trial {best['trial']}, epoch {best['epoch']})", best)]
-    rows += [row(f"best of {name} (trial {b['trial']})", b) for name, b in list(best["encoders"].items())[1:]]
-    if baseline := best["baseline"]:
-        rows.append(row("baseline (the paper's recipe)", baseline))
-    if best["commonest"]:
-        rows.append(row("always the commonest label", best["commonest"]))
-    print_table([f"{best['task']}: F1", "dev", *best["test"]], rows)
-    if baseline and baseline["trial"] == best["trial"]:
-        print("\nNo trial beat the baseline.")
-    print("\nThe winner was chosen on dev, so its dev score is optimistic. Each trial ran with one seed.")
-    print(f"Settings: {settings(best['params'])}")
-    print(f"Model: {best['model']}")
-
-
-def print_next_steps(out: Path) -> None:
-    folder = shlex.quote(str(out))
-    steps = [
-        [f"  aspectune status {folder}", "# every trial"],
-        [f"  aspectune ui {folder}", "# compare them in MLflow"],
-        [f"  aspectune best {folder}", "# the winning config"],
-        [f"  echo 'Some review' | aspectune predict {folder}", "# use the winner"],
-    ]
-    print()
-    print_table(["Next:", ""], steps)
+def trial_name(number: int, is_baseline: bool, confirms: int | None, seed: int) -> str:
+    return f"{number}" + (
+        " (baseline)" if is_baseline else "" if confirms is None else f" ({confirms} with seed {seed})"
+    )
 
 
 def print_status(status: Mapping[str, Any]) -> None:
-    trials = status["trials"]
+    trials = [*status["trials"], *status["reruns"]]
     names = trials[0]["params"] if trials else {}
     varied = [name for name in names if len({trial["params"].get(name) for trial in trials}) > 1]
     rows = [
         [
-            f"{trial['number']}{' (baseline)' if trial['baseline'] else ''}",
-            trial["state"],
+            trial_name(trial["number"], trial["baseline"], trial["confirms"], trial["seed"]),
+            trial["state"] + " (out of time)" * trial["cut_short"],
             score(trial["score"]),
             f"{trial['best_epoch'] or '-'} of {trial['epochs_run']}",
             format_duration(trial["seconds"]),
@@ -103,7 +61,7 @@ def print_status(status: Mapping[str, Any]) -> None:
         ]
         for trial in trials
     ]
-    print_table(["trial", "state", "dev F1", "best epoch", "time", "memory", *varied], rows)
+    print_table(["trial", "state", f"dev {status['objective']}", "best epoch", "time", "memory", *varied], rows)
     for trial in trials:
         if trial["error"]:
             print(f"Trial {trial['number']} {trial['state']}: {trial['error']}")

@@ -60,26 +60,48 @@ def build_parser() -> ArgumentParser:
     resume.add_argument("folder", type=Path, metavar="DIR")
     resume.add_argument("--trials", metavar="N", help="the new number in all, those that have run included")
     resume.add_argument("--time", metavar="DURATION", help="the new time in all")
-    resume.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="resources, storage, or where the data now lies"
-    )
-    for sub, default in ((sweep, "local"), (resume, "where it last ran")):
+    confirm = command("confirm", "training", "rerun the finalists and the baseline on fresh seeds, and rank by mean")
+    confirm.add_argument("folder", type=Path, metavar="DIR")
+    confirm.add_argument("--top", default="3", metavar="K", help="how many configs besides the baseline (default: 3)")
+    confirm.add_argument("--seeds", default="3", metavar="N", help="how many fresh seeds for each (default: 3)")
+    for sub in (resume, confirm):
+        sub.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="resources, storage, or where the data now lies",
+        )
+    for sub, default in ((sweep, "local"), (resume, "where it last ran"), (confirm, "where it last ran")):
         sub.add_argument("--address", help=f"a Ray cluster's HOST:PORT, auto, or local (default: {default})")
 
-    for name, summary in (("status", "list a sweep's trials"), ("best", "show a sweep's winner and its config")):
-        command(name, "browsing", summary).add_argument("folder", type=Path, metavar="DIR")
-
-    ui = command("ui", "browsing", "open the MLflow UI on the runs table", json=False)
-    ui.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="use this sweep's store")
-    ui.add_argument("--port", type=int, help="default: 5000, or any free one")
-    ui.add_argument("--no-browser", action="store_true", help="only print the address")
-
+    _add_browsing(command)
     _add_using(command)
     fetch = command("fetch", "fetching", "download a public data set, and check its hashes")
     fetch.add_argument("name", choices=("germeval2017", "mams"))
     fetch.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
     fetch.add_argument("--mirror", metavar="URL", help="another server that has the same files")
     return parser
+
+
+def _add_browsing(command: Callable[..., ArgumentParser]) -> None:
+    status = command("status", "browsing", "list a sweep's trials")
+    best = command("best", "browsing", "show a sweep's winner, whether its lead is beyond noise, and its config")
+    report = command("report", "browsing", "write one offline HTML page about a sweep")
+    export = command("export", "browsing", "copy the winner to a folder of its own, with a model card")
+    register = command("register", "browsing", "put the winner in MLflow's model registry")
+    for sub in (status, best, report, export, register):
+        sub.add_argument("folder", type=Path, metavar="DIR")
+    best.add_argument("--within", metavar="MARGIN", help="the quickest config this near the top score, such as 0.01")
+    best.add_argument("--max-memory", metavar="SIZE", help="the best config whose peak stayed within this")
+    report.add_argument("--out", type=Path, metavar="FILE", help="default: DIR/report.html")
+    export.add_argument("--out", type=Path, metavar="FOLDER", help="default: DIR-model")
+    register.add_argument("name", metavar="NAME")
+    register.add_argument("--alias", default="champion", help="default: champion")
+    ui = command("ui", "browsing", "open the MLflow UI on the runs table", json=False)
+    ui.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="use this sweep's store")
+    ui.add_argument("--port", type=int, help="default: 5000, or any free one")
+    ui.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
 def _add_using(command: Callable[..., ArgumentParser]) -> None:
@@ -120,7 +142,7 @@ def _add_overrides(parser: ArgumentParser) -> None:
     parser.add_argument("--test", action="append", metavar="[NAME=]FILE", help="scored at the end; may be repeated")
     parser.add_argument("--model", action="append", metavar="NAME", help="Hugging Face name or folder; may be repeated")
     parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
-    parser.add_argument("--time", metavar="DURATION", help="start no trial after this, such as 90min")
+    parser.add_argument("--time", metavar="DURATION", help="end all training after this, such as 90min")
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="any key of the sweep file: space.epochs=[2,3]"
     )

@@ -8,7 +8,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from aspectune.cli.display import score
+from aspectune.cli.display import score, trial_name
 from aspectune.search.trial import Trial, ranked
 from aspectune.trainables.job import Report
 from aspectune.units import format_duration
@@ -47,20 +47,21 @@ class SweepProgress:
             self._bars.remove_task(bar)
         self._best = next((trial.score for trial in ranked(trials)), None)
         ended = sum(trial.ended and not trial.too_big for trial in trials)
-        self._sweep = self._bars.add_task("sweep", total=budget, completed=ended, note="")
+        total = budget and budget + sum(trial.confirms is not None for trial in trials)
+        self._sweep = self._bars.add_task("sweep", total=total, completed=ended, note="")
 
     def update(self, trial: Trial, progress: float) -> None:
         self._bars.start()
-        name = f"trial {trial.number}" + (" (baseline)" if trial.baseline else "")
+        name = f"trial {trial_name(trial.number, trial.baseline, trial.confirms, trial.seed)}"
         if trial.number not in self._running:
             self._running[trial.number] = self._bars.add_task(name, total=1, note=""), 0
         bar, shown = self._running.pop(trial.number)
         epochs = f"epoch {trial.epochs_run}/{trial.params['epochs']}"
         if trial.state == "running":
             self._running[trial.number] = bar, len(trial.epochs)
-            self._bars.update(bar, completed=progress, note=f"{epochs}, dev F1 {score(trial.score)}")
+            self._bars.update(bar, completed=progress, note=f"{epochs}, dev {trial.objective} {score(trial.score)}")
             if self._bars.disable and len(trial.epochs) > shown:
-                print(f"  {name}: {epochs}, dev F1 {score(trial.epochs[-1]['dev']['f1'])}", file=sys.stderr)
+                print(f"  {name}: {epochs}, dev {trial.objective} {score(trial.curve[-1])}", file=sys.stderr)
         else:
             self._bars.remove_task(bar)
         if trial.ended:
@@ -68,19 +69,20 @@ class SweepProgress:
         self._bars.update(
             self._sweep,
             advance=trial.ended and not trial.too_big,
-            note=f"best dev F1 {score(self._best)}",
+            note=f"best dev {trial.objective} {score(self._best)}",
         )
 
     def _announce(self, name: str, trial: Trial) -> None:
-        outcome = trial.error or f"dev F1 {score(trial.score)} at epoch {trial.best_epoch}"
-        if trial.state == "complete" and trial.score is not None and (self._best is None or trial.score > self._best):
+        outcome = trial.error or f"dev {trial.objective} {score(trial.score)} at epoch {trial.best_epoch}"
+        if ranked([trial]) and trial.score is not None and (self._best is None or trial.score > self._best):
             self._best = trial.score
             outcome += ", the best so far"
-        print(f"{name} {trial.state} after {format_duration(trial.seconds)}: {outcome}", file=sys.stderr)
+        state = "ran out of time" if trial.cut_short else trial.state
+        print(f"{name} {state} after {format_duration(trial.seconds)}: {outcome}", file=sys.stderr)
 
 
 @contextmanager
-def train_progress() -> Iterator[Callable[[Report], None]]:
+def train_progress(objective: str) -> Iterator[Callable[[Report], None]]:
     bars = _bars()
     bar = bars.add_task("training", total=1, note="")
 
@@ -88,7 +90,10 @@ def train_progress() -> Iterator[Callable[[Report], None]]:
         bars.start()
         bars.update(bar, completed=report.progress)
         if epoch := report.epoch:
-            print(f"epoch {epoch.number}: loss {epoch.loss:.4f}, dev F1 {score(epoch.dev['f1'])}", file=sys.stderr)
+            print(
+                f"epoch {epoch.number}: loss {epoch.loss:.4f}, dev {objective} {score(epoch.dev[objective])}",
+                file=sys.stderr,
+            )
 
     try:
         yield on_report

@@ -1,13 +1,14 @@
-"""The commands that train: `demo`, `sweep`, `resume` and `train`; and `plan`, which takes the same settings."""
+"""The commands that train; and `plan`, which takes the same settings."""
 
 import itertools
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from aspectune.cli import display, scores
+from aspectune.cli import display, scores, winners
 from aspectune.cli.progress import SweepProgress, train_progress
 from aspectune.errors import InputError
+from aspectune.spaces import values
 from aspectune.spaces.sweep_file import Override, load_spec, load_specs, parse_assignment, shortcuts
 from aspectune.spaces.tree import Node
 from aspectune.units import parse_size
@@ -38,10 +39,10 @@ def _print_end(best: dict[str, Any], folder: Path, as_json: bool) -> None:
     if as_json:
         display.print_json(best)
     elif "tasks" in best:
-        display.print_suite(best["tasks"])
+        winners.print_suite(best["tasks"])
     else:
-        display.print_best(best)
-        display.print_next_steps(folder)
+        winners.print_best(best)
+        winners.print_next_steps(folder, best)
 
 
 def _run_sweep(args: Namespace, sweep_file: Path | None, out: Path, address: str | None = None) -> None:
@@ -59,6 +60,16 @@ def resume(args: Namespace) -> None:
     overrides = [*shortcuts("--", trials=args.trials, time=args.time), *map(parse_assignment, args.set)]
     with SweepProgress() as progress:
         best = resume_sweep(args.folder, overrides, [progress], args.address)
+    _print_end(best, args.folder, args.json)
+
+
+def confirm(args: Namespace) -> None:
+    top = Node(args.top, "the number of configs", "--top").parse(values.whole(1))
+    seeds = Node(args.seeds, "the number of seeds", "--seeds").parse(values.whole(1, 100))
+    from aspectune.search.sweep import confirm_sweep
+
+    with SweepProgress() as progress:
+        best = confirm_sweep(args.folder, top, seeds, list(map(parse_assignment, args.set)), [progress], args.address)
     _print_end(best, args.folder, args.json)
 
 
@@ -88,7 +99,7 @@ def train(args: Namespace) -> None:
     spec = load_spec(args.sweep_file, _overrides(args))
     from aspectune.trainables import single
 
-    with train_progress() as on_report:
+    with train_progress(spec.search.objective) as on_report:
         result = single.train(spec, args.out, on_report)
     if args.json:
         display.print_json(result)

@@ -33,6 +33,7 @@ class Document:
     polarity: str | None = None
     opinions: tuple[Opinion, ...] | None = None
     group: str | None = None
+    confidence: float | None = field(default=None, compare=False, kw_only=True)  # in `relevant` or `polarity`
     place: str = field(default="", compare=False)  # file and line, for messages
 
 

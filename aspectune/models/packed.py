@@ -101,9 +101,10 @@ class _Attention:
         for *parts, visible, noise_keys in zip(queries, keys, values, self.visible, self.keys, strict=True):
             query, key, value = (part.view(len(visible), self.heads, -1, width) for part in parts)
             if self.rate and states.is_cpu:
-                scores = (query * width**-0.5) @ key.mT
-                weights = scores.add_(torch.where(visible, 0.0, -torch.inf)).softmax(-1)
-                result = noise.dropout(weights, noise_keys, site, self.rate) @ value
+                with torch.autocast("cpu", enabled=False):  # in bf16, each of the many shapes would compile a kernel
+                    scores = (query.float() * width**-0.5) @ key.float().mT
+                    weights = scores.add_(torch.where(visible, 0.0, -torch.inf)).softmax(-1)
+                    result = noise.dropout(weights, noise_keys, site, self.rate) @ value.float()
             else:
                 result = functional.scaled_dot_product_attention(query, key, value, visible, self.rate)
             mixed.append(result.reshape(-1, width))

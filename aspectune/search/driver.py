@@ -1,21 +1,21 @@
 """The sweep's decisions: which trial is next, what a result means, and when to stop. It knows no Ray."""
 
 import logging
-import random
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from aspectune.errors import SweepError
 from aspectune.files import new_folder, write_text
 from aspectune.search.folder import SweepFolder
+from aspectune.search.pruning import is_hopeless
+from aspectune.search.selection import models_to_keep
+from aspectune.search.strategy import Strategy
 from aspectune.search.study import Study
-from aspectune.search.trial import State, Trial, best_by_encoder, ranked
-from aspectune.spaces.defaults import centre
-from aspectune.spaces.dimensions import every_config
+from aspectune.search.trial import State, Trial
 from aspectune.spaces.fit import Fit
 from aspectune.spaces.memory import DoesNotFit
 from aspectune.trainables.job import Assignment, Report, trial_folder
@@ -40,7 +40,11 @@ class Observer(Protocol):
 
 
 class Driver:
-    def __init__(self, folder: SweepFolder, study: Study, fit: Fit, observers: Sequence[Observer]) -> None:
+    def __init__(
+        self, folder: SweepFolder, study: Study, fit: Fit, observers: Sequence[Observer], searches: bool = True
+    ) -> None:
+        """One that does not `search` only finishes the trials that are waiting."""
+        self._searches = searches
         self.folder, self.study, self.fit, self.observers = folder, study, fit, observers
         self.spec, self.spaces = folder.spec, folder.spaces
         self.storage = Storage(self.spec.storage, folder.manifest.id) if self.spec.storage else None
@@ -51,13 +55,23 @@ class Driver:
         self._queue = [number for number, trial in self.trials.items() if not trial.ended]
         self._failed = self._too_big = 0  # since the last success
         self._losses: Counter[tuple[int, int]] = Counter()  # by trial and the epochs it had reached
-        baseline = folder.manifest.baseline
-        first = [baseline] if baseline else []
-        self._opening = first + [start for space in self.spaces.values() if (start := centre(space)) != baseline]
-        self.untried = every_config(self.spaces.values())  # None if the space is too large to run out
-        self._strike_off(self.trials.values())
+        longest = {model: texts.longest for model, texts in fit.inputs.texts.items()}
+        earlier = folder.manifest.earlier or {"trials": [], "do_compare": False}
+        known = [Trial(**record) for record in earlier["trials"]]
+        self.strategy = Strategy(
+            self.spec.search,
+            self.spaces,
+            longest,
+            self.spec.seed,
+            folder.manifest.baseline,
+            known,
+            earlier["do_compare"],
+        )
+        for trial in self.trials.values():
+            self._teach(trial)
+        budget = self.spec.max_trials if searches else self._spent
         for observer in observers:
-            observer.begin(list(self.trials.values()), self.spec.max_trials)
+            observer.begin(list(self.trials.values()), budget)
         self.interrupt()
         self._drop_trailing_models()
 
@@ -70,45 +84,43 @@ class Driver:
         return self.spec.time and self.spec.time - (time.monotonic() - self.began)
 
     @property
+    def _spent(self) -> int:
+        return sum(trial.is_in_budget for trial in self.trials.values())
+
+    @property
     def has_work(self) -> bool:
-        spent = sum(not trial.too_big for trial in self.trials.values())
+        spent = self._spent
         out_of_time = spent > 0 and (left := self.seconds_left) is not None and left <= 0
-        may_propose = not out_of_time and self.untried != [] and spent < (self.spec.max_trials or spent + 1)
-        return not self.failing and bool(self._queue or may_propose)
+        has_budget = self._searches and not out_of_time and spent < (self.spec.max_trials or spent + 1)
+        return not self.failing and bool(self._queue or (has_budget and not self.strategy.is_exhausted))
 
     def next_trial(self) -> Assignment | None:
         """An interrupted trial, else a new one; None when the budget is spent."""
-        while self.has_work:
-            trial = self.trials[self._queue.pop(0)] if self._queue else self._propose()
+        while self.has_work and (trial := self.trials[self._queue.pop(0)] if self._queue else self._propose()):
             try:
                 self.fit.layout(trial.params)
             except DoesNotFit as reason:
                 self._fail(trial, str(reason), too_big=True)
             else:
                 self.under_way.add(trial.number)
-                left = None if trial.baseline else self.seconds_left
+                left = self.seconds_left if trial.confirms is None else None
                 return Assignment(trial.number, trial.params, trial.seed, None if left is None else time.time() + left)
         return None
 
-    def _propose(self) -> Trial:
-        count = len(self.trials)
-
-        def choose(sample: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-            """All trials share a seed, so the same config would give the same model again."""
-            params = self._opening[count] if count < len(self._opening) else sample()
-            if self.untried is not None and count >= len(self._opening) and params not in self.untried:
-                return random.Random(f"{self.spec.seed} {count}").choice(self.untried)
-            return params
-
-        trial = self.study.propose(self.spaces, self.spec.seed, choose, count == 0 and self.spec.baseline)
-        self._strike_off([trial])
+    def _propose(self) -> Trial | None:
+        if (params := self.strategy.propose()) is None:
+            return None
+        is_baseline = not self.trials and self.spec.baseline
+        objective = self.spec.search.objective
+        trial = Trial(0, "waiting", params, self.spec.seed, time.time(), is_baseline, objective=objective)
+        trial = self.study.add(trial, self.spaces)
+        self._teach(trial)
         self._publish(trial, 0.0)
         return trial
 
-    def _strike_off(self, trials: Iterable[Trial]) -> None:
-        for trial in trials:
-            if self.untried and trial.params in self.untried:
-                self.untried.remove(trial.params)
+    def _teach(self, trial: Trial) -> None:
+        if trial.confirms is None:
+            self.strategy.tell(trial)
 
     def on_start(self, number: int) -> None:
         """The worker reports every epoch from the first, also those that it takes from a snapshot."""
@@ -125,10 +137,15 @@ class Driver:
             self._fail(trial, report.error, too_big=report.fault == "too big")
         elif report.epoch is None:
             self._publish(trial, report.progress)
-        elif report.done:
-            self._complete(trial.with_epoch(report.epoch), fetch_model)
         else:
-            self._record(trial.with_epoch(report.epoch), report.progress)
+            trial = replace(trial.with_epoch(report.epoch), cut_short=report.cut_short)
+            if report.done:
+                self._complete(trial, fetch_model)
+            elif self.spec.search.prune and is_hopeless(trial, self.trials.values()):
+                self._record(replace(trial, state="pruned", finished=time.time()), 1.0)
+                self._failed = self._too_big = 0
+            else:
+                self._record(trial, report.progress)
 
     def on_lost(self, number: int, error: str) -> None:
         """The trial's worker or node has died."""
@@ -150,10 +167,10 @@ class Driver:
     def _complete(self, trial: Trial, fetch_model: Callable[[Path], None]) -> None:
         """The model first: the study never names a winner that is not on disk."""
         trial = replace(trial, state="complete", finished=time.time())
-        if leads := trial.number in self._kept([*self.trials.values(), trial]):
+        if leads := trial.number in models_to_keep((self.trials | {trial.number: trial}).values(), self.spec.keep):
             with new_folder(self.folder.model(trial.number)) as scratch:
                 fetch_model(scratch)
-                config = self.spec.fixed_to(trial.params).to_yaml()
+                config = replace(self.spec.fixed_to(trial.params), seed=trial.seed).to_yaml()
                 write_text(scratch / self.folder.config(trial.number).name, config)
         self._record(trial, 1.0)
         self._failed = self._too_big = 0
@@ -167,19 +184,17 @@ class Driver:
         self._too_big += too_big
         self._failed += not too_big
 
-    def _kept(self, trials: Sequence[Trial]) -> set[int]:
-        leaders = [trial for place, trial in enumerate(ranked(trials)) if place < self.spec.keep or trial.baseline]
-        return {trial.number for trial in (*leaders, *best_by_encoder(trials).values())}
-
     def _drop_trailing_models(self) -> None:
-        self.folder.keep_models(self._kept(list(self.trials.values())))
+        self.folder.keep_models(models_to_keep(self.trials.values(), self.spec.keep))
 
     def _record(self, trial: Trial, progress: float = 0.0) -> None:
         self.study.record(trial)
-        if self.spec.time or trial.ended:
+        if self._searches and (self.spec.time or trial.ended):
             self.study.set_note(SECONDS_SPENT, time.monotonic() - self.began)
         if trial.state != "running":
             self.under_way.discard(trial.number)
+        if trial.ended:
+            self._teach(trial)
         if trial.ended and self.storage:
             self.storage.remove(trial_folder(trial.number, trial.params))
         self._publish(trial, progress)

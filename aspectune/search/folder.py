@@ -47,6 +47,7 @@ class Manifest:
     origin: str  # where the folder was made
     location: str  # where it was last driven
     address: str  # where its trials last ran
+    earlier: dict[str, Any] | None = None  # the trials of the sweep that it starts from
 
 
 def is_sweep(path: Path) -> bool:
@@ -72,7 +73,14 @@ class SweepFolder:
 
     @classmethod
     def create(
-        cls, path: Path, spec: SweepSpec, inputs: "Inputs", tracking_uri: str, address: str, name: str = ""
+        cls,
+        path: Path,
+        spec: SweepSpec,
+        inputs: "Inputs",
+        tracking_uri: str,
+        address: str,
+        name: str = "",
+        earlier: dict[str, Any] | None = None,
     ) -> "SweepFolder":
         first = inputs.encoders[spec.models[0]]
         manifest = Manifest(
@@ -91,6 +99,7 @@ class SweepFolder:
             origin=str(path.resolve()),
             location=str(path.resolve()),
             address=address,
+            earlier=earlier,
         )
         require_unused(path)
         try:

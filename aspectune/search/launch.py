@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from aspectune.errors import InputError, cause
 from aspectune.search.janitor import cleared_afterwards
@@ -74,6 +75,11 @@ def ray_logs_to(handler: logging.Handler) -> Iterator[None]:
         handler.close()
 
 
+def _log_notice(notice: dict[str, Any], **_: object) -> None:
+    """Ray prints its nodes' warnings on stdout, which is for our results."""
+    logging.getLogger("ray").warning("\n".join(notice["lines"]))
+
+
 @contextmanager
 def _session(for_children: Mapping[str, str], **options: Any) -> Iterator[None]:
     import ray
@@ -82,7 +88,7 @@ def _session(for_children: Mapping[str, str], **options: Any) -> Iterator[None]:
     if ray.is_initialized():
         raise InputError("Ray is already running in this process. Call ray.shutdown() before the sweep.")
     on_sigterm = signal.getsignal(signal.SIGTERM)
-    with ray_logs_to(logging.NullHandler()):
+    with ray_logs_to(logging.NullHandler()), patch("ray._private.worker.print_to_stdstream", _log_notice, create=True):
         try:
             with environment(for_children):
                 ray.init(logging_level=logging.WARNING, log_to_driver=False, **options)

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -21,8 +22,10 @@ from aspectune.search.launch import joined_ray
 from aspectune.search.local import ThisMachine
 from aspectune.search.mirror import Mirror
 from aspectune.search.results import describe_best
+from aspectune.search.selection import wanted_reruns
 from aspectune.search.study import Study
-from aspectune.search.trial import ranked
+from aspectune.search.trial import Trial, ranked
+from aspectune.search.warm_start import read_earlier
 from aspectune.spaces.fit import Fit
 from aspectune.spaces.inputs import Inputs, read_inputs
 from aspectune.spaces.sweep_file import Override, SweepSpec
@@ -61,6 +64,7 @@ def run_sweep(
     require_unused(out)
     tracking_uri, address, find = store.chosen_uri(), address or LOCAL, cache(resolve)
     checked = [(spec, read_inputs(spec, find)) for spec in specs]
+    earlier = {spec.task: read_earlier(spec, inputs) for spec, inputs in checked}
     require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
     with _site(address) as site:
         fits = [site.fit(spec, inputs) for spec, inputs in checked]
@@ -69,7 +73,12 @@ def run_sweep(
         sweeps, is_suite = {}, len(specs) > 1
         for spec, fit in zip(specs, fits, strict=True):
             path, name = (out / spec.task, f"{out.resolve().name}-{spec.task}") if is_suite else (out, "")
-            sweeps[path] = SweepFolder.create(path, _frozen(spec, fit), fit.inputs, tracking_uri, address, name), fit
+            sweeps[path] = (
+                SweepFolder.create(
+                    path, _frozen(spec, fit), fit.inputs, tracking_uri, address, name, earlier[spec.task]
+                ),
+                fit,
+            )
         if is_suite:
             suite.create(out, [spec.task for spec in specs])
 
@@ -124,23 +133,50 @@ def resume_sweep(
     return _in_turn(path, lambda member: _resume(SweepFolder(member), overrides, observers, address))
 
 
+def confirm_sweep(
+    path: Path,
+    top: int,
+    seeds: int,
+    overrides: Sequence[Override] = (),
+    observers: Sequence[Observer] = (),
+    address: str | None = None,
+) -> dict[str, Any]:
+    """Run the `top` configs and the baseline again on fresh seeds. Runs that exist are not repeated."""
+    return _in_turn(path, lambda member: _resume(SweepFolder(member), overrides, observers, address, (top, seeds)))
+
+
+def _add_reruns(folder: SweepFolder, study: Study, top: int, seeds: int) -> None:
+    study.repair()
+    for trial, seed in wanted_reruns(study.trials(), top, seeds):
+        rerun = Trial(0, "waiting", trial.params, seed, time.time(), objective=trial.objective, confirms=trial.number)
+        study.add(rerun, folder.spaces)
+
+
 def _resume(
-    folder: SweepFolder, overrides: Sequence[Override], observers: Sequence[Observer], address: str | None
+    folder: SweepFolder,
+    overrides: Sequence[Override],
+    observers: Sequence[Observer],
+    address: str | None,
+    confirming: tuple[int, int] | None = None,
 ) -> dict[str, Any]:
     with _driving(folder, wait=2) as study:
+        if confirming and not (ranked(study.trials()) and all(t.ended for t in study.trials() if t.confirms is None)):
+            raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
         spec, address = reopening.changed_spec(folder, overrides), address or folder.manifest.address
         _check_budget(spec, folder.spec, study)
         inputs = reopening.same_inputs(folder, spec)
         spec = replace(spec, space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
-        require_space(folder.path, inputs.model_bytes)
+        require_space(folder.path, inputs.model_bytes * (confirming[0] + 2 if confirming else 1))
         with _site(address) as site:
-            fit = site.fit(spec, inputs)
+            fit = site.fit(replace(spec, trials=(confirming[0] + 1) * confirming[1]) if confirming else spec, inputs)
             fit.require_some()
             if spec.gpus is None and study.note(_ON_GPUS) and not fit.share.gpus:
                 raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
             folder.claim()
             folder.revise(_frozen(spec, fit), address)
-            return _search(folder, study, site, fit, observers)
+            if confirming:
+                _add_reruns(folder, study, *confirming)
+            return _search(folder, study, site, fit, observers, searches=not confirming)
 
 
 def _frozen(spec: SweepSpec, fit: Fit) -> SweepSpec:
@@ -149,7 +185,7 @@ def _frozen(spec: SweepSpec, fit: Fit) -> SweepSpec:
 
 
 def _check_budget(spec: SweepSpec, before: SweepSpec, study: Study) -> None:
-    spent, seconds = sum(not trial.too_big for trial in study.trials()), study.note(SECONDS_SPENT) or 0
+    spent, seconds = sum(trial.is_in_budget for trial in study.trials()), study.note(SECONDS_SPENT) or 0
     if spec.trials and spec.trials < spent:
         raise InputError(
             f"--trials counts the whole sweep, which has {spent} already. "
@@ -175,18 +211,20 @@ def _driving(folder: SweepFolder, wait: float) -> Iterator[Study]:
             yield study
 
 
-def _search(folder: SweepFolder, study: Study, site: Site, fit: Fit, observers: Sequence[Observer]) -> dict[str, Any]:
+def _search(
+    folder: SweepFolder, study: Study, site: Site, fit: Fit, observers: Sequence[Observer], searches: bool = True
+) -> dict[str, Any]:
     study.set_note("status", "KILLED")  # stays so unless the sweep gets to say otherwise
     study.set_note(_ON_GPUS, bool(fit.share.gpus))
     mirror, status = Mirror(folder), "FAILED"
-    driver = Driver(folder, study, fit, [mirror, *observers])
+    driver = Driver(folder, study, fit, [mirror, *observers], searches)
     try:
         if driver.has_work:
             log.info("Running %s", fit.share)
             storage = (folder.spec.storage, folder.manifest.id) if folder.spec.storage else None
             site.run(driver, replace(Job.of(fit), storage=storage, version=metadata.version("aspectune")))
-        if driver.untried == []:
-            log.info("Every config of the space has been tried")
+        if searches and driver.strategy.is_exhausted:
+            log.info("Every config of the space has been tried, so the search ends here")
         score_finalists(folder, study, fit.inputs, allow_gpu=folder.spec.gpus != 0)
         if driver.failing or not ranked(driver.trials.values()):
             last = max((trial for trial in driver.trials.values() if trial.error), key=lambda t: t.finished or 0)

@@ -2,11 +2,13 @@
 
 import logging
 import os
+import platform
 import shutil
 import time
 import uuid
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
@@ -26,6 +28,8 @@ os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 
@@ -120,13 +124,20 @@ class Record:
             **({"aspectune.error": trial.error[:4000]} if trial.error else {}),
         }
         is_new = self._states.get(trial.number) != trial.state
-        self._log(run_id, metrics, trial.params if is_new else {}, tags if is_new else {})
+        self._log(run_id, metrics, {**trial.params, "seed": trial.seed} if is_new else {}, tags if is_new else {})
         logged += [epoch["loss"] for epoch in trial.epochs[len(logged) :]]
         if is_new:
+            if trial.state == "pruned":  # MLflow has no such status
+                self._client.update_run(run_id, name=f"{self._name(trial)}-pruned")
             self._set_status(run_id, _STATUS[trial.state], trial.finished)
             self._states[trial.number] = trial.state
         if trial.ended:
             del self._curves[trial.number]
+
+    def _name(self, trial: Trial) -> str:
+        if trial.confirms is not None:
+            return f"{self._folder.manifest.name}-{trial.confirms}-seed-{trial.seed}"
+        return f"{self._folder.manifest.name}-{trial.number}" + ("-baseline" if trial.baseline else "")
 
     def _run_of(self, trial: Trial) -> tuple[str, list[float]]:
         """The trial's run and the losses that it holds. A run that a restarted trial contradicts is replaced."""
@@ -140,9 +151,8 @@ class Record:
             if logged[:compared] == losses[:compared]:
                 return self.run_ids[number], logged
             self._client.delete_run(self.run_ids.pop(number))
-        name = f"{self._folder.manifest.name}-{number}" + ("-baseline" if trial.baseline else "")
         tags = {_TRIAL: str(number), "mlflow.parentRunId": self.run_id}
-        self.run_ids[number] = self._create_run(name, trial.started, tags)
+        self.run_ids[number] = self._create_run(self._name(trial), trial.started, tags)
         self._states.pop(number, None)
         self._curves[number] = []
         return self.run_ids[number], self._curves[number]
@@ -150,9 +160,12 @@ class Record:
     def write_sweep(self, status: str, best: dict[str, Any] | None) -> None:
         """Give the parent its status and the winner's scores."""
         if best:
-            scores = {"score": best["dev"]["f1"], **_test_scores("test", best["test"])}
+            scores = {"score": best["dev"][best["objective"]], **_test_scores("test", best["test"])}
             if baseline := best["baseline"]:
-                scores |= {"baseline_score": baseline["dev"]["f1"], **_test_scores("baseline_test", baseline["test"])}
+                scores |= {
+                    "baseline_score": baseline["dev"][best["objective"]],
+                    **_test_scores("baseline_test", baseline["test"]),
+                }
             held = self._client.get_run(self.run_id).data
             now = _ms(time.time())
             changed = [Metric(name, v, now, 0) for name, v in scores.items() if held.metrics.get(name) != v]
@@ -163,12 +176,40 @@ class Record:
         """The files go last, because a store that takes no files should still get every run."""
         for path in (self._folder.sweep_file, self._folder.manifest_file):
             self._client.log_artifact(self.run_id, str(path))
-        if best and self._client.get_run(self.run_id).data.tags.get("best.trial") != str(best["trial"]):
-            self._client.log_artifacts(self.run_id, best["model"], "model")
-            self._client.log_text(self.run_id, self._folder.config(best["trial"]).read_text("utf-8"), "best.yaml")
+        model = Path(best["model"]).name if best else None
+        if best and self._client.get_run(self.run_id).data.tags.get("best.model_folder") != model:
+            self._upload_model(Path(best["model"]), "model")
+            self._client.log_text(self.run_id, Path(best["config"]).read_text("utf-8"), "best.yaml")
             # Tags, because params cannot change and a longer search may find another winner.
-            tags = {f"best.{name}": value for name, value in {**best["params"], "trial": best["trial"]}.items()}
-            self._log(self.run_id, tags=tags)
+            facts = {**best["params"], **{key: best[key] for key in ("trial", "epoch", "seed")}, "model_folder": model}
+            self._log(self.run_id, tags={f"best.{name}": value for name, value in facts.items()})
+
+    def _upload_model(self, folder: Path, place: str) -> None:
+        """With the file that makes it a pyfunc model. That names our loader, so the model holds no code."""
+        self._client.log_artifacts(self.run_id, str(folder), place)
+        model = Model(artifact_path=place, run_id=self.run_id)
+        model.add_flavor("python_function", loader_module="aspectune.serving", python_version=platform.python_version())
+        self._client.log_text(self.run_id, model.to_yaml(), f"{place}/MLmodel")
+
+    def attach(self, file: Path) -> None:
+        self._client.log_artifact(self.run_id, str(file))
+
+    def register(self, folder: Path, key: str, name: str, alias: str) -> int:
+        """The version of `name` that holds the model `key`. It gets a copy that no later winner replaces."""
+        client, place = self._client, f"registered/{key}"
+        source = f"{client.get_run(self.run_id).info.artifact_uri}/{place}"
+        try:
+            client.create_registered_model(name)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+        versions = client.search_model_versions(f"run_id = '{self.run_id}'")
+        version = next((found for found in versions if (found.name, found.source) == (name, source)), None)
+        if version is None:
+            self._upload_model(folder, place)
+            version = client.create_model_version(name, source, self.run_id)
+        client.set_registered_model_alias(name, alias, version.version)
+        return int(version.version)
 
     def _set_status(self, run_id: str, status: str, finished: float | None) -> None:
         if status == "RUNNING":

@@ -26,6 +26,9 @@ class Trial:
     finished: float | None = None
     error: str | None = None
     too_big: bool = False  # pruned without training, and not counted in the budget
+    objective: str = "f1"
+    cut_short: bool = False  # ended by the sweep's time, so its config would train further
+    confirms: int | None = None  # the trial whose config this one runs again, with another seed
 
     @property
     def ended(self) -> bool:
@@ -34,7 +37,15 @@ class Trial:
     @property
     def score(self) -> float | None:
         """The best epoch's dev score so far. A failed trial has none."""
-        return None if self.dev is None or self.state == "failed" else float(self.dev["f1"])
+        return None if self.dev is None or self.state == "failed" else float(self.dev[self.objective])
+
+    @property
+    def curve(self) -> list[float]:
+        return [epoch["dev"][self.objective] for epoch in self.epochs]
+
+    @property
+    def is_in_budget(self) -> bool:
+        return not self.too_big and self.confirms is None
 
     @property
     def epochs_run(self) -> int:
@@ -51,14 +62,14 @@ class Trial:
     def with_epoch(self, epoch: Epoch) -> "Trial":
         brief = replace(epoch, dev={name: value for name, value in epoch.dev.items() if name != "per_label"})
         trial = replace(self, epochs=[*self.epochs, asdict(brief)])
-        if self.score is None or epoch.dev["f1"] > self.score:
+        if self.score is None or epoch.dev[self.objective] > self.score:
             return replace(trial, best_epoch=epoch.number, dev=epoch.dev)
         return trial
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
-    """The complete trials, best first. The earlier of two equals wins."""
-    complete = (trial for trial in trials if trial.state == "complete")
+    """The search's complete trials, best first. The earlier of two equals wins."""
+    complete = (trial for trial in trials if trial.state == "complete" and trial.confirms is None)
     return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
 
 

@@ -1,4 +1,4 @@
-"""The driver, as Ray Tune sees it: a searcher that hands out trials and a callback that takes results."""
+"""The driver, as Ray Tune sees it: a searcher that hands out trials and a stopper that takes results."""
 
 import logging
 from collections.abc import Callable
@@ -49,7 +49,25 @@ class _Proposer(_Unsaved, Searcher):
         return None if busy else Searcher.FINISHED  # a trial under way may yet need another worker
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        """The listener tells the driver."""
+        """The driver knows already."""
+
+
+class _Judge(_Unsaved, tune.Stopper):
+    """Takes each result to the driver. Tune asks it before any callback, and stops the trial if the driver has."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        number, fetch = result["number"], partial(_fetch_model, result.pop("worker"))
+        try:
+            self._driver.on_report(number, result.pop("report"), fetch, result["hostname"])
+        except ray.exceptions.RayError as error:  # the worker died before its model was fetched
+            self._driver.on_lost(number, cause(error))
+        return number not in self._driver.under_way
+
+    def stop_all(self) -> bool:
+        return False
 
 
 class _Listener(_Unsaved, tune.Callback):
@@ -58,13 +76,6 @@ class _Listener(_Unsaved, tune.Callback):
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._driver.on_start(trial.config["assignment"].number)
-
-    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
-        number, fetch = trial.config["assignment"].number, partial(_fetch_model, result.pop("worker"))
-        try:
-            self._driver.on_report(number, result.pop("report"), fetch, result["hostname"])
-        except ray.exceptions.RayError as error:  # the worker died before its model was fetched
-            self._driver.on_lost(number, cause(error))
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         reason = "no cause given"
@@ -122,6 +133,7 @@ def _tuner(driver: Driver, job: Job, scratch: Path, slots: Callable[[], int], tr
         run_config=tune.RunConfig(
             name=run_name(driver),
             storage_path=str(scratch),
+            stop=_Judge(driver),
             callbacks=[_Listener(driver)],
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             verbose=0,

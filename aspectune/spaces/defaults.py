@@ -1,6 +1,7 @@
 """What a sweep searches where the user says nothing, and the configs that it starts from."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -27,6 +28,12 @@ _SIZES = (
     _Size(30e6, Range(6e-5, 3e-4, log=True), Range(1e-3, 1e-2, log=True), Range(4, 8)),
     _Size(150e6, Range(2e-5, 1e-4, log=True), Range(2e-4, 4e-3, log=True), Range(3, 5)),
     _Size(math.inf, Range(7e-6, 3e-5, log=True), Range(1e-4, 2e-3, log=True), Range(2, 4)),
+)
+
+# Where each prior lies between a dimension's least value (0) and its greatest (1); the rest is at the centre.
+_PRIORS: tuple[dict[str, float], ...] = (
+    {},
+    {"learning_rate": 0.8, "epochs": 1.0},
 )
 
 
@@ -82,16 +89,53 @@ def baseline(task: Task, encoder: Encoder, given: Space) -> dict[str, Any]:
 
 
 def centre(space: Space) -> dict[str, Any]:
-    """The middle of each range and the first of each choice: the best guess before any trial."""
-    return {name: _middle(dimension) for name, dimension in space.items()}
+    """The middle of each range and the first of each choice."""
+    return {name: _at(dimension, 0.5) for name, dimension in space.items()}
 
 
-def _middle(dimension: Dimension) -> Any:
+def priors(space: Space) -> list[dict[str, Any]]:
+    """The configs to try first, in order. They keep to the space, so they follow the encoder's size."""
+    return [centre(space) | {name: _prior(space[name], where) for name, where in prior.items()} for prior in _PRIORS]
+
+
+def _prior(dimension: Dimension, share: float) -> Any:
+    if isinstance(dimension, Range):
+        return _at(dimension, share)
+    ordered = sorted(dimension.values, key=lambda value: value or 0)
+    return ordered[round(share * (len(ordered) - 1))]
+
+
+def _at(dimension: Dimension, share: float) -> Any:
     if isinstance(dimension, Choice):
         return dimension.values[0]
     low, high = dimension.low, dimension.high
-    middle = math.sqrt(low * high) if dimension.log else (low + high) / 2
-    return round(middle) if isinstance(low, int) else readable(middle, dimension)
+    value = low * (high / low) ** share if dimension.log else low + share * (high - low)
+    return round(value) if isinstance(low, int) else readable(value, dimension)
+
+
+def grid(space: Space, given: Space) -> Space:
+    """Only what the user lists varies. A range gives its ends and its middle."""
+
+    def points(name: str, dimension: Dimension) -> Iterable[Any]:
+        if name in given and isinstance(dimension, Choice):
+            return dimension.values
+        return dict.fromkeys(_at(dimension, share) for share in ((0.5, 0, 1) if name in given else (0.5,)))
+
+    return {name: Choice(tuple(points(name, dimension))) for name, dimension in space.items()}
+
+
+def nearest(params: dict[str, Any], space: Space) -> dict[str, Any]:
+    """The config of this space that is most like one from elsewhere."""
+
+    def moved(dimension: Dimension, value: Any, otherwise: Any) -> Any:
+        if value in dimension:
+            return value
+        if type(value) not in (int, float):
+            return otherwise
+        numbers = [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension.values
+        return min((n for n in numbers if type(n) in (int, float)), key=lambda n: abs(n - value), default=otherwise)
+
+    return {name: moved(space[name], params.get(name, value), value) for name, value in centre(space).items()}
 
 
 def readable(value: float, bounds: Range) -> float:

@@ -41,6 +41,10 @@ class Texts:
     seen: int  # distinct token ids
     dev_lengths: list[int]
 
+    @property
+    def longest(self) -> int:
+        return max(self.lengths[0], *self.dev_lengths)
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -50,6 +54,7 @@ class Inputs:
     encoders: dict[str, Encoder]
     texts: dict[str, Texts]  # by encoder
     spaces: dict[str, Space]  # by encoder, with the defaults filled in
+    objective: str
 
     @property
     def networks(self) -> int:
@@ -68,10 +73,12 @@ def read_inputs(spec: SweepSpec, find: Callable[[str], Encoder] = resolve) -> In
     encoders = {name: find(name) for name in spec.models}
     scheme = task.scheme(splits.train, spec.phrases)
     texts = {name: _measure(encoder, task, scheme, splits) for name, encoder in encoders.items()}
-    longest = max(max(found.lengths[0], *found.dev_lengths) for found in texts.values())
+    longest = max(found.longest for found in texts.values())
     lengths = defaults.default_lengths(list(encoders.values()), longest)
     spaces = {name: defaults.full_space(task, encoder, lengths, spec.space) for name, encoder in encoders.items()}
-    return Inputs(task, splits, scheme, encoders, texts, spaces)
+    if spec.search.sampler == "grid":
+        spaces = {name: defaults.grid(space, spec.space) for name, space in spaces.items()}
+    return Inputs(task, splits, scheme, encoders, texts, spaces, spec.search.objective)
 
 
 def _measure(encoder: Encoder, task: Task, scheme: Scheme, splits: Splits) -> Texts:

@@ -27,6 +27,15 @@ class Override(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Search:
+    objective: str = "f1"
+    sampler: str = "tpe"
+    priors: bool = True
+    prune: bool = True
+    warm_start: str | None = None
+
+
+@dataclass(frozen=True)
 class SweepSpec:
     task: str
     train: tuple[Path, ...]
@@ -35,6 +44,7 @@ class SweepSpec:
     space: Space  # only what the user gave
     preparation: Preparation = field(default_factory=Preparation)
     phrases: dict[str, str] = field(default_factory=dict)
+    search: Search = field(default_factory=Search)
     trials: int | None = None
     time: float | None = None
     cpus: int | None = None
@@ -45,7 +55,7 @@ class SweepSpec:
     precision: str = "auto"
     seed: int = 42
     baseline: bool = True
-    keep: int = 1
+    keep: int = 2
     experiment: str = "aspectune"
 
     @property
@@ -70,7 +80,8 @@ class SweepSpec:
     def fixed_to(self, params: dict[str, Any]) -> "SweepSpec":
         """The sweep file of a single config."""
         space: Space = {name: Choice((value,)) for name, value in params.items()}
-        return replace(self, space=space, trials=None, time=None, parallel=None, storage=None)
+        search = Search(self.search.objective)
+        return replace(self, space=space, search=search, trials=None, time=None, parallel=None, storage=None)
 
     def to_yaml(self) -> str:
         """A sweep file that reads back to this one from any folder."""
@@ -89,6 +100,7 @@ class SweepSpec:
                 },
             ),
             "space": plain_space(self.space),
+            "search": _given(**asdict(self.search)),
             "budget": _given(trials=self.trials, time=self.time and f"{self.time:.10g}s"),
             "resources": _given(
                 cpus=self.cpus,
@@ -119,6 +131,11 @@ _SETTINGS: dict[str, values.Parser] = {
     "experiment": values.text,
 }
 _PREPARATION: dict[str, values.Parser] = {"level": values.one_of(*LEVELS), "only_with_spans": values.switch}
+_SEARCH: dict[str, values.Parser] = {
+    "sampler": values.one_of("tpe", "gp", "random", "grid"),
+    "priors": values.switch,
+    "prune": values.switch,
+}
 _SECTIONS: dict[str, dict[str, values.Parser]] = {
     "budget": {"trials": values.whole(1), "time": parse_duration},
     "resources": {"cpus": values.whole(1), "gpus": _gpus, "memory": parse_size, "parallel": values.whole(1)},
@@ -158,7 +175,7 @@ def load_spec(path: Path | None, overrides: Iterable[Override] = ()) -> SweepSpe
 def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[SweepSpec]:
     """One for each task that is listed. Each takes the dimensions that apply to it."""
     root = tree.from_file(path) if path else Node(None, "", "the settings")
-    keys = ("task", "data", "space", "storage", *_SECTIONS, *_SETTINGS)
+    keys = ("task", "data", "space", "search", "storage", *_SECTIONS, *_SETTINGS)
     root.section(keys)  # an override would hide that the file is no mapping
     for override in overrides:
         root.override(*override)
@@ -172,6 +189,7 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
     for name, parsers in _SECTIONS.items():
         settings |= _parse_all(top.get(name, absent).section(parsers), parsers)
     settings["storage"] = _storage(top.get("storage", absent))
+    settings["search"] = _search(top.get("search", absent), tasks)
     drop = tuple(node.parse(values.text) for node in _items(data.get("drop")))
     settings["preparation"] = Preparation(drop=drop, **_parse_all(data, _PREPARATION))
     phrases = _phrases(data.get("phrases", absent), tasks)
@@ -194,6 +212,15 @@ def _task(node: Node) -> Task:
     if name not in TASKS:
         raise node.error(f"unknown task {brief(name)}. {suggest(name, TASKS)}")
     return TASKS[name]
+
+
+def _search(node: Node, tasks: list[Task]) -> Search:
+    shared = [name for name in tasks[0].objectives if all(name in task.objectives for task in tasks)]
+    parsers = {**_SEARCH, "objective": values.one_of(*shared)}
+    keys = node.section((*parsers, "warm_start"))
+    earlier = keys.get("warm_start")
+    folder = str(_path(earlier).resolve()) if earlier and earlier.value is not None else None
+    return Search(**_parse_all(keys, parsers), warm_start=folder)
 
 
 def _phrases(node: Node, tasks: list[Task]) -> dict[str, str]:

@@ -1,9 +1,11 @@
 """A set of labels for a document: `aspects`, `aspect-polarity` and `per-aspect`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aspectune.data.document import Document, Opinion, categories_in
 from aspectune.tasks.base import Kind, Output, Role, Scheme, Task, pair_label, split_pair
@@ -40,25 +42,41 @@ class Aspects(Task):
         opinions = tuple(self.opinion(label, round(p, 4)) for label, p in found if p >= scheme.threshold)
         return Document(document.id, document.text, opinions=opinions)
 
-    def fit_threshold(self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme) -> float:
+    def fit_threshold(
+        self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme, objective: str
+    ) -> float:
         """One threshold for all labels: a rare label has too few dev cases to fit its own.
 
         It lies midway between two neighbouring probabilities, so rounding cannot change the score.
         """
         wanted = [{item.label for item in self.items(document)} for document in gold]
-        probabilities, is_right = np.array(
+        support = Counter(label for labels in wanted for label in labels)
+        numbers = {label: number for number, label in enumerate(support)}
+        lines = np.array(
             [
-                (probability, label in labels)
+                (probability, label in labels, numbers.get(label, -1))
                 for labels, output in zip(wanted, outputs, strict=True)
                 for label, probability in self.candidates(output, scheme)
             ]
-        ).T
-        order = np.argsort(-probabilities, kind="stable")
-        ranked = np.append(probabilities[order], 0.0)
-        f1 = 2 * np.cumsum(is_right[order]) / (np.arange(1, len(order) + 1) + sum(map(len, wanted)))
+        )
+        probabilities, is_right, owners = lines[np.argsort(-lines[:, 0], kind="stable")].T
+        if objective == "f1_macro":
+            steps = np.zeros(len(lines))
+            for label, count in support.items():
+                own = owners == numbers[label]
+                steps[own] = np.diff(_running_f1(is_right[own], count), prepend=0)
+            f1 = np.cumsum(steps)
+        else:
+            f1 = _running_f1(is_right, support.total())
+        ranked = np.append(probabilities, 0.0)
         f1[ranked[:-1] - ranked[1:] < 1e-5 * ranked[:-1]] = 0  # no threshold parts a near tie
         last = int(f1.argmax())
         return float(ranked[last] + ranked[last + 1]) / 2 if f1[last] > 0 else Scheme.threshold
+
+
+def _running_f1(is_right: NDArray[np.float64], wanted: int) -> NDArray[np.float64]:
+    """The F1 of accepting the first candidate, the first two, and so on."""
+    return 2 * np.cumsum(is_right) / (np.arange(1, len(is_right) + 1) + wanted)
 
 
 class AspectPolarity(Aspects):

@@ -53,6 +53,7 @@ class Task(ABC):
     role: Role
     needs: str  # what a file must hold, for messages
     options: tuple[str, ...] = ("pooling",)  # its dimensions, besides those that every task has
+    objectives: tuple[str, ...] = ("f1", "f1_macro")  # the scores that a sweep can maximise
     recipe: ClassVar[dict[str, Any]] = {}  # where its paper differs from the defaults of `Params`
     unrelated: tuple[int, ...] | None = None  # the target that undersampling thins out
     is_paired = False  # it reads aspect phrases, so it can be asked about new ones
@@ -94,23 +95,35 @@ class Task(ABC):
         """For a task with a model per label, the task of each."""
         return ()
 
-    def fit_threshold(self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme) -> float:
+    def fit_threshold(
+        self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme, objective: str
+    ) -> float:
         """The threshold with the best score on `gold`, for tasks that use one."""
         return Scheme.threshold
 
+    def answers(self, guess: Document, truth: Document) -> set[Item]:
+        """The annotations of a prediction that are compared with the gold's `items`."""
+        return self.items(guess)
+
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
-        return score_items([self.items(d) for d in predicted], [self.items(d) for d in gold])
+        answers = [self.answers(guess, truth) for guess, truth in zip(predicted, gold, strict=True)]
+        return score_items(answers, [self.items(document) for document in gold])
 
     def judge(self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme) -> Metrics:
         """The scores of a model's outputs."""
         return self.score([self.annotate(d, output, scheme) for d, output in zip(gold, outputs, strict=True)], gold)
 
     def settle(
-        self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme, threshold: float | Literal["fit"]
+        self,
+        gold: Sequence[Document],
+        outputs: Sequence[Output],
+        scheme: Scheme,
+        threshold: float | Literal["fit"],
+        objective: str,
     ) -> tuple[Scheme, Metrics]:
         """The scheme to save after these outputs on dev, and their scores under it."""
         asked = self.asking(scheme, categories_in(gold))
-        value = self.fit_threshold(gold, outputs, asked) if threshold == "fit" else threshold
+        value = self.fit_threshold(gold, outputs, asked, objective) if threshold == "fit" else threshold
         return replace(scheme, threshold=value), self.judge(gold, outputs, replace(asked, threshold=value))
 
     def select(self, documents: Sequence[Document], origin: str) -> list[Document]:

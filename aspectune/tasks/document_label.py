@@ -9,6 +9,7 @@ from aspectune.tasks.metrics import Item, Metrics
 
 class _DocumentLabel(Task):
     kind: Kind = "label"
+    objectives = ("f1", "f1_macro", "accuracy")
 
     def takes_part(self, document: Document) -> bool:
         return bool(self.items(document))
@@ -30,7 +31,9 @@ class Relevance(_DocumentLabel):
         return set() if document.relevant is None else {Item(str(document.relevant).lower())}
 
     def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        return Document(document.id, document.text, relevant=_likeliest(output, scheme) == "true")
+        return Document(
+            document.id, document.text, relevant=_likeliest(output, scheme) == "true", confidence=_top(output)
+        )
 
 
 class Polarity(_DocumentLabel):
@@ -42,8 +45,12 @@ class Polarity(_DocumentLabel):
         return set() if document.polarity is None else {Item(document.polarity)}
 
     def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        return Document(document.id, document.text, polarity=_likeliest(output, scheme))
+        return Document(document.id, document.text, polarity=_likeliest(output, scheme), confidence=_top(output))
 
 
 def _likeliest(output: Output, scheme: Scheme) -> str:
     return scheme.labels[int(output.probabilities.argmax())]
+
+
+def _top(output: Output) -> float:
+    return round(float(output.probabilities.max()), 4)

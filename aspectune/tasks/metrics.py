@@ -47,9 +47,10 @@ def score_items(predicted: Sequence[set[Item]], gold: Sequence[set[Item]]) -> Me
     }
 
 
-def score_commonest(train: Sequence[set[Item]], gold: Sequence[set[Item]]) -> float:
-    """The F1 of always answering with the commonest label in `train`."""
+def score_commonest(train: Sequence[set[Item]], gold: Sequence[set[Item]]) -> dict[str, float]:
+    """The scores of always answering with the commonest label in `train`."""
     counts = Counter(item.label for items in train for item in sorted(items))
     label = counts.most_common(1)[0][0]
     answers = [{item._replace(label=label) for item in items} or {Item(label)} for items in gold]
-    return float(score_items(answers, gold)["f1"])
+    metrics = score_items(answers, gold)
+    return {name: metrics[name] for name in ("f1", "f1_macro")}

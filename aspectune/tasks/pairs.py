@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_in
 from aspectune.tasks.aspects import SEMEVAL_RECIPE, AspectPolarity, Aspects
 from aspectune.tasks.base import Example, Kind, Output, Role, Scheme, Task, pair_label, split_pair
-from aspectune.tasks.metrics import Item, Metrics, score_items
+from aspectune.tasks.metrics import Item, Metrics
 
 _UNRELATED = 0
 
@@ -60,6 +60,7 @@ class PairAspect(Aspects):
 class PairCombined(PairAspect, AspectPolarity):
     name = "pair-combined"
     options = (*PairAspect.options, "oversample")
+    objectives = ("f1", "f1_macro", "f1_aspect", "accuracy")
 
     def scheme(self, train: Sequence[Document], phrases: Mapping[str, str]) -> Scheme:
         polarities = sorted({split_pair(label)[1] for label in self.labels(train)})
@@ -103,6 +104,7 @@ class PairPolarity(Task):
     role: Role = "polarities of given aspects"
     needs = "an opinion with a polarity"
     options = ("pooling", "oversample")
+    objectives = ("f1", "f1_macro", "f1_weighted", "accuracy")
     recipe: ClassVar[dict[str, Any]] = SEMEVAL_RECIPE
     is_paired = True
 
@@ -134,21 +136,19 @@ class PairPolarity(Task):
         return Document(document.id, document.text, opinions=opinions)
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
-        answers = [_answers(guess, truth) for guess, truth in zip(predicted, gold, strict=True)]
-        metrics = score_items(answers, [self.items(document) for document in gold])
+        metrics = super().score(predicted, gold)
         rows = metrics["per_label"].values()
         weighted = sum(row["f1"] * row["support"] for row in rows) / (sum(row["support"] for row in rows) or 1)
         return {**metrics, "accuracy": metrics["recall"], "f1_weighted": weighted}
 
-
-def _answers(guess: Document, truth: Document) -> set[Item]:
-    """For each gold opinion, the polarity guessed for its category: on its span if there is a choice, in order."""
-    answers, turns = set(), Counter[tuple[object, ...]]()
-    for number, wanted in enumerate(truth.opinions or ()):
-        place = (wanted.category, wanted.start, wanted.end)
-        exact = [o for o in guess.opinions or () if (o.category, o.start, o.end) == place]
-        if found := exact or [o for o in guess.opinions or () if o.category == wanted.category]:
-            key = place if exact else place[:1]
-            answers.add(Item(_polarities(guess, found)[min(turns[key], len(found) - 1)], number))
-            turns[key] += 1
-    return answers
+    def answers(self, guess: Document, truth: Document) -> set[Item]:
+        """For each gold opinion, the polarity guessed for its category: on its span if there is a choice, in order."""
+        answers, turns = set(), Counter[tuple[object, ...]]()
+        for number, wanted in enumerate(truth.opinions or ()):
+            place = (wanted.category, wanted.start, wanted.end)
+            exact = [o for o in guess.opinions or () if (o.category, o.start, o.end) == place]
+            if found := exact or [o for o in guess.opinions or () if o.category == wanted.category]:
+                key = place if exact else place[:1]
+                answers.add(Item(_polarities(guess, found)[min(turns[key], len(found) - 1)], number))
+                turns[key] += 1
+        return answers

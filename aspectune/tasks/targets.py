@@ -22,6 +22,7 @@ class Targets(Task):
     role: Role = "spans"
     needs = "an opinion with a span"
     options = ("crf",)
+    objectives = ("f1", "f1_macro", "f1_overlap")
 
     def takes_part(self, document: Document) -> bool:
         return document.relevant is not False

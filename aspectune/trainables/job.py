@@ -25,6 +25,7 @@ class Job:
     share: Share
     precision: str = "auto"
     in_ray: bool = False
+    objective: str = "f1"
     phrases: dict[str, str] = field(default_factory=dict)
     preparation: Preparation = field(default_factory=Preparation)  # already applied; saved with the model
     storage: tuple[str, str] | None = None  # its URI, and the sweep's folder in it
@@ -35,7 +36,7 @@ class Job:
     def of(cls, fit: Fit) -> "Job":
         inputs, splits = fit.inputs, fit.inputs.splits
         job = cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
-        return replace(job, phrases=inputs.scheme.phrases, preparation=splits.preparation)
+        return replace(job, objective=inputs.objective, phrases=inputs.scheme.phrases, preparation=splits.preparation)
 
 
 def trial_folder(number: int, params: dict[str, Any]) -> str:
@@ -48,7 +49,7 @@ class Assignment:
     number: int
     params: dict[str, Any]
     seed: int
-    deadline: float | None = None  # Unix time after which to stop at the end of the epoch
+    deadline: float | None = None  # Unix time at which to stop, evaluate and end
     report_seconds: float = 5.0
 
 
@@ -62,9 +63,9 @@ class Epoch:
     finished: float  # Unix time
 
 
-def best_of(epochs: Sequence[Epoch]) -> Epoch:
+def best_of(epochs: Sequence[Epoch], objective: str) -> Epoch:
     """The earlier of two equals."""
-    return max(epochs, key=lambda epoch: epoch.dev["f1"])
+    return max(epochs, key=lambda epoch: epoch.dev[objective])
 
 
 Fault = Literal["trial", "too big", "node"]
@@ -76,6 +77,7 @@ class Report:
     progress: float  # share of the trial's steps
     epoch: Epoch | None = None
     done: bool = False
+    cut_short: bool = False  # by the deadline
     error: str | None = None
     fault: Fault = "trial"
     warning: str | None = None

@@ -29,9 +29,17 @@ Keep = Callable[[Network, Scheme, list[Output], Sequence[Epoch]], None]
 
 
 def fine_tune(
-    workshop: Workshop, params: Params, seed: int, out: Path, snapshots: Snapshots | None = None
+    workshop: Workshop,
+    params: Params,
+    seed: int,
+    out: Path,
+    snapshots: Snapshots | None = None,
+    deadline: float = math.inf,
 ) -> Iterator[Report]:
-    """Train, and report after every step. Whenever an epoch is reported, `out` holds the best epoch's model."""
+    """Train, and report after every step. Whenever an epoch is reported, `out` holds the best epoch's model.
+
+    The step that passes the `deadline`, in Unix time, ends its epoch and the training.
+    """
 
     def describe(scheme: Scheme, epoch: Epoch) -> None:
         job = workshop.job
@@ -39,42 +47,50 @@ def fine_tune(
         saved.describe(out, workshop.tokenizer(params.model), description)
 
     def keep(network: Network, scheme: Scheme, _: list[Output], history: Sequence[Epoch]) -> None:
-        if best_of(history) is history[-1]:
+        if best_of(history, workshop.job.objective) is history[-1]:
             saved.save_weights(out, network)
             describe(scheme, history[-1])
 
     if workshop.task.parts(workshop.scheme):
-        return _train_parts(workshop, params, seed, out, describe)
-    return _train(workshop, params, seed, keep, snapshots)
+        return _train_parts(workshop, params, seed, out, describe, deadline)
+    return _train(workshop, params, seed, keep, snapshots, deadline)
 
 
 def _train_parts(
-    workshop: Workshop, params: Params, seed: int, out: Path, describe: Callable[[Scheme, Epoch], None]
+    workshop: Workshop, params: Params, seed: int, out: Path, describe: Callable[[Scheme, Epoch], None], deadline: float
 ) -> Iterator[Report]:
     """A model per label, one after another, each kept at its own best epoch. Together they report one epoch."""
     parts = workshop.task.parts(workshop.scheme)
     kept: dict[int, list[Output]] = {}
     epochs: list[Epoch] = []
+    ends: list[Report] = []
 
     def keep(number: int, network: Network, _: Scheme, outputs: list[Output], history: Sequence[Epoch]) -> None:
-        if best_of(history[::-1]) is history[-1]:  # the later of equals, as a label that dev lacks always scores 0
+        if (
+            best_of(history[::-1], workshop.job.objective) is history[-1]
+        ):  # the later of equals, as a label that dev lacks always scores 0
             saved.save_part(out, network, number)
             kept[number] = outputs
 
     for number, part in enumerate(parts):
-        for report in _train(workshop.for_part(part), params, seed, partial(keep, number), None):
+        for report in _train(workshop.for_part(part), params, seed, partial(keep, number), None, deadline):
             epochs += [report.epoch] if report.epoch else []
+            ends += [report] if report.done else []
             yield Report((number + report.progress) / len(parts))
     outputs = side_by_side(list(kept.values()))
-    scheme, metrics = workshop.task.settle(workshop.job.dev, outputs, workshop.scheme, params.threshold)
-    loss = fmean(epoch.loss for epoch in epochs if epoch.number == params.epochs)
+    scheme, metrics = workshop.task.settle(
+        workshop.job.dev, outputs, workshop.scheme, params.threshold, workshop.job.objective
+    )
+    loss = fmean(end.epoch.loss for end in ends if end.epoch)
     seconds, peak = sum(epoch.seconds for epoch in epochs), max(epoch.peak_memory for epoch in epochs)
     whole = Epoch(params.epochs, loss, metrics, seconds, peak, time.time())
     describe(scheme, whole)
-    yield Report(1.0, whole, done=True)
+    yield Report(1.0, whole, done=True, cut_short=any(end.cut_short for end in ends))
 
 
-def _train(workshop: Workshop, params: Params, seed: int, keep: Keep, snapshots: Snapshots | None) -> Iterator[Report]:
+def _train(
+    workshop: Workshop, params: Params, seed: int, keep: Keep, snapshots: Snapshots | None, deadline: float
+) -> Iterator[Report]:
     """All randomness follows from the seed and the step's number.
 
     So a trial that continues from a snapshot ends as it would have without the break. It first reports the
@@ -105,7 +121,7 @@ def _train(workshop: Workshop, params: Params, seed: int, keep: Keep, snapshots:
     with held_within(workshop.device, workshop.memory - layout.footprint.base, layout.ceiling(longest)):
         for epoch in range(len(history) + 1, params.epochs + 1):
             order = sampler.epoch([seed, epoch])
-            loss = seconds = 0.0
+            loss = seconds = seen = 0.0
             for index in range(per_epoch):
                 started = time.perf_counter()
                 step = (epoch - 1) * per_epoch + index
@@ -114,19 +130,25 @@ def _train(workshop: Workshop, params: Params, seed: int, keep: Keep, snapshots:
                 factor = rate_factor(step, steps, params.warmup)
                 loss += len(batch) * stepper.step(rows, wanted, factor, seed=(seed, epoch, index + 1))
                 seconds += time.perf_counter() - started
+                seen += len(batch)
                 yield Report((step + 1) / steps)
+                if is_late := time.time() > deadline and step + 1 < steps:
+                    break
+            is_last = is_late or epoch == params.epochs
 
             with stepper.paused():
                 started = time.perf_counter()
                 outputs = network.infer(dev)
                 if not all(np.isfinite(output.probabilities).all() for output in outputs):
                     raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
-                scheme, metrics = workshop.task.settle(workshop.job.dev, outputs, workshop.scheme, params.threshold)
-                seconds += time.perf_counter() - started
-                history.append(
-                    Epoch(epoch, loss / len(order), metrics, seconds, read_peak(workshop.device), time.time())
+                scheme, metrics = workshop.task.settle(
+                    workshop.job.dev, outputs, workshop.scheme, params.threshold, workshop.job.objective
                 )
+                seconds += time.perf_counter() - started
+                history.append(Epoch(epoch, loss / seen, metrics, seconds, read_peak(workshop.device), time.time()))
                 keep(network, scheme, outputs, history)
-                if snapshots and epoch < params.epochs:
+                if snapshots and not is_last:
                     snapshots.save(stepper, history)
-            yield Report(epoch / params.epochs, history[-1], done=epoch == params.epochs)
+            yield Report(epoch / params.epochs, history[-1], done=is_last, cut_short=is_late)
+            if is_last:
+                return

@@ -27,8 +27,8 @@ class Snapshots:
     They only save time, so trouble with them becomes a `warning`, and the trial goes on without.
     """
 
-    def __init__(self, connect: Callable[[], Storage], model: Path) -> None:
-        self._connect, self._model = connect, model
+    def __init__(self, connect: Callable[[], Storage], model: Path, objective: str = "f1") -> None:
+        self._connect, self._model, self._objective = connect, model, objective
         self._uploaded_best = 0
         self.warning: str | None = None
 
@@ -41,7 +41,7 @@ class Snapshots:
 
     def save(self, stepper: Stepper, history: list[Epoch]) -> None:
         """Call it while the stepper is paused."""
-        best, folder = best_of(history).number, f"epoch-{len(history)}"
+        best, folder = best_of(history, self._objective).number, f"epoch-{len(history)}"
         try:
             for path in self._model.iterdir() if best != self._uploaded_best else ():
                 self._storage.upload(path, f"best-{best}/{path.name}")
@@ -77,7 +77,7 @@ class Snapshots:
         for file in (_WEIGHTS, _OPTIMIZER, _HISTORY):
             self._storage.download(f"{folder}/{file}", scratch / file)
         snapshot = Snapshot(scratch)
-        best = best_of(snapshot.history).number
+        best = best_of(snapshot.history, self._objective).number
         if not (files := self._storage.names(f"best-{best}")):
             raise FileNotFoundError(f"best-{best} is missing")
         for file in files:

@@ -1,5 +1,6 @@
 """The Ray Tune trainable: one reused worker that runs trial after trial."""
 
+import math
 import os
 import shutil
 import time
@@ -54,12 +55,10 @@ class FineTuneTrainable(tune.Trainable):
             self._workshop = self._workshop or self._open_workshop()
         except Exception as error:
             raise _UnfitNode(str(error) if isinstance(error, SweepError) else cause(error)) from error
-        snapshots = Snapshots(partial(Storage, *job.storage, folder), self._model) if job.storage else None
-        params, is_fresh = Params(**assignment.params), False
-        for report in fine_tune(self._workshop, params, assignment.seed, self._model, snapshots):
-            is_fresh |= report.epoch is None  # past the epochs that a snapshot repeats
-            if report.epoch and is_fresh and assignment.deadline and time.time() > assignment.deadline:
-                report = replace(report, done=True)
+        storage = job.storage and partial(Storage, *job.storage, folder)
+        snapshots = Snapshots(storage, self._model, job.objective) if storage else None
+        params, deadline = Params(**assignment.params), assignment.deadline or math.inf
+        for report in fine_tune(self._workshop, params, assignment.seed, self._model, snapshots, deadline):
             if report.epoch and snapshots:
                 report, snapshots.warning = replace(report, warning=snapshots.warning), None
             yield report
@@ -84,7 +83,8 @@ class FineTuneTrainable(tune.Trainable):
                 raise
             traceback.print_exc()
             report = _failure(error)
-        return {"report": report, "worker": ray.get_runtime_context().current_actor, "done": report.done}
+        worker = ray.get_runtime_context().current_actor
+        return {"number": self._assignment.number, "report": report, "worker": worker, "done": report.done}
 
     def model_files(self) -> dict[str, int]:
         """The best epoch's files and their sizes. The driver fetches them if the trial leads."""

@@ -1,0 +1,42 @@
+"""When a running trial has no hope left of winning.
+
+Epochs are searched and the rate decays, so a short schedule is ahead of a long one at the same epoch. Trials
+are therefore compared at the same share of their own schedules, and by where they may end, not where they are.
+"""
+
+from collections.abc import Iterable
+from itertools import accumulate
+
+import numpy as np
+
+from aspectune.search.trial import Trial
+
+FIRST_EPOCH = 2  # one epoch shows no trend
+EXAMPLES = 2  # complete trials that must have shown what the rest of a schedule can bring
+QUANTILE = 0.5
+MOMENTUM = 0.5  # how much of its last gain a trial is trusted to repeat in each epoch that is left
+CLIMBING = 0.1  # a last gain of this share of the score means that the trial is still taking off
+_RECENT = 50  # enough examples, and a cost that does not grow with the sweep
+
+
+def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
+    """Whether it stays below the leader both if it gains as others did from here, and if it keeps its pace."""
+    done, planned = trial.epochs_run, trial.params["epochs"]
+    if trial.baseline or trial.confirms is not None or not FIRST_EPOCH <= done < planned:
+        return False
+    complete = [t for t in others if t.state == "complete" and t.confirms is None and not t.cut_short]
+    examples = [other for other in complete if not other.baseline][-_RECENT:]
+    if len(examples) < EXAMPLES:
+        return False
+    usual = float(np.quantile([_gain_after(other, done / planned) for other in examples], QUANTILE))
+    curve = trial.curve
+    pace = curve[-1] - max(curve[:-1])
+    if pace > CLIMBING * curve[-1]:
+        return False
+    own = MOMENTUM * pace * (planned - done)
+    return max(curve) + max(usual, own) < max(other.score or 0.0 for other in complete)
+
+
+def _gain_after(trial: Trial, share: float) -> float:
+    best = list(accumulate(trial.curve, max))
+    return best[-1] - float(np.interp(share * len(best), range(len(best) + 1), [0.0, *best]))
