@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import aspectune
 from aspectune.data.read import read_labelled
+from aspectune.data.reading import Reading
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "aspectune" / "data" / "sample"
@@ -14,6 +16,13 @@ COMMAND = [sys.executable, "-m", "aspectune"]
 
 def sample(split):
     return read_labelled(SAMPLE / f"{split}.jsonl").documents
+
+
+def read(content, encoding="utf-8", **reading):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data")  # no extension: the content tells the format
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return read_labelled(path, Reading(**reading))
 
 
 def sample_flags(task="aspects", model=TINY):

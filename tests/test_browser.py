@@ -20,8 +20,8 @@ def page():
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[only_loopback, "--no-proxy-server"])
         page = browser.new_page(viewport={"width": 1400, "height": 800})
-        page.set_default_timeout(90_000)
-        expect.set_options(timeout=90_000)
+        page.set_default_timeout(30_000)
+        expect.set_options(timeout=30_000)
         yield page
         browser.close()
 
@@ -31,18 +31,30 @@ def picture(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def test_the_ui_lists_the_trials_under_their_sweep_and_compares_two(sweep, page):
+def row(page, name):
+    return page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
+
+
+def test_the_ui_ranks_the_trials_compares_two_and_leads_from_one_to_its_sweep(sweep, page):
     with mlflow_ui(sweep.path, None) as (address, _):
         page.goto(address)
-        expect(page.get_by_role("link", name="run 1", exact=True)).to_be_visible()
-        for name in ("run 1-0-baseline", "run 1-1"):
-            row = page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
-            row.get_by_role("checkbox").check()
+        expect(page.get_by_text("5 matching runs")).to_be_visible()
+        expect(page.get_by_role("gridcell", name=str(sweep.best["dev"]["f1"])).first).to_be_visible()
+        ranked = sorted(sweep.status["trials"], key=lambda trial: (-trial["score"], -trial["number"]))
+        names = [f"run 1-{trial['number']}" + "-baseline" * trial["baseline"] for trial in ranked]
+        places = [int(row(page, name).get_attribute("row-index")) for name in names]
+        assert places == sorted(places)
         picture(page, "runs")
-        page.get_by_role("button", name="Compare").click()
+        for name in names[:2]:
+            row(page, name).locator(".ag-checkbox-input").check()
+        page.get_by_role("button", name="Compare", exact=True).click()
         expect(page.get_by_text("Comparing 2 Runs")).to_be_visible()
         expect(page.get_by_role("row").filter(has_text="learning_rate").last).to_be_attached()
         picture(page, "compare")
+
+        page.goto(address.partition("/runs")[0] + f"/runs/{ranked[0]['run_id']}")
+        parent = page.locator(f"a[href$='{sweep.status['run_id']}']").first
+        expect(parent).to_have_text("run 1")
 
 
 def test_the_report_opens_without_an_error_or_a_request(sweep, page, tmp_path):

@@ -20,7 +20,8 @@ def test_help_imports_nothing_heavy():
     assert imported_by("--help") == set()
 
 
-def test_score_imports_nothing_heavy():
+def test_check_and_score_import_nothing_heavy():
+    assert imported_by("check", SAMPLE / "dev.jsonl", "--task=targets") == set()
     assert imported_by("score", SAMPLE / "dev.jsonl", SAMPLE / "dev.jsonl", "--task=targets") == set()
 
 

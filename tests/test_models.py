@@ -195,3 +195,15 @@ def test_weights_that_do_not_match_the_config_are_refused(model, tmp_path):
     path.write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(InputError, match="cannot be found or loaded"):
         resolve(str(path.parent))
+
+
+def test_loading_a_model_runs_no_code_from_it(model, tmp_path):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    (copy / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = json.loads((copy / "config.json").read_text())
+    custom = {"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config", "AutoModel": "custom.Model"}}
+    (copy / "config.json").write_text(json.dumps(config | custom))
+    for load in (aspectune.load, resolve):
+        with pytest.raises(InputError):
+            load(str(copy))
+    assert not (tmp_path / "ran").exists()

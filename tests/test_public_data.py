@@ -16,6 +16,7 @@ from aspectune.files import sha256
         ("germeval2017/test_dia-2017-09-15.xml", 1842, 2080),
         ("germeval2017/test_TIMESTAMP1.tsv", 2566, 3261),
         ("germeval2017/dev_v1.4.tsv", 2584, 2763),
+        ("casa/train_preprocess.csv", 810, 6 * 810),
         ("mams/MAMS-ACSA/train.xml", 3149, 7090),
         ("mams/MAMS-ATSA/train.xml", 4297, 11186),
         ("semeval2014/Laptops_Test_Gold.xml", 800, 654),

@@ -1,24 +1,15 @@
 import json
-import tempfile
-from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
 import pytest
+from helpers import read
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aspectune import InputError
 from aspectune.data.document import Document, Opinion
 from aspectune.data.jsonl import to_line
-from aspectune.data.read import read_labelled
 from aspectune.data.split import hold_out
-
-
-def read(content, encoding="utf-8"):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "data")  # no extension: the content tells the format
-        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
-        return read_labelled(path)
 
 
 def germeval(text, **attributes):
@@ -52,7 +43,7 @@ def test_offsets_are_checked_and_repairs_counted(text, attributes, span, repair,
     (opinion,) = file.documents[0].opinions
     assert opinion.category == "Zugfahrt"
     assert (None if opinion.start is None else text[opinion.start : opinion.end]) == span
-    assert [repair in what for what in file.repairs] == ([True] if repair else [])
+    assert [repair in what for what in file.source.repairs] == ([True] if repair else [])
     assert ("first at line 3" in caplog.text) == bool(repair)
 
 
@@ -60,7 +51,7 @@ def test_offsets_are_checked_and_repairs_counted(text, attributes, span, repair,
 def test_misspelt_polarities(written, meant):
     file = read(germeval("x", polarity=written))
     assert file.documents[0].opinions[0].polarity == meant
-    assert sum(file.repairs.values()) == 1
+    assert sum(file.source.repairs.values()) == 1
 
 
 def test_tsv_has_no_quoting_and_a_varying_number_of_columns():
@@ -101,12 +92,12 @@ def test_encodings_and_windows_line_ends(content, encoding):
     ("content", "message"),
     [
         ("", ":1: the file is empty"),
-        ("\ntext,label\na,b", ":2: no known format"),
-        (b"PK\x03\x04\x00", "not a text file"),
+        (b"\x89PNG\x00\x00", "not a text file"),
+        (b"PK\x03\x04\x00", "not a readable XLSX"),
         ('{"text": "ü"}\n'.encode() + b'{"text": "\xfc"}', ":2: bytes that are not valid utf-8"),
-        ('[{"text": "a"}]', "one JSON array"),
+        ('[{"text": "a", "label": "b"},', "array is not closed"),
         ('{"text": "a"}\n{"text": ', ":2: not valid JSON"),
-        ('{"review": "a"}', ':1: no "text"'),
+        ('{"text": "a"}\n{"review": "a"}', ':2: no "text"'),
         ('{"text": 5}', '"text" is 5'),
         ('{"text": "a", "relevant": "maybe"}', "Write true or false"),
         ('{"text": "a", "opinions": ["food"]}', "Write an object"),
@@ -133,7 +124,7 @@ def test_bad_files_name_the_place(content, message):
 def test_unknown_keys_and_half_emoji_are_reported():
     file = read(json.dumps({"text": "a\ud83d", "opinion": []}))
     assert file.documents[0].text == "a\ufffd"
-    assert len(file.repairs) == 2
+    assert len(file.source.repairs) == 2
 
 
 @st.composite
@@ -159,7 +150,7 @@ def test_right_xml_offsets_are_never_moved(case):
     text, start, end = case
     file = read(germeval(text, target=text[start:end], from_=start, to=end))
     assert file.documents[0].opinions == (Opinion("Zugfahrt", "negative", start, end),)
-    assert not file.repairs
+    assert not file.source.repairs
 
 
 def test_hold_out_is_reproducible_and_keeps_reviews_and_copies_together():

@@ -115,7 +115,7 @@ def test_the_ui_serves_the_sweep_and_stops(sweep):
         try:
             server, _, page = ui.stdout.readline().strip().partition("/#")
             assert server.startswith("http://127.0.0.1:")
-            assert page.endswith("/runs?workflowType=machine_learning")
+            assert "/runs?workflowType=machine_learning" in page
             with urllib.request.urlopen(f"{server}/api/2.0/mlflow/runs/get?run_id={sweep.status['run_id']}") as reply:
                 assert json.load(reply)["run"]["info"]["run_name"] == "run 1"
             children = ui.children(recursive=True)

@@ -59,6 +59,8 @@ def test_flags_win_and_their_paths_start_where_the_user_stands(tmp_path):
         ("budget: {time: 90}", "a duration with its unit"),
         ("budget: 20", "Write `key: value` for trials, time"),
         ("seed: &a 1\nkeep: *a", "aliases are not read"),
+        ("seed: " + "[" * 99, "nested over 32 deep"),
+        ("search: {objective: recall}", "Write f1 or f1_macro"),
         ("seed: [1", "not valid YAML"),
     ],
 )
@@ -88,7 +90,8 @@ def test_examples_are_valid(path):
 
 
 def test_each_of_several_tasks_takes_what_applies_to_it(tmp_path):
-    data = "data: {train: t.xml, level: text, drop: [A, 'B:neutral'], only_with_spans: yes, phrases: {'A#B': the a}}"
+    data = "data: {train: t.xml, level: text, drop: [A, 'B:neutral'], only_with_spans: yes, "
+    data += "phrases: {'A#B': the a}, columns: {text: T, id: []}, delimiter: tab}"
     (tmp_path / "s.yaml").write_text(
         f"task: [targets, pair-aspect]\n{data}\nspace: {{model: m, crf: on, undersample: 2}}"
     )

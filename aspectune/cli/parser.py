@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aspectune import __version__
+from aspectune.data.reading import ROLES
 
 _TASKS = "relevance, polarity, aspects, aspect-polarity, targets, pair-aspect, pair-polarity, pair-combined, per-aspect"
 
@@ -45,6 +46,11 @@ def build_parser() -> ArgumentParser:
     demo = command("demo", "training", "run a short real sweep on the bundled sample")
     demo.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under sweeps/")
     _add_overrides(demo)
+
+    check = command("check", "checking", "show what is in labelled files, and what is wrong with them")
+    check.add_argument("files", nargs="+", type=Path, metavar="FILE", help="train first, then dev and test")
+    check.add_argument("--task", help="also find what this task cannot use")
+    _add_data_flags(check)
 
     plan = command("plan", "training", "show the space, what fits in memory, and the expected time and disk")
     plan.add_argument("--gpu", metavar="MEMORY", help="plan for one GPU that is not here, such as 16GiB")
@@ -105,9 +111,9 @@ def _add_browsing(command: Callable[..., ArgumentParser]) -> None:
 
 
 def _add_using(command: Callable[..., ArgumentParser]) -> None:
-    evaluate = command("evaluate", "using", "score one or more models on labelled files")
-    predict = command("predict", "using", "label texts", json=False)
-    score = command("score", "using", "score predictions against gold labels, also by the shared tasks' rules")
+    evaluate = command("evaluate", "judging", "score one or more models on labelled files")
+    predict = command("predict", "predicting", "label texts", json=False)
+    score = command("score", "judging", "score predictions against gold labels, also by the shared tasks' rules")
     for sub in (evaluate, predict):
         sub.add_argument("model", metavar="MODEL", help="a saved model, or a sweep's folder")
         sub.add_argument("--then", action="append", default=[], metavar="MODEL", help="the next model of a chain")
@@ -123,19 +129,38 @@ def _add_using(command: Callable[..., ArgumentParser]) -> None:
         "file", nargs="?", default="-", metavar="FILE", help="a data file or plain text; default: stdin"
     )
     predict.add_argument("--text", action="store_true", help="take each line as a text, whatever it looks like")
-    predict.add_argument("--format", choices=("jsonl", "germeval-xml", "germeval-tsv", "semeval-xml"), default="jsonl")
+    formats = ("jsonl", "csv", "tsv", "xlsx", "germeval-xml", "germeval-tsv", "semeval-xml")
+    predict.add_argument("--format", choices=formats, help="default: by the ending of --out, else jsonl")
+    predict.add_argument("--out", type=Path, metavar="FILE", help="a new file; default: stdout")
     score.add_argument("predicted", type=Path, metavar="PREDICTED")
     score.add_argument("gold", type=Path, metavar="GOLD")
     score.add_argument("--task", required=True, help=_TASKS)
-    for sub in (evaluate, predict, score):
-        sub.add_argument("--level", choices=("sentence", "text"), help="`text` joins each review's sentences")
+    _add_data_flags(predict, is_labelled=False)
     for sub in (evaluate, score):
-        sub.add_argument("--drop", action="append", default=[], metavar="NAME", help="a category, polarity or label")
-        sub.add_argument("--only-with-spans", action="store_true", help="leave out documents with no gold span")
+        _add_data_flags(sub)
         sub.add_argument("--per-label", action="store_true", help="add each label's scores and support")
 
 
+def _add_data_flags(parser: ArgumentParser, is_labelled: bool = True) -> None:
+    group = parser.add_argument_group("reading the data")
+    group.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help=f"a table's column for one of: {', '.join(ROLES)}; may be repeated",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of an XLSX file")
+    group.add_argument("--delimiter", metavar="MARK", help="between the cells of a CSV file: , ; | or tab")
+    group.add_argument("--separator", metavar="MARK", help="between the labels in a cell")
+    group.add_argument("--level", choices=("sentence", "text"), help="`text` joins each review's sentences")
+    if is_labelled:
+        group.add_argument("--drop", action="append", default=[], metavar="NAME", help="a category, polarity or label")
+        group.add_argument("--only-with-spans", action="store_true", help="leave out documents with no gold span")
+
+
 def _add_overrides(parser: ArgumentParser) -> None:
+    _add_data_flags(parser)
     parser.add_argument("--task", action="append", help=f"{_TASKS}; may be repeated")
     parser.add_argument("--train", action="append", metavar="FILE", help="labelled data; may be repeated")
     parser.add_argument("--dev", action="append", metavar="FILE", help="default: held out of train")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from aspectune.cli import display, scores, winners
+from aspectune.cli import data_flags, display, scores, winners
 from aspectune.cli.progress import SweepProgress, train_progress
 from aspectune.errors import InputError
 from aspectune.spaces import values
@@ -18,7 +18,11 @@ _DEMO = Path(__file__).parents[1] / "data" / "sample" / "demo.yaml"
 
 def _overrides(args: Namespace) -> list[Override]:
     flags = {name: getattr(args, name) for name in ("task", "train", "dev", "model", "trials", "time")}
-    return [*shortcuts("--", **flags, test=_tests(args.test)), *map(parse_assignment, args.set)]
+    return [
+        *shortcuts("--", **flags, test=_tests(args.test)),
+        *data_flags.overrides(args),
+        *map(parse_assignment, args.set),
+    ]
 
 
 def _tests(flags: list[str] | None) -> list[str] | dict[str, str] | None:

@@ -1,6 +1,6 @@
 """The one shape that every format is read into and every prediction takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 NO_CATEGORY = "(term)"  # stands in where a format has spans without categories
@@ -34,6 +34,7 @@ class Document:
     opinions: tuple[Opinion, ...] | None = None
     group: str | None = None
     confidence: float | None = field(default=None, compare=False, kw_only=True)  # in `relevant` or `polarity`
+    cells: Mapping[str, object] | None = field(default=None, compare=False, kw_only=True)  # its row in a table
     place: str = field(default="", compare=False)  # file and line, for messages
 
 

@@ -7,7 +7,15 @@ from aspectune.errors import brief
 
 _POLARITIES = {name: name for name in ("positive", "negative", "neutral", "conflict")}
 _POLARITIES["positve"] = "positive"  # in GermEval's train split
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_POLARITY_WORDS = {  # which tell a polarity from a category; they keep their own spelling
+    *_POLARITIES,
+    *("pos", "neg", "neu", "mixed", "positiv", "negativ", "positif", "negatif", "négatif", "neutre", "netral"),
+    *("positivo", "negativo", "neutro"),
+}
+_TRUTH = {
+    **dict.fromkeys(("true", "yes", "y", "1", "1.0", "x", "wahr", "ja", "vrai", "oui"), True),
+    **dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non"), False),
+}
 
 
 def read_category(source: Source, line: int, value: str | None) -> str:
@@ -24,12 +32,16 @@ def read_polarity(source: Source, line: int, value: str | None) -> str | None:
     if value is None or not value.strip():
         return None
     polarity = unicodedata.normalize("NFC", value.strip())
-    polarity = _POLARITIES.get(polarity.lower(), polarity)
+    polarity = _POLARITIES.get(polarity.lower(), polarity.lower() if is_polarity(polarity) else polarity)
     if ":" in polarity:
         raise source.error(line, f"the polarity {brief(value)} holds a colon. Rename it without one.")
     if polarity != value:
         source.repair(line, f"polarity {brief(value)} read as {brief(polarity)}")
     return polarity
+
+
+def is_polarity(value: str) -> bool:
+    return value.lower() in _POLARITY_WORDS
 
 
 def is_truth(value: str) -> bool:

@@ -71,6 +71,7 @@ def _joined(sentences: list[Document]) -> Document:
     return replace(
         first,
         id=first.id if first.group is None else first.group,
+        cells=None,
         text=" ".join(sentence.text for sentence in sentences),
         relevant=True if True in relevance else None if None in relevance else False,
         polarity=_merged(sentence.polarity for sentence in sentences),

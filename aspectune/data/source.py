@@ -5,10 +5,14 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
+from aspectune.data import limits
+from aspectune.data.reading import Reading
 from aspectune.errors import InputError
+from aspectune.units import format_size
 
 log = logging.getLogger(__name__)
 
@@ -20,20 +24,35 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_UNMARKED = ((rb"(?:[^\0]\0){4}", "utf-16-le"), (rb"(?:\0[^\0]){4}", "utf-16-be"))
+
+Use = Literal["gold", "predictions", "texts", "texts with aspects"]
+"""What a file is read as. Texts are to be labelled, so each row of a table is one, with its cells."""
 
 
 class Source:
-    def __init__(self, path: Path, name: str | None = None) -> None:
+    def __init__(self, path: Path, name: str | None = None, reading: Reading | None = None, use: Use = "gold") -> None:
         self.path = path
         self.name = name or str(path)
+        self.reading, self.use = reading or Reading(), use
         self.repairs: Counter[str] = Counter()
-        self._first_line: dict[str, int] = {}
+        self.first_line: dict[str, int] = {}  # of each kind of repair
+        self.layout = ""  # what a table's columns were taken for
         try:
-            self._encoding = self._find_encoding()
+            self.size = path.stat().st_size
+            with path.open("rb") as stream:
+                self.head = stream.read(CHUNK)
         except FileNotFoundError:
             raise InputError(f"{self.name}: no such file. Check the path.") from None
         except OSError as error:
             raise InputError(f"{self.name}: cannot be read ({error.strerror}). Name a data file.") from None
+        self.require_size(self.size)
+
+    def require_size(self, size: int, limit: int = limits.FILE_BYTES) -> None:
+        if size > limit:
+            raise InputError(
+                f"{self.name}: it holds {format_size(size)}, and the limit is {format_size(limit)}. Split it."
+            )
 
     def place(self, line: int) -> str:
         return f"{self.name}:{line}"
@@ -43,11 +62,13 @@ class Source:
 
     def repair(self, line: int, what: str) -> None:
         self.repairs[what] += 1
-        self._first_line.setdefault(what, line)
+        self.first_line.setdefault(what, line)
 
     def report_repairs(self) -> None:
+        if self.layout:
+            log.info("%s: %s", self.name, self.layout)
         for what, count in self.repairs.items():
-            log.warning("%s: %d x %s (first at line %d)", self.name, count, what, self._first_line[what])
+            log.warning("%s: %d x %s (first at line %d)", self.name, count, what, self.first_line[what])
 
     def _open(self) -> TextIO:
         return self.path.open(encoding=self._encoding)
@@ -58,15 +79,21 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         with self._open() as stream:
-            for number, line in enumerate(stream, 1):
+            for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_CHARACTERS), ""), 1):
+                if len(line) == limits.LINE_CHARACTERS:
+                    raise self.error(
+                        number, f"the line has over {len(line):,} characters. Put a document on each line."
+                    )
                 yield number, line.removesuffix("\n")
 
-    def _find_encoding(self) -> str:
-        with self.path.open("rb") as stream:
-            head = stream.read(CHUNK)
+    @cached_property
+    def _encoding(self) -> str:
+        head = self.head
         marked = next((encoding for mark, encoding in _MARKS if head.startswith(mark)), None)
         if marked is None and b"\0" in head:
-            raise self.error(1, "this is not a text file. Save it as UTF-8 JSON Lines, XML or TSV.")
+            marked = next((name for pattern, name in _UNMARKED if re.match(pattern, head)), None)
+            if marked is None:
+                raise self.error(1, "this is not a text file. Save it as CSV, XLSX, Parquet or JSON Lines.")
         encoding = marked or "utf-8"
         line, has_accents = self._try_decoding(encoding)
         if line is None:
@@ -80,7 +107,7 @@ class Source:
                     if not declared:
                         self.repair(line, "file is not UTF-8, read as Windows-1252")
                     return fallback
-            except LookupError:
+            except (LookupError, ValueError):
                 raise self.error(1, f"unknown encoding '{fallback}'. Save the file as UTF-8.") from None
         raise self.error(line, f"bytes that are not valid {encoding}. Save the file as UTF-8.")
 

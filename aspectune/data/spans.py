@@ -1,7 +1,7 @@
-"""Offsets of opinion targets in the shared tasks' XML, checked against the text they point into."""
+"""Offsets of opinion targets, checked against the text they point into."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from aspectune.data.source import Source
 from aspectune.errors import brief
@@ -46,6 +46,18 @@ def read_span(source: Source, line: int, text: str, attributes: Mapping[str, str
         source.repair(line, "target not found in the text, offsets kept")
         return start, end
     source.repair(line, "offsets unusable and target not found, opinion kept without a span")
+    return NO_SPAN
+
+
+def locate(source: Source, line: int, text: str, target: str, taken: Container[int | None]) -> Span:
+    """The span of a target that is given without offsets: its first occurrence that is free, as a word if it is one."""
+    pattern = r"\s+".join(map(re.escape, target.split()))
+    for whole in (rf"(?<!\w){pattern}(?!\w)", pattern):
+        if spans := [match.span() for match in re.finditer(whole, text, re.IGNORECASE)]:
+            if len(spans) > 1:
+                source.repair(line, "target without offsets occurs more than once, taken in order")
+            return next((span for span in spans if span[0] not in taken), spans[0])
+    source.repair(line, "target not found in the text, opinion kept without a span")
     return NO_SPAN
 
 

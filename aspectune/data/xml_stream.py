@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
+from aspectune.data.limits import DEPTH
 from aspectune.data.source import Source
-
-MAX_DEPTH = 32
 
 
 @dataclass(slots=True)
@@ -49,8 +48,8 @@ def records(source: Source, tag: str) -> Iterator[Element]:
         line = parser.CurrentLineNumber
         if len(stack) == 1 and name != tag:
             raise source.error(line, f"found <{name}> where <{tag}> belongs. Rename or remove it.")
-        if len(stack) > MAX_DEPTH:
-            raise source.error(line, f"elements nest more than {MAX_DEPTH} deep. Check for unclosed tags.")
+        if len(stack) > DEPTH:
+            raise source.error(line, f"elements nest more than {DEPTH} deep. Check for unclosed tags.")
         stack.append(Element(name, attributes, line))
 
     def end(_name: str) -> None:

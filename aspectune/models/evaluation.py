@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 def evaluate(pipeline: Pipeline, file: DataFile, preparation: Preparation, aspects: Aspects = ()) -> Metrics:
     """A chain gets the scores of the last task that it answers, and under `tasks` those of each."""
+    file = file.spelt_as(pipeline.names)
     gold, origin = preparation.apply(file.documents), str(file.path)
     question = pipeline.question(categories_in(gold), aspects)
     announce(pipeline, question, origin)
@@ -31,7 +32,7 @@ def evaluate(pipeline: Pipeline, file: DataFile, preparation: Preparation, aspec
         ]
 
     def official(task: Task, predicted: Sequence[Document], truths: Sequence[Document]) -> Metrics:
-        return RULES[file.shared_task](task, predicted, truths) if file.shared_task else {}
+        return RULES[file.format.shared_task](task, predicted, truths) if file.format.shared_task else {}
 
     if len(pipeline.stages) == 1:
         (stage,), (scheme,) = pipeline.stages, question.schemes

@@ -7,9 +7,10 @@ from typing import Any
 
 from aspectune.data.document import Document, Opinion
 from aspectune.data.jsonl import to_record, whole_characters
+from aspectune.data.spelling import folded
 from aspectune.errors import InputError, brief
 from aspectune.models.predictor import CHUNK, Predictor
-from aspectune.tasks.base import Role, Scheme
+from aspectune.tasks.base import Role, Scheme, split_pair
 from aspectune.tasks.pairs import phrase_of
 
 Aspects = Sequence[str] | Mapping[str, str | None]
@@ -38,6 +39,13 @@ class Pipeline:
                 raise InputError(f"{stage.folder}: a pair-polarity model needs its {role} first. Put it before that.")
         self.needs_aspects = _GIVEN in self.roles and not {"aspects", "spans"} & set(self.roles)
 
+    @property
+    def names(self) -> list[str]:
+        """The categories and polarities that the models know."""
+        schemes = [stage.description.scheme for stage in self.stages]
+        labels = [label for scheme in schemes for label in (*scheme.labels, *scheme.categories)]
+        return [name for label in labels for name in (label, *split_pair(label))]
+
     def predict(self, texts: Iterable[str], aspects: Aspects = ()) -> list[dict[str, Any]]:
         """One record per text, as `aspectune predict` writes them. Ids count from 1."""
         if isinstance(texts, str) or isinstance(aspects, str):
@@ -53,7 +61,10 @@ class Pipeline:
 
     def question(self, in_data: Collection[str], aspects: Aspects = ()) -> Question:
         """What to ask about data that has the categories `in_data`: the user's `aspects`, if there are any."""
-        in_data = set(in_data).difference(*(stage.description.preparation.drop for stage in self.stages))
+        spelt = {folded(name): name for name in self.names}
+        in_data = {spelt.get(folded(name), name) for name in in_data}.difference(
+            *(stage.description.preparation.drop for stage in self.stages)
+        )
         schemes = [stage.task.asking(stage.description.scheme, in_data) for stage in self.stages]
         if not aspects:
             return Question(schemes)

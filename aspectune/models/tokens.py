@@ -14,6 +14,7 @@ from aspectune.tasks.base import Example
 Ids = NDArray[np.int32]
 
 _CHUNK = 128  # the tokenizer's own output is many times the size of what is kept of it
+_MOST_CHARACTERS = 200_000  # far more than any max_length reads; the tokenizer would work through all the rest
 _NONE = np.zeros(0, dtype=np.int32)
 OVERLAP = 0.25  # of a window, with the next
 
@@ -46,7 +47,7 @@ def tokenize(tokenizer: Any, examples: Sequence[Example], max_length: int) -> li
     rows = []
     for start in range(0, len(examples), _CHUNK):
         chunk = examples[start : start + _CHUNK]
-        encodings = tokenizer([example.text for example in chunk], **options).encodings
+        encodings = tokenizer([e.text if e.words else e.text[:_MOST_CHARACTERS] for e in chunk], **options).encodings
         for example, encoding in zip(chunk, encodings, strict=True):
             if example.phrases is not None:
                 rows.append(_pairs(encoding.ids, [frame(phrase) for phrase in example.phrases], max_length))

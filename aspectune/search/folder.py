@@ -89,7 +89,12 @@ class SweepFolder:
             created=time.time(),
             tracking_uri=tracking_uri,
             data=[
-                {"path": str(f.path.resolve()), "sha256": f.sha256, "documents": len(f.documents), "repairs": f.repairs}
+                {
+                    "path": str(f.path.resolve()),
+                    "sha256": f.sha256,
+                    "documents": len(f.documents),
+                    "repairs": dict(f.source.repairs),
+                }
                 for f in inputs.splits.files
             ],
             versions=versions(_LIBRARIES),

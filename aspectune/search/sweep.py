@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Protocol
 
+from aspectune.data.read import read_labelled
 from aspectune.errors import InputError, SweepError, is_disk_full
 from aspectune.files import require_space, require_unused
 from aspectune.models.encoder import resolve
@@ -63,7 +64,8 @@ def run_sweep(
     """Search each task in turn, and return what `best` would. All input is checked before a folder is made."""
     require_unused(out)
     tracking_uri, address, find = store.chosen_uri(), address or LOCAL, cache(resolve)
-    checked = [(spec, read_inputs(spec, find)) for spec in specs]
+    read = cache(partial(read_labelled, reading=specs[0].reading))
+    checked = [(spec, read_inputs(spec, find, read)) for spec in specs]
     earlier = {spec.task: read_earlier(spec, inputs) for spec, inputs in checked}
     require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
     with _site(address) as site:

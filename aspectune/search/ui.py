@@ -1,5 +1,6 @@
 """The MLflow UI, served on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -9,39 +10,63 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 import psutil
 
 from aspectune.errors import InputError, SweepError, cause
 from aspectune.search import results, store, suite
 from aspectune.search.folder import SweepFolder
+from aspectune.spaces.dimensions import fixed_values
 from aspectune.spaces.sweep_file import SweepSpec
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 120
+_VIEW = "aspectune"
 
 
 @contextmanager
 def mlflow_ui(sweep: Path | None, port: int | None) -> Iterator[tuple[str, "subprocess.Popen[bytes] | None"]]:
     """The address of the runs table, and the server if one had to be started for it."""
-    folder = None
-    for path in (suite.members(sweep) or [sweep]) if sweep else ():
+    paths = (suite.members(sweep) or [sweep]) if sweep else []
+    for path in paths:
         results.status(path)  # completes its record
-        folder = SweepFolder(path)
+    folders = list(map(SweepFolder, paths))
+    folder = folders[0] if folders else None
     uri = folder.manifest.tracking_uri if folder else store.chosen_uri()
     from aspectune.search.tracking import connect
 
     try:
-        _, experiment_id = connect(uri, folder.spec.experiment if folder else SweepSpec.experiment)
+        client, experiment_id = connect(uri, folder.spec.experiment if folder else SweepSpec.experiment)
     except Exception as error:  # MLflow, SQLAlchemy and the database's driver each have their own types
         raise SweepError(f"MLflow at {uri} cannot be reached ({cause(error)[:200]}). Check that it is up.") from None
     page = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    with suppress(Exception):  # a store that we may only read still has the plain table
+        client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_view(folders)))
+        page += f"&viewStateShareKey={_VIEW}"
     if store.is_server(uri):
         yield uri.rstrip("/") + page, None
         return
     port = _free_port(port)
     with mlflow_server(store.with_password(uri), port) as server:
         yield f"http://{_HOST}:{port}{page}", server
+
+
+def _view(folders: list[SweepFolder]) -> dict[str, Any]:
+    """MLflow's own table hides every score and setting. One sweep's trials are ranked; several sweeps stay nested."""
+    spaces = [space for folder in folders for space in folder.spaces.values()]
+    searched = {name for space in spaces for name in space.keys() - fixed_values(space).keys()}
+    searched |= {"model"} if len(spaces) > len(folders) else set()
+    params = [f"params.`{name}`" for name in searched or ("learning_rate", "batch_size", "epochs")]
+    view = {
+        "selectedColumns": ["metrics.`score`", "metrics.`best_epoch`", *params],
+        "runsExpanded": {folder.known_runs()["run_id"]: True for folder in folders},
+        "runsHiddenMode": "SHOW_ALL",
+    }
+    if len(folders) != 1:
+        return view
+    only = f"tags.`aspectune.sweep` = '{folders[0].manifest.id}'"
+    return {**view, "searchFilter": only, "orderByKey": "metrics.`score`", "orderByAsc": False}
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def read_earlier(spec: SweepSpec, inputs: Inputs) -> dict[str, Any] | None:
 
     def basis(of: SweepSpec, hashes: list[str]) -> tuple[object, ...]:
         seen = hashes[: len(of.train) + len(of.dev)]
-        return of.task, of.search.objective, of.preparation, of.phrases, len(of.train), seen
+        return of.task, of.search.objective, of.reading, of.preparation, of.phrases, len(of.train), seen
 
     before = basis(folder.spec, [file["sha256"] for file in folder.manifest.data])
     shared = [trial for trial in trials if trial.params["model"] in spec.models]

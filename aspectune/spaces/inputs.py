@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import Preparation
-from aspectune.data.read import DataFile, read_labelled
+from aspectune.data.read import DataFile, read_labelled, spelt_alike
 from aspectune.data.split import hold_out
 from aspectune.errors import InputError, brief
 from aspectune.models.encoder import Encoder, load_tokenizer, resolve
@@ -18,6 +19,7 @@ from aspectune.spaces.dimensions import Space
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Scheme, Task
+from aspectune.tasks.checks import Data, find_all
 
 log = logging.getLogger(__name__)
 
@@ -67,9 +69,11 @@ class Inputs:
         return 4 * self.networks * max(encoder.parameters for encoder in self.encoders.values())
 
 
-def read_inputs(spec: SweepSpec, find: Callable[[str], Encoder] = resolve) -> Inputs:
+def read_inputs(
+    spec: SweepSpec, find: Callable[[str], Encoder] = resolve, read: Callable[[Path], DataFile] | None = None
+) -> Inputs:
     task = get_task(spec.task)
-    splits = read_splits(spec)
+    splits = read_splits(spec, read or partial(read_labelled, reading=spec.reading))
     encoders = {name: find(name) for name in spec.models}
     scheme = task.scheme(splits.train, spec.phrases)
     texts = {name: _measure(encoder, task, scheme, splits) for name, encoder in encoders.items()}
@@ -90,10 +94,10 @@ def _measure(encoder: Encoder, task: Task, scheme: Scheme, splits: Splits) -> Te
     return Texts(sorted(map(len, train), reverse=True), len(seen_ids(train)), [len(row) for row in dev])
 
 
-def read_splits(spec: SweepSpec) -> Splits:
-    task = get_task(spec.task)
+def read_splits(spec: SweepSpec, read: Callable[[Path], DataFile]) -> Splits:
+    task, paths = get_task(spec.task), list(dict.fromkeys(spec.files))
     _warn_of_shared_files(spec)
-    files = {path: read_labelled(path) for path in dict.fromkeys(spec.files)}
+    files = dict(zip(paths, spelt_alike(map(read, paths)), strict=True))
     everything = [document for file in files.values() for document in file.documents]
     spec.preparation.require_known(everything)
     for category in sorted(spec.phrases.keys() - categories_in(everything)):
@@ -114,10 +118,8 @@ def read_splits(spec: SweepSpec) -> Splits:
     if task.kind == "label" and len(labels := task.scheme(train, {}).labels) < 2:
         raise InputError(f"{spec.train[0]}: every training example is '{labels[0]}'. Add the other labels.")
     test = {name: select([path]) for name, path in spec.test.items()}
-    seen = {document.text for document in train}
-    for name, documents in (("dev", dev), *((f"the test set '{name}'", d) for name, d in test.items())):
-        if shared := sum(document.text in seen for document in documents):
-            log.warning("%d of the %d texts in %s also occur in train", shared, len(documents), name)
+    for finding in find_all(Data(task, train, dev, list(test.values()))):
+        log.warning("%s", finding.message)
     return Splits(train, dev, test, [files[path] for path in spec.files], spec.preparation)
 
 

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from aspectune.data.prepare import LEVELS, Preparation
+from aspectune.data.prepare import Preparation
+from aspectune.data.reading import Reading
 from aspectune.errors import InputError, brief, suggest
-from aspectune.spaces import tree, values
+from aspectune.spaces import data_section, tree, values
 from aspectune.spaces.dimensions import Choice, Space, names_for, parse_space, plain_space
-from aspectune.spaces.tree import Node
+from aspectune.spaces.tree import Node, parse_all
 from aspectune.tasks import TASKS
 from aspectune.tasks.base import Task
 from aspectune.units import MIB, parse_duration, parse_size
@@ -42,6 +43,7 @@ class SweepSpec:
     dev: tuple[Path, ...]
     test: dict[str, Path]
     space: Space  # only what the user gave
+    reading: Reading = field(default_factory=Reading)
     preparation: Preparation = field(default_factory=Preparation)
     phrases: dict[str, str] = field(default_factory=dict)
     search: Search = field(default_factory=Search)
@@ -93,11 +95,7 @@ class SweepSpec:
                 dev=[str(path.resolve()) for path in self.dev],
                 test={name: str(path.resolve()) for name, path in self.test.items()},
                 phrases=self.phrases,
-                **{
-                    name: value
-                    for name, value in asdict(self.preparation).items()
-                    if value != getattr(Preparation, name)
-                },
+                **data_section.plain(self.reading, self.preparation),
             ),
             "space": plain_space(self.space),
             "search": _given(**asdict(self.search)),
@@ -130,7 +128,6 @@ _SETTINGS: dict[str, values.Parser] = {
     "keep": values.whole(1),
     "experiment": values.text,
 }
-_PREPARATION: dict[str, values.Parser] = {"level": values.one_of(*LEVELS), "only_with_spans": values.switch}
 _SEARCH: dict[str, values.Parser] = {
     "sampler": values.one_of("tpe", "gp", "random", "grid"),
     "priors": values.switch,
@@ -183,15 +180,14 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
     absent = Node(None, "", root.place)
 
     tasks = list(dict.fromkeys(map(_task, _required(root, top, "task").each())))
-    data = top.get("data", absent).section(("train", "dev", "test", "phrases", "drop", *_PREPARATION))
+    data = top.get("data", absent).section(("train", "dev", "test", "phrases", *data_section.KEYS))
     space = parse_space(top.get("space", absent), *tasks)
-    settings = _parse_all(top, _SETTINGS)
+    settings = parse_all(top, _SETTINGS)
     for name, parsers in _SECTIONS.items():
-        settings |= _parse_all(top.get(name, absent).section(parsers), parsers)
+        settings |= parse_all(top.get(name, absent).section(parsers), parsers)
     settings["storage"] = _storage(top.get("storage", absent))
     settings["search"] = _search(top.get("search", absent), tasks)
-    drop = tuple(node.parse(values.text) for node in _items(data.get("drop")))
-    settings["preparation"] = Preparation(drop=drop, **_parse_all(data, _PREPARATION))
+    settings |= {"reading": data_section.parse_reading(data), "preparation": data_section.parse_preparation(data)}
     phrases = _phrases(data.get("phrases", absent), tasks)
     files = _paths(_required(root, data, "train")), _paths(data.get("dev")), _tests(data.get("test"))
     _required(root, space, "model")
@@ -220,7 +216,7 @@ def _search(node: Node, tasks: list[Task]) -> Search:
     keys = node.section((*parsers, "warm_start"))
     earlier = keys.get("warm_start")
     folder = str(_path(earlier).resolve()) if earlier and earlier.value is not None else None
-    return Search(**_parse_all(keys, parsers), warm_start=folder)
+    return Search(**parse_all(keys, parsers), warm_start=folder)
 
 
 def _phrases(node: Node, tasks: list[Task]) -> dict[str, str]:
@@ -231,12 +227,6 @@ def _phrases(node: Node, tasks: list[Task]) -> dict[str, str]:
     if not any(task.is_paired for task in tasks):
         raise node.error(f"{node.key} has no effect on the task '{tasks[0].name}', only on pair tasks. Remove it.")
     return {category: child.parse(values.text) for category, child in node.value.items()}
-
-
-def _parse_all(nodes: dict[str, Node], parsers: dict[str, values.Parser]) -> dict[str, Any]:
-    """A key left empty counts as left out."""
-    given = {name: node for name, node in nodes.items() if node.value is not None}
-    return {name: given[name].parse(parser) for name, parser in parsers.items() if name in given}
 
 
 def _required(root: Node, section: dict[str, Any], name: str) -> Any:
@@ -259,12 +249,8 @@ def _storage(node: Node) -> str | None:
     return place if "://" in place else str(_path(node).resolve())
 
 
-def _items(node: Node | None) -> list[Node]:
-    return [] if node is None or node.value is None else node.each()
-
-
 def _paths(node: Node | None) -> tuple[Path, ...]:
-    return tuple(map(_path, _items(node)))
+    return () if node is None or node.value is None else tuple(map(_path, node.each()))
 
 
 def _tests(node: Node | None) -> dict[str, Path]:

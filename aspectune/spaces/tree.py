@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from aspectune.data import limits
 from aspectune.data.source import Source
 from aspectune.errors import InputError, brief, suggest
 from aspectune.spaces.values import Parser
@@ -66,6 +67,12 @@ class Node:
         parent.value[last] = from_python(value, key, place)
 
 
+def parse_all(nodes: dict[str, Node], parsers: dict[str, Parser]) -> dict[str, Any]:
+    """A key left empty counts as left out."""
+    given = {name: node for name, node in nodes.items() if node.value is not None}
+    return {name: given[name].parse(parser) for name, parser in parsers.items() if name in given}
+
+
 def _join(key: str, name: str) -> str:
     return f"{key}.{name}" if key else name
 
@@ -80,6 +87,7 @@ def from_python(value: object, key: str, place: str) -> Node:
 
 def from_file(path: Path) -> Node:
     source = Source(path)
+    source.require_size(source.size, limits.SWEEP_FILE_BYTES)
     root = from_yaml("".join(source.chunks()), str(path), path.parent)
     source.report_repairs()
     return root
@@ -102,7 +110,11 @@ def from_yaml(content: str, name: str, base: Path) -> Node:
         return Node(value, key, place(mark), base)
 
     try:
+        depth = 0
         for event in yaml.parse(content, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.DEPTH:
+                raise InputError(f"{place(event.start_mark)}: nested over {limits.DEPTH} deep. Check the brackets.")
             if isinstance(event, yaml.AliasEvent):  # a few nested aliases expand to gigabytes
                 raise InputError(f"{place(event.start_mark)}: aliases are not read. Write the value out.")
         root = yaml.compose(content, yaml.SafeLoader)

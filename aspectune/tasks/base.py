@@ -1,6 +1,5 @@
 """What a task is, and the plain values that it exchanges with a model."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 from aspectune.data.document import Document, Opinion, categories_in
 from aspectune.errors import InputError
 from aspectune.tasks.metrics import Item, Metrics, score_items
-
-log = logging.getLogger(__name__)
 
 Kind = Literal["label", "labels", "tags"]
 """What a model gives for a text: one label, a set of labels, or a tag for each word."""
@@ -126,6 +123,10 @@ class Task(ABC):
         value = self.fit_threshold(gold, outputs, asked, objective) if threshold == "fit" else threshold
         return replace(scheme, threshold=value), self.judge(gold, outputs, replace(asked, threshold=value))
 
+    def beyond(self, document: Document) -> set[str]:
+        """What in a gold document no model of this task can get right or learn."""
+        return set()
+
     def select(self, documents: Sequence[Document], origin: str) -> list[Document]:
         """The gold documents that take part. Refuses data that has nothing for this task."""
         selected = [document for document in documents if self.takes_part(document)]
@@ -134,8 +135,6 @@ class Task(ABC):
                 f"{origin}: none of its {len(documents)} documents has {self.needs}, which the task "
                 f"'{self.name}' needs. Use a file with those labels, or another task."
             )
-        if left_out := len(documents) - len(selected):
-            log.info("%s: %d irrelevant or unlabelled documents take no part in '%s'", origin, left_out, self.name)
         return selected
 
 

@@ -26,6 +26,12 @@ def _polarities(document: Document, opinions: Iterable[Opinion]) -> list[str]:
     return [split_pair(pair_label(document, opinion))[1] for opinion in opinions]
 
 
+def _clashes(document: Document) -> set[str]:
+    labels = {(o.category, o.polarity) for o in document.opinions or () if o.category != NO_CATEGORY}
+    clashes = len(labels) > len(categories_in([document]))
+    return {"several polarities for one category, of which a pair gets one"} if clashes else set()
+
+
 class PairAspect(Aspects):
     name = "pair-aspect"
     kind: Kind = "label"
@@ -73,6 +79,9 @@ class PairCombined(PairAspect, AspectPolarity):
             polarities = _polarities(document, (o for o in document.opinions or () if o.category == category))
             classes[category] = scheme.labels.index(Counter(polarities).most_common(1)[0][0])
         return list(classes.values())
+
+    def beyond(self, document: Document) -> set[str]:
+        return _clashes(document)
 
     def _likeliest(self, output: Output, scheme: Scheme) -> dict[str, str]:
         """Each category's polarity, supposing that it is related."""
@@ -134,6 +143,9 @@ class PairPolarity(Task):
             for opinion, line in zip(document.opinions or (), output.probabilities, strict=True)
         )
         return Document(document.id, document.text, opinions=opinions)
+
+    def beyond(self, document: Document) -> set[str]:
+        return _clashes(document)
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         metrics = super().score(predicted, gold)

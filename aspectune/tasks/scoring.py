@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from aspectune.data.document import Document
 from aspectune.data.prepare import Preparation
-from aspectune.data.read import DataFile
+from aspectune.data.read import DataFile, spelt_alike
 from aspectune.errors import InputError, brief
 from aspectune.tasks.base import Task
 from aspectune.tasks.metrics import Metrics
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 def score_files(task: Task, predicted: DataFile, gold: DataFile, preparation: Preparation) -> Metrics:
     """With the official scores of the gold's shared task; for gold in another format, with those of both."""
+    gold, predicted = spelt_alike([gold, predicted])
     preparation.require_known([*gold.documents, *predicted.documents])
     truths = preparation.at_level(gold.documents)
     guesses = predicted.documents
@@ -32,7 +33,7 @@ def score_files(task: Task, predicted: DataFile, gold: DataFile, preparation: Pr
     if not task.labels(guesses):
         log.warning("%s: no document has %s, so all of the gold counts as missed", predicted.path, task.needs)
     metrics = task.score(guesses, truths)
-    for rules in [gold.shared_task] if gold.shared_task else RULES:
+    for rules in [gold.format.shared_task] if gold.format.shared_task else RULES:
         metrics |= RULES[rules](task, guesses, truths)
     return metrics
 

@@ -1,10 +1,11 @@
 """Spans labelled category:polarity, learnt as BIO tags on words."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean
 
 from aspectune.data.document import Document, Opinion
-from aspectune.tasks.base import Example, Kind, Output, Role, Scheme, Task, pair_label, split_pair
+from aspectune.tasks.base import Example, Kind, Output, Role, Scheme, Task, split_pair
 from aspectune.tasks.metrics import Item, Metrics
 from aspectune.tasks.words import find_words, word_range
 
@@ -29,7 +30,7 @@ class Targets(Task):
 
     def items(self, document: Document) -> set[Item]:
         return {
-            Item(pair_label(document, opinion), opinion.start, opinion.end)
+            Item(f"{opinion.category}:{opinion.polarity or ''}", opinion.start, opinion.end)
             for opinion in document.opinions or ()
             if opinion.start is not None and opinion.end is not None
         }
@@ -63,7 +64,7 @@ class Targets(Task):
         words = find_words(document.text) if runs else []
         opinions = tuple(
             Opinion(
-                *split_pair(scheme.labels[(output.tags[run[0]] - 1) // 2]),
+                *_meaning(scheme.labels[(output.tags[run[0]] - 1) // 2]),
                 start=words[run[0]][0],
                 end=words[run[-1]][1],
                 confidence=round(fmean(output.probabilities[run]), 4),
@@ -72,6 +73,20 @@ class Targets(Task):
         )
         return Document(document.id, document.text, opinions=opinions)
 
+    def beyond(self, document: Document) -> set[str]:
+        spans = sorted((item.start, item.end) for item in self.items(document))
+        edges = {edge for word in find_words(document.text) for edge in word} if spans else set()
+        faults = {
+            "spans that overlap, of which only one can be found": any(b[0] < a[1] for a, b in pairwise(spans)),
+            "a span that starts or ends inside a word, which cannot be matched exactly": not all(
+                map(edges.issuperset, spans)
+            ),
+            "an opinion without a span, which is neither learnt nor scored": any(
+                not o.end for o in document.opinions or ()
+            ),
+        }
+        return {fault for fault, is_there in faults.items() if is_there}
+
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         matches = total = 0
         for guess, truth in zip(predicted, gold, strict=True):
@@ -79,6 +94,12 @@ class Targets(Task):
             matches += _near_matches(truth.text, found, wanted)
             total += len(found) + len(wanted)
         return {**super().score(predicted, gold), "f1_overlap": 2 * matches / total if total else 0.0}
+
+
+def _meaning(label: str) -> tuple[str, str | None]:
+    """A span may have no polarity."""
+    category, polarity = split_pair(label)
+    return category, polarity or None
 
 
 def _near_matches(text: str, found: set[Item], wanted: set[Item]) -> int:

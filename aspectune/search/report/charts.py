@@ -53,10 +53,11 @@ def _points(axes: Axes, xs: Sequence[float], trials: Sequence[Trial], winner: in
 
 def progress(trials: Sequence[Trial], winner: int) -> str:
     ordered = sorted(trials, key=lambda trial: trial.finished or 0)
-    minutes = list(accumulate(trial.seconds / 60 for trial in ordered))
-    axes = _axes("minutes of training, all workers together", f"dev {trials[0].objective}")
-    axes.step(minutes, list(accumulate((trial.score or 0 for trial in ordered), max)), where="post", color="#333")
-    return _points(axes, minutes, ordered, winner)
+    unit, seconds = ("minutes", 60) if sum(trial.seconds for trial in trials) > 300 else ("seconds", 1)
+    spent = list(accumulate(trial.seconds / seconds for trial in ordered))
+    axes = _axes(f"{unit} of training, all workers together", f"dev {trials[0].objective}")
+    axes.step(spent, list(accumulate((trial.score or 0 for trial in ordered), max)), where="post", color="#333")
+    return _points(axes, spent, ordered, winner)
 
 
 def costs(trials: Sequence[Trial], winner: int) -> str:

@@ -1,0 +1,105 @@
+"""Named columns of cells, and finding the header among a sheet's first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from aspectune.data import limits
+from aspectune.data.source import Source
+
+HEADER_ROWS = 30  # how far down a header is looked for
+
+NAMES = {  # the usual names of each role's column, the likeliest first
+    "text": "text, review text, sentence, review, comment, content, review body, body, feedback, tweet, message, "
+    "full text, texts, reviews, sentences, comments, document, kommentar, bewertung, texte, texto",
+    "id": "id, sentence id, text id, doc id, document id, review id, comment id, tweet id",
+    "group": "group, review id, rid",
+    "relevant": "relevant, relevance, is relevant",
+    "polarity": "polarity, sentiment, polarities, sentiments, sentiment label, overall sentiment, aspect sentiment, "
+    "aspect polarity",
+    "labels": "opinions, labels, label, aspects, categories, aspect categories, tags, topics, class, classes, cats, "
+    "entities, spans",
+    "category": "category, aspect category, aspect, topic",
+    "target": "target, aspect term, term, opinion target, span",
+    "start": "start, from, start offset, begin",
+    "end": "end, to, end offset",
+}
+USUAL = {role: names.split(", ") for role, names in NAMES.items()}
+_ALL_USUAL = {name for names in USUAL.values() for name in names}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Row  # of distinct names
+    rows: list[Row]  # each as wide as the header
+
+
+def simple(name: object) -> str:
+    """`Review_Text` and `reviewText` are both "review text"."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(name)[:200]).casefold().split())
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())  # NaN differs from itself
+
+
+def known_names(source: Source, cells: Iterable[object]) -> int:
+    """How many of these cells are the names of columns that have a role."""
+    named = {simple(name) for names in source.reading.columns.values() for name in names}
+    return len({simple(cell) for cell in cells} & (_ALL_USUAL | named))
+
+
+def width(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row.cells)
+
+
+def find_header(source: Source, rows: Sequence[Row]) -> int:
+    """Titles and notes above the header are narrower than it, and seldom hold a column's usual name."""
+    first = {index: row for index, row in enumerate(rows[:HEADER_ROWS]) if width(row)}
+    usual_width = Counter(width(row) for row in rows[:200] if width(row)).most_common(1)[0][0]
+    wide = [index for index, row in first.items() if width(row) >= usual_width] or list(first) or [0]
+    return max(wide[:5], key=lambda index: known_names(source, rows[index].cells))
+
+
+def with_header(source: Source, found: Iterable[Row]) -> Table:
+    rows = [row for row in found if width(row) or len(row.cells) == 1 == row.cells.count("")]
+    if not any(map(width, rows)):
+        raise source.error(1, "the file is empty. Name one with a header and rows.")
+    start = find_header(source, rows)
+    for title in rows[:start]:
+        source.repair(title.line, "row above the header left out")
+    header, count = rows[start], max(len(row.cells) for row in rows[start:])
+    require_shape(source, len(rows), count)
+    names = [" ".join(str(cell).split()) if not is_blank(cell) else "" for cell in header.cells]
+    body = []
+    for row in rows[start + 1 :]:
+        if list(row.cells) == list(header.cells) and len(names) > 1:
+            source.repair(row.line, "repeated header left out")
+        elif width(row) or width(header) == 1:  # an empty text in a table of texts alone
+            body.append(Row(row.line, [*row.cells, *[None] * (count - len(row.cells))]))
+    names += [""] * (count - len(names))
+    kept = [n for n, name in enumerate(names) if name or any(not is_blank(row.cells[n]) for row in body)]
+    if len(kept) < count:
+        body = [Row(row.line, [row.cells[n] for n in kept]) for row in body]
+    return Table(Row(header.line, _distinct([names[n] or f"column {n + 1}" for n in kept])), body)
+
+
+def require_shape(source: Source, rows: int, columns: int) -> None:
+    if columns > limits.COLUMNS or rows * columns > limits.CELLS:
+        raise source.error(
+            1, f"over {limits.COLUMNS:,} columns or {limits.CELLS:,} cells. Keep only those that are needed."
+        )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        found[f"{name} (column {number})" if name in found else name] = None
+    return list(found)
