@@ -18,6 +18,7 @@ from aspectune.search.pruning import is_hopeless
 from aspectune.search.sampler import searched
 from aspectune.search.strategy import Strategy
 from aspectune.search.trial import Trial
+from aspectune.spaces.defaults import priors
 from aspectune.spaces.dimensions import Choice, parse_space
 from aspectune.spaces.sweep_file import Search
 from aspectune.spaces.tree import from_python
@@ -42,6 +43,8 @@ class Case:
         self.space = parse_space(from_python(head["space"], "space", name), get_task(head["task"]))
         self.spaces = {head["space"]["model"]: self.space}
         self.pool = [record for record in self.records if record["kind"] == "random"]
+        recorded = [record["params"] for record in self.records]
+        assert all(prior in recorded for prior in priors(self.space)), "the priors have changed: run curves.py"
         draws = [random.Random(seed).sample(self.pool, 20) for seed in range(2000)]
         self.target = np.mean([max(max(record["scores"]) for record in drawn) for drawn in draws])
         self.budget = np.mean([sum(sum(record["seconds"]) for record in drawn) for drawn in draws])

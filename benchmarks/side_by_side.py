@@ -60,12 +60,21 @@ def trainer_search(trials, scratch):
             if metrics["eval_f1"] > best["dev"]:
                 best.update(dev=metrics["eval_f1"], at=time.time() - started, weights=copy.deepcopy(model.state_dict()))
 
-    trainer = transformers.Trainer(
-        model_init=lambda: transformers.AutoModelForSequenceClassification.from_pretrained(
+    def new_model():
+        return transformers.AutoModelForSequenceClassification.from_pretrained(
             MINILM, num_labels=len(labels), problem_type="multi_label_classification"
-        ),
+        )
+
+    trainer = transformers.Trainer(
+        model_init=new_model,
         args=transformers.TrainingArguments(
-            scratch, eval_strategy="epoch", save_strategy="no", report_to="none", disable_tqdm=True, use_cpu=True
+            scratch,
+            warmup_steps=0.0,
+            eval_strategy="epoch",
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+            use_cpu=True,
         ),
         train_dataset=examples(inputs.splits.train),
         eval_dataset=examples(inputs.splits.dev),
@@ -78,8 +87,16 @@ def trainer_search(trials, scratch):
         suggest, lambda metrics: metrics["eval_f1"], trials, "maximize", "optuna", sampler=sampler
     )
     wall = time.time() - started
-    trainer.model.load_state_dict(best.pop("weights"))
-    return {**best, "wall": wall, "test": trainer.predict(examples(inputs.splits.test["test"])).metrics["test_f1"]}
+    (model := new_model()).load_state_dict(best.pop("weights"))
+    print("Trainer's search:", best, wall, flush=True)
+    scorer = transformers.Trainer(
+        model,
+        trainer.args,
+        eval_dataset=trainer.eval_dataset,
+        processing_class=tokenizer,
+        compute_metrics=trainer.compute_metrics,
+    )
+    return {**best, "wall": wall, "test": scorer.predict(examples(inputs.splits.test["test"])).metrics["test_f1"]}
 
 
 def our_search(out, seconds, goal, settings):

@@ -47,11 +47,11 @@ def soak(scratch, kills, budget, rng):
     with launch() as sweep:
         sweep.finish()
     trials = check()
-    assert [(trial.number, trial.state) for trial in trials] == [(number, "complete") for number in range(budget)]
+    assert [trial.number for trial in trials if trial.state in ("complete", "pruned")] == list(range(budget))
     assert len({tuple(trial.params.items()) for trial in trials}) == budget
     assert check_record(folder).info.status == "FINISHED"
     restarts = sum(trial.attempts - 1 for trial in trials)
-    print(f"{budget} trials complete after {kills} kills and {restarts} restarts; the study and MLflow agree")
+    print(f"{budget} trials complete or pruned after {kills} kills and {restarts} restarts; the study and MLflow agree")
 
 
 if __name__ == "__main__":

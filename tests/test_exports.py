@@ -26,7 +26,11 @@ RESULTS = [
     result("sentiment", "choices", choices=["Negative"]),
 ]
 FULL = [
-    {"id": 3, "data": {"text": TEXT}, "annotations": [{"result": RESULTS}, {"result": [], "was_cancelled": True}]},
+    {
+        "id": 3,
+        "data": {"text": TEXT, "category": "a product's"},
+        "annotations": [{"result": RESULTS}, {"result": [], "was_cancelled": True}],
+    },
     {"id": 4, "data": {"text": "not yet labelled"}, "annotations": [], "predictions": [{"result": RESULTS}]},
 ]
 MINIMAL = {

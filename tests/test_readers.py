@@ -97,7 +97,7 @@ def test_encodings_and_windows_line_ends(content, encoding):
         ('{"text": "ü"}\n'.encode() + b'{"text": "\xfc"}', ":2: bytes that are not valid utf-8"),
         ('[{"text": "a", "label": "b"},', "array is not closed"),
         ('{"text": "a"}\n{"text": ', ":2: not valid JSON"),
-        ('{"text": "a"}\n{"review": "a"}', ':2: no "text"'),
+        ('{"text": "a"}\n{"id": "a"}', ':2: no "text"'),
         ('{"text": 5}', '"text" is 5'),
         ('{"text": "a", "relevant": "maybe"}', "Write true or false"),
         ('{"text": "a", "opinions": ["food"]}', "Write an object"),
@@ -122,7 +122,7 @@ def test_bad_files_name_the_place(content, message):
 
 
 def test_unknown_keys_and_half_emoji_are_reported():
-    file = read(json.dumps({"text": "a\ud83d", "opinion": []}))
+    file = read(json.dumps({"text": "a\ud83d", "opinions": [], "stars": 5}))
     assert file.documents[0].text == "a\ufffd"
     assert len(file.source.repairs) == 2
 

@@ -14,6 +14,7 @@ from aspectune.search.tracking import connect
 from aspectune.search.verdict import in_words
 from aspectune.tasks import TASKS
 from aspectune.tasks.bootstrap import gain_interval
+from aspectune.trainables.job import Epoch, Report
 
 USUAL = [0.60, 0.68, 0.71, 0.72, 0.72, 0.72]
 
@@ -55,9 +56,10 @@ def test_a_hopeless_trial_is_pruned_and_shows_so_everywhere(start, cli):
         [0.1, 0.3, 0.55, 0.7, 0.78, 0.8],
         [0.0, 0.05, 0.3, 0.6, 0.75, 0.8],
         [0.2, 0.4, 0.8],
+        [0.1, 0.1, 0.3, 0.6, 0.75, 0.8],
         [0.3, 0.45, 0.55, 0.6, 0.64, 0.67, 0.69, 0.71, 0.72, 0.73, 0.74, 0.75],
     ],
-    ids=["slow", "slower", "short", "long schedule"],
+    ids=["slow", "slower", "short", "dormant", "long schedule"],
 )
 def test_a_slow_starter_that_ends_best_survives(start, curve):
     driver, trial = after_usual_trials(start, curve)
@@ -93,11 +95,38 @@ def test_confirm_ranks_by_the_mean_on_fresh_seeds(start, cli):
     assert best["comparisons"]["runner_up"]["seeds"] == pytest.approx([-0.1754, 0.2754], abs=0.01)
 
 
-def test_an_unfinished_confirm_names_no_new_winner(start):
+def test_an_unfinished_confirm_changes_nothing(start):
     driver = start(**{"budget.trials": 2})
     finish(driver, lambda a: a.number / 2)
+    path = driver.folder.path
     _add_reruns(driver.folder, driver.study, 1, 2)
-    assert results.best(driver.folder.path)["confirmed"] == []
+    assert results.best(path)["confirmed"] == []
+    confirm(driver, 1, 2, {0: [0.6, 0.6], 1: [0.4, 0.5]})
+    _add_reruns(driver.folder, driver.study, 1, 3)
+    assert results.best(path)["trial"] == results.best(path, memory=2**40)["trial"] == 0
+    assert "Not all reruns are complete: 2 waiting. See `aspectune status`." in in_words(results.best(path))
+
+
+def test_a_rerun_whose_workers_die_is_made_up_for_and_not_scored(start):
+    driver = start(baseline=False, **{"budget.trials": 1})
+    finish(driver, lambda _: 0.5)
+    _add_reruns(driver.folder, driver.study, 1, 1)
+    rerunning = Driver(driver.folder, driver.study, driver.fit, [], searches=False)
+    while assignment := rerunning.next_trial():
+        rerunning.on_lost(assignment.number, "preempted")
+    confirm(driver, 1, 1, {0: [0.4]})
+    assert results.best(driver.folder.path)["confirmed"][0]["scores"] == [0.4]
+
+
+def test_with_more_time_a_trial_that_was_cut_short_is_trained_in_full(start):
+    driver = start(**{"budget.time": "1h"})
+    first, epoch = driver.next_trial(), Epoch(1, 0.5, {"f1": 0.1}, 1, 1, 1)
+    driver.on_report(0, Report(0.1, epoch, done=True, cut_short=True), lambda _: None)
+    assert "Time ran out while the winner trained" in " ".join(in_words(results.best(driver.folder.path)))
+    driver = Driver(driver.folder, driver.study, driver.fit, [])
+    again, *others = finish(driver, lambda _: 0.5)
+    assert (again.params, driver.trials[1].baseline) == (first.params, True)
+    assert first.params not in [assignment.params for assignment in others]
 
 
 def test_picks_under_a_constraint(start, cli):

@@ -15,7 +15,8 @@ from pyarrow import parquet
 
 from aspectune import InputError
 from aspectune.data.document import Document, Opinion
-from aspectune.data.read import read_labelled
+from aspectune.data.read import PLAIN_TEXT, detect, read_labelled
+from aspectune.data.source import Source
 from aspectune.data.tables import write
 
 TEXTS = ['Crème brûlée, "superb";\nslow waiter', "NA", "null", "=cheap"]
@@ -79,6 +80,7 @@ HABITS = {
     "title": lambda rows: as_csv([["Reviews"], ["Exported in May, by hand", "", ""], [], *rows]),
     "empty rows": lambda rows: as_csv(row for given in rows for row in ([], given, [""] * len(given))),
     "empty columns": lambda rows: as_csv(["", *row, ""] for row in rows),
+    "pandas' index": lambda rows: as_csv([number - 1 if number else "", *row] for number, row in enumerate(rows)),
     "short rows": lambda rows: as_csv(row[:-1] if not row[-1] else row for row in rows),
     "spaces": lambda rows: as_csv(with_labels([[" text ", *rows[0][1:]], *rows[1:]], " {} ".format, slice(None))),
     "letter case": lambda rows: as_csv(
@@ -158,7 +160,38 @@ def test_the_user_names_columns_sheet_and_separator():
     assert found == [Document(4, "zu laut", opinions=(Opinion("a"), Opinion("b")))]
 
 
+@pytest.mark.parametrize(
+    ("content", "polarity", "opinions"),
+    [
+        ("text,food,price\na,+,-", None, ["food:positive", "price:negative"]),
+        ("text,food,price\na,very negative,not mentioned\nb,positive,positive", None, ["food:very negative"]),
+        ("text,category,food,price\na,Thai,positive,\nb,Thai,,negative", None, ["food:positive"]),
+        ("text,aspect,label\na,food,1\na,price,0", None, ["food:1", "price:0"]),
+        ("text,sentiment,label\na,positive,1", "positive", []),
+        ("text,airline_sentiment,airline\na,negative,X", "negative", []),
+        ("text,sentiment,verified,recommend\na,negative,TRUE,no", "negative", []),
+        ("text,label\na,very_positive", "very_positive", []),
+        ('text,category\na,"Home, Kitchen"', None, ["Home, Kitchen:None"]),
+        ('text,labels\na,"food, drinks"\nb,"food, drinks; price"', None, ["food, drinks:None"]),
+        ("text,labels\na,\"{'y', 'x'}\"", None, ["x:None", "y:None"]),
+        ('{"text": {"0": "a"}, "label": {"0": "negative"}}', "negative", []),
+        ('{"text": "a", "food": "positive", "price": null}', None, ["food:positive"]),
+        ('{"data": "a", "text2": 1, "sentence": "a", "label": ["positive"], "Comments": []}', "positive", []),
+    ],
+)
+def test_columns_that_could_be_misread(content, polarity, opinions):
+    first = read(content).documents[0]
+    assert (first.text, first.polarity) == ("a", polarity)
+    assert [f"{o.category}:{o.polarity}" for o in first.opinions or ()] == opinions
+
+
+def test_lines_of_text_with_commas_are_no_table(tmp_path):
+    (tmp_path / "texts").write_text("Great food\nGood content, bad audio\nThanks for the review, feedback, and help")
+    assert detect(Source(tmp_path / "texts", use="texts")) is PLAIN_TEXT
+
+
 def test_a_tsv_without_quoting():
+    assert len(read('text\tlabel\n"Great\tpositive\nA screen of 15"\tneutral').documents) == 2
     assert read('text\tlabel\n"Great" food\tpositive').documents[0].text == '"Great" food'
 
 
@@ -170,6 +203,10 @@ def test_a_tsv_without_quoting():
             ":1: 'The soup was far too cold' looks like a text",
         ),
         ("pros,cons,label\nnice bed,loud bar,a", "Pass --column text=NAME"),
+        ("Great food,positive\nRude staff,negative", "the header seems to be missing"),
+        ("Answer,Comments,label\nthe food was great and fast,ok,a", "Pass --column text=NAME"),
+        ("text,aspect1,sentiment1,aspect2,sentiment2\na,x,positive,y,negative", "numbered pairs"),
+        ('text,labels\na,"[1, 0, 1]"', "a vector of 0 and 1"),
         ("text,stars\ngood,5", "--column polarity=NAME"),
         ("text,label\nok,a\nslow, but good,b", ":3: 3 cells, but the header on line 1 has 2"),
         ('text,label\n"two\nlines",a\n"open,b\nc,d', ":4: a quote is not closed"),

@@ -37,9 +37,10 @@ def predict(args: Namespace) -> None:
 
         if not args.aspect and any(stage.task.is_paired for stage in pipeline.stages):
             source.use = "texts with aspects"
-        categories, has_opinions = set(), False
+        categories, has_opinions, has_columns = set(), False, False
         for document in found.read(source):  # also, a fault on the last line must not leave half an output
             categories |= categories_in([document])
+            has_columns |= len(document.cells or ()) > 1
             has_opinions |= bool(document.opinions)
         source.report_repairs()
         if pipeline.needs_aspects and not has_opinions and not args.aspect:
@@ -55,7 +56,7 @@ def predict(args: Namespace) -> None:
         if args.aspect or not has_opinions:
             documents = (replace(document, opinions=None) for document in documents)
         pairs = pipeline.annotate(join_reviews(documents) if args.level == "text" else documents, question)
-        delimiter = delimited.delimiter_of(source).replace("\t", ",") if found is DELIMITED else ","
+        delimiter = delimited.delimiter_of(source).replace("\t", ",") if found is DELIMITED and has_columns else ","
         _write(pairs, kind, args.out, "\t" if kind == "tsv" else delimiter, "spans" in pipeline.roles)
 
 

@@ -11,7 +11,7 @@ from aspectune.data.labels import read_category, read_polarity, read_truth
 from aspectune.data.source import Source
 from aspectune.errors import InputError, brief
 
-_DOCUMENT_KEYS = ("id", "text", "relevant", "polarity", "opinions", "group")
+KEYS = ("id", "text", "relevant", "polarity", "opinions", "group")
 _OPINION_KEYS = ("category", "polarity", "start", "end", "confidence")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 # Other programs' line readers split at these, though JSON allows them in a string.
@@ -19,7 +19,7 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def to_record(document: Document) -> dict[str, Any]:
-    record = _present(document, _DOCUMENT_KEYS)
+    record = _present(document, KEYS)
     if document.opinions is not None:
         record["opinions"] = [_present(opinion, _OPINION_KEYS) for opinion in document.opinions]
     return record
@@ -58,7 +58,7 @@ class _Line:
         except (ValueError, RecursionError) as error:
             problem = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
             raise self.error(f"not valid JSON: {problem}. Write one whole object on each line.") from None
-        record = self.record(parsed, _DOCUMENT_KEYS, '{"text": "..."}')
+        record = self.record(parsed, KEYS, '{"text": "..."}')
         text = self.field(record, "text", str, "a string")
         if text is None:
             raise self.error(f'no "text" among the keys {brief(list(record))}. Put the review under "text".')

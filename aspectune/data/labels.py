@@ -1,5 +1,6 @@
 """Label values as files spell them, brought to one spelling."""
 
+import re
 import unicodedata
 
 from aspectune.data.source import Source
@@ -12,6 +13,7 @@ _POLARITY_WORDS = {  # which tell a polarity from a category; they keep their ow
     *("pos", "neg", "neu", "mixed", "positiv", "negativ", "positif", "negatif", "négatif", "neutre", "netral"),
     *("positivo", "negativo", "neutro"),
 }
+_DEGREE = re.compile(r"^(?:very|somewhat|slightly|strongly|weakly|mostly|extremely|sehr)[ _-]")
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0", "x", "wahr", "ja", "vrai", "oui"), True),
     **dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non"), False),
@@ -41,7 +43,7 @@ def read_polarity(source: Source, line: int, value: str | None) -> str | None:
 
 
 def is_polarity(value: str) -> bool:
-    return value.lower() in _POLARITY_WORDS
+    return _DEGREE.sub("", value.lower()) in _POLARITY_WORDS
 
 
 def is_truth(value: str) -> bool:

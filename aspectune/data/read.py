@@ -87,7 +87,7 @@ def detect(source: Source) -> Format:
 
 
 def _is_ours(source: Source, head: str) -> bool:
-    """Whether the first lines are objects with a text, and with labels under no keys but ours."""
+    """Whether the first lines are objects with a text and our keys for labels. Others are rows of a table."""
     keys: set[str] = set()
     for line in head.split("\n", 20)[:20]:
         try:
@@ -96,8 +96,11 @@ def _is_ours(source: Source, head: str) -> bool:
             break
     if not keys:  # the first line is no whole object, or longer than the head
         return bool(re.match(r'\{[^\n]*"text"', head)) and not re.search(r'"(labels?|entities|annotations)":', head)
-    is_foreign = any(simple(key) in _OTHERS_KEYS for key in keys) or source.reading.columns or "annotation_id" in keys
-    return "text" in keys and ("opinions" in keys or not is_foreign)
+    others = keys - set(jsonl.KEYS)
+    has_labels = (
+        source.use == "gold" and keys & {"polarity", "relevant"} and _OTHERS_KEYS.isdisjoint(map(simple, others))
+    )
+    return "text" in keys and ("opinions" in keys or not (source.reading.columns or (others and not has_labels)))
 
 
 def read_labelled(path: Path, reading: Reading | None = None, use: Use = "gold", report: bool = True) -> DataFile:

@@ -110,7 +110,7 @@ class Driver:
     def _propose(self) -> Trial | None:
         if (params := self.strategy.propose()) is None:
             return None
-        is_baseline = not self.trials and self.spec.baseline
+        is_baseline = params == self.folder.manifest.baseline  # also where time cut its first run short
         objective = self.spec.search.objective
         trial = Trial(0, "waiting", params, self.spec.seed, time.time(), is_baseline, objective=objective)
         trial = self.study.add(trial, self.spaces)
@@ -141,7 +141,7 @@ class Driver:
             trial = replace(trial.with_epoch(report.epoch), cut_short=report.cut_short)
             if report.done:
                 self._complete(trial, fetch_model)
-            elif self.spec.search.prune and is_hopeless(trial, self.trials.values()):
+            elif self.spec.search.prune and not report.replayed and is_hopeless(trial, self.trials.values()):
                 self._record(replace(trial, state="pruned", finished=time.time()), 1.0)
                 self._failed = self._too_big = 0
             else:
@@ -152,7 +152,10 @@ class Driver:
         trial = self.trials[number]
         self._losses[where := (number, len(trial.epochs))] += 1
         if self._losses[where] > _RETRIES:
-            self._fail(trial, f"its worker died {self._losses[where]} times at the same epoch ({error})")
+            self._fail(
+                replace(trial, was_lost=True),
+                f"its worker died {self._losses[where]} times at the same epoch ({error})",
+            )
             return
         log.warning("trial %d lost its worker and will run again (%s)", number, error)
         self._record(replace(trial, state="waiting"))

@@ -26,12 +26,13 @@ def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
         return False
     complete = [t for t in others if t.state == "complete" and t.confirms is None and not t.cut_short]
     examples = [other for other in complete if not other.baseline][-_RECENT:]
-    if len(examples) < EXAMPLES:
-        return False
+    if len(examples) < EXAMPLES or all(other.params["model"] != trial.params["model"] for other in complete):
+        return False  # every encoder gets a result
     usual = float(np.quantile([_gain_after(other, done / planned) for other in examples], QUANTILE))
     curve = trial.curve
     pace = curve[-1] - max(curve[:-1])
-    if pace > CLIMBING * curve[-1]:
+    is_dormant = len(set(curve)) == 1 and 2 * done < planned  # as while it still gives every text one answer
+    if is_dormant or pace > CLIMBING * curve[-1]:
         return False
     own = MOMENTUM * pace * (planned - done)
     return max(curve) + max(usual, own) < max(other.score or 0.0 for other in complete)

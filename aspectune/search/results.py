@@ -1,5 +1,6 @@
 """What a sweep's folder says: the trials, and the winner."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -82,6 +83,7 @@ def describe_best(folder: SweepFolder, study: Study, chosen: Trial | None = None
             {"trial": c.trial.number, "mean": c.mean, "spread": c.spread, "scores": c.scores, "search": c.trial.score}
             for c in confirmed
         ],
+        "reruns": dict(Counter(trial.state for trial in trials if trial.confirms is not None)),
         "unconfirmed": leader.number if confirmed and all(t.confirms != leader.number for t in trials) else None,
     }
 

@@ -13,7 +13,6 @@ from aspectune.spaces.defaults import centre, readable
 from aspectune.spaces.dimensions import Choice, Dimension, Range, Space
 
 STARTUP_TRIALS = 3
-END_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -51,13 +50,16 @@ class Sampler:
             self._running[trial.number] = self._study.get_trials(deepcopy=False)[-1].number
         if trial.ended:
             # A pruned trial's score is a little low, which says truly that its config is not the one.
-            state = TrialState.COMPLETE if trial.score is not None else END_STATES[trial.state]
-            values = None if trial.score is None else [trial.score]
+            score = None if trial.cut_short else 0.0 if trial.too_big and self._kind == "gp" else trial.score
+            state = (
+                TrialState.COMPLETE if score is not None else TrialState.PRUNED if trial.too_big else TrialState.FAIL
+            )
+            values = None if score is None else [score]
             self._storage.set_trial_state_values(self._running.pop(trial.number), state, values)
 
-    def draw(self, seed: int) -> dict[str, Any]:
+    def draw(self, seed: int, at_random: bool = False) -> dict[str, Any]:
         with warnings.catch_warnings(action="ignore"):
-            return self._draw(self._new(seed))
+            return self._draw(samplers.RandomSampler(seed) if at_random else self._new(seed))
 
     def _new(self, seed: int) -> samplers.BaseSampler:
         if self._kind == "tpe":

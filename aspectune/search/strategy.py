@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from aspectune.search.sampler import Sampler
-from aspectune.search.trial import Trial, ranked
+from aspectune.search.trial import Trial
 from aspectune.spaces.defaults import centre, nearest, priors
 from aspectune.spaces.dimensions import Space, every_config
 from aspectune.spaces.sweep_file import Search
@@ -20,8 +20,8 @@ _CARRIED_OVER = 3  # of an earlier sweep's best configs
 class Strategy:
     """The baseline, then an earlier sweep's best or our priors, then the sampler. No config comes twice.
 
-    `longest` is each encoder's longest train or dev text, in tokens. If the `earlier` trials compare with
-    this sweep's, the sampler learns from them, and only the best of them is trained again.
+    `longest` is each encoder's longest train or dev text, in tokens. The `earlier` trials come best first. If they
+    compare with this sweep's, the sampler learns from them, and only the best of them is trained again.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Strategy:
         self._longest, self._seed, self._count = longest, seed, 0
         self._sampler = Sampler(search.sampler, spaces, earlier if do_compare else ())
         first = next(iter(spaces.values()))
-        leaders = ranked(earlier)[: 1 if do_compare else _CARRIED_OVER]
+        leaders = [trial for trial in earlier if trial.state == "complete"][: 1 if do_compare else _CARRIED_OVER]
         carried = [nearest(trial.params, spaces.get(trial.params["model"], first)) for trial in leaders]
         guesses = [priors(space) if search.priors and not carried else [centre(space)] for space in spaces.values()]
         opening = [*([baseline] if baseline else []), *carried]
@@ -67,9 +67,14 @@ class Strategy:
 
     def tell(self, trial: Trial) -> None:
         """Of each trial when it is proposed and when it has ended; after a restart, of each once."""
-        self._count += self._key(trial.params) not in self._tried
-        self._strike_off([self._key(trial.params)])
+        key = self._key(trial.params)
+        self._count = max(self._count, trial.number + 1)
+        self._strike_off([key])
         self._sampler.tell(trial)
+        if trial.cut_short:  # should the sweep get more time, it is trained in full
+            self._tried.remove(key)
+            self._opening[key] = trial.params
+            self._order.append(key)
 
     @property
     def is_exhausted(self) -> bool:
@@ -81,8 +86,8 @@ class Strategy:
             if key not in self._tried:
                 return self._opening[key]
         seeds = random.Random(f"{self._seed} {self._count}")
-        for _ in range(1 if self._untried else _DRAWS):
-            if self._key(config := self._sampler.draw(seeds.getrandbits(32))) not in self._tried:
+        for attempt in range(1 if self._untried else _DRAWS):
+            if self._key(config := self._sampler.draw(seeds.getrandbits(32), at_random=attempt > 1)) not in self._tried:
                 return config
         self._is_stuck = not self._untried
         return seeds.choice(list(self._untried.values())) if self._untried else None

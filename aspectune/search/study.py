@@ -10,12 +10,13 @@ from sqlalchemy import URL
 from sqlalchemy.exc import DatabaseError
 
 from aspectune.errors import InputError, is_disk_full
-from aspectune.search.sampler import END_STATES, searched
+from aspectune.search.sampler import searched
 from aspectune.search.trial import Trial
 from aspectune.spaces.dimensions import Space
 
 _NAME = "sweep"
 _RECORD = "aspectune"
+_END_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
 class Study:
@@ -71,7 +72,7 @@ class Study:
         self._storage.set_trial_user_attr(trial_id, _RECORD, asdict(trial))
         if trial.ended:
             values = None if trial.score is None else [trial.score]
-            self._storage.set_trial_state_values(trial_id, END_STATES[trial.state], values)
+            self._storage.set_trial_state_values(trial_id, _END_STATES[trial.state], values)
         elif trial.epochs:
             self._storage.set_trial_intermediate_value(trial_id, trial.epochs_run, trial.curve[-1])
 

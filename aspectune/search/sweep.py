@@ -149,8 +149,9 @@ def confirm_sweep(
 
 def _add_reruns(folder: SweepFolder, study: Study, top: int, seeds: int) -> None:
     study.repair()
+    started = time.time()
     for trial, seed in wanted_reruns(study.trials(), top, seeds):
-        rerun = Trial(0, "waiting", trial.params, seed, time.time(), objective=trial.objective, confirms=trial.number)
+        rerun = Trial(0, "waiting", trial.params, seed, started, objective=trial.objective, confirms=trial.number)
         study.add(rerun, folder.spaces)
 
 

@@ -28,6 +28,7 @@ class Trial:
     too_big: bool = False  # pruned without training, and not counted in the budget
     objective: str = "f1"
     cut_short: bool = False  # ended by the sweep's time, so its config would train further
+    was_lost: bool = False  # failed because its workers died
     confirms: int | None = None  # the trial whose config this one runs again, with another seed
 
     @property

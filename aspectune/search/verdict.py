@@ -45,6 +45,8 @@ def in_words(best: dict[str, Any]) -> list[str]:
         lines.append(
             "Each trial ran with one seed, so the top score is partly luck. `aspectune confirm` measures that."
         )
+    if others := [f"{count} {state}" for state, count in best["reruns"].items() if state != "complete"]:
+        lines.append(f"Not all reruns are complete: {', '.join(others)}. See `aspectune status`.")
     if best["unconfirmed"]:
         lines.append(
             f"Trial {best['unconfirmed']} now leads the search and has not been rerun. Run `aspectune confirm`."
@@ -57,10 +59,9 @@ def in_words(best: dict[str, Any]) -> list[str]:
 
 def _comparison(name: str, found: dict[str, Any]) -> str:
     sources = {"documents": "dev documents", "seeds": "seeds"}
-    ranges = [
-        f"{found[key][0]:+.3f} to {found[key][1]:+.3f} over {what}" for key, what in sources.items() if found[key]
-    ]
-    measured = " and ".join(what for key, what in sources.items() if found[key])
+    what = {"documents": "between their saved models", "seeds": "between their means"}
+    ranges = [f"{found[key][0]:+.3f} to {found[key][1]:+.3f} {what[key]}" for key in sources if found[key]]
+    measured = " and ".join(source for key, source in sources.items() if found[key])
     partly = f"more than the choice of {measured} explains" if measured else "of unknown certainty"
     judgement = {True: "beyond noise", False: "within noise", None: partly}[found["beyond_noise"]]
     evidence = f" (95%: {'; '.join(ranges)})" if ranges else ""

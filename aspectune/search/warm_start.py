@@ -8,6 +8,7 @@ from typing import Any
 from aspectune.errors import InputError
 from aspectune.search import suite
 from aspectune.search.folder import SweepFolder
+from aspectune.search.selection import standings
 from aspectune.search.study import Study
 from aspectune.search.trial import ranked
 from aspectune.spaces.inputs import Inputs
@@ -21,9 +22,11 @@ def read_earlier(spec: SweepSpec, inputs: Inputs) -> dict[str, Any] | None:
     path = Path(spec.search.warm_start)
     folder = SweepFolder(path / spec.task if path / spec.task in suite.members(path) else path)
     with closing(Study(folder.study_file)) as study:
+        places = {candidate.trial.number: place for place, candidate in enumerate(standings(study.trials()))}
         trials = [
             t for t in study.trials() if t.ended and t.confirms is None and t.score is not None and not t.cut_short
         ]
+    trials.sort(key=lambda trial: (places.get(trial.number, len(places)), -(trial.score or 0)))
     if not ranked(trials):
         raise InputError(f"search.warm_start: {path} has no complete trial. Resume it first, or remove the key.")
 

@@ -77,6 +77,7 @@ class Report:
     progress: float  # share of the trial's steps
     epoch: Epoch | None = None
     done: bool = False
+    replayed: bool = False  # from a snapshot, which may hold later epochs
     cut_short: bool = False  # by the deadline
     error: str | None = None
     fault: Fault = "trial"

@@ -73,7 +73,8 @@ def _train_parts(
             kept[number] = outputs
 
     for number, part in enumerate(parts):
-        for report in _train(workshop.for_part(part), params, seed, partial(keep, number), None, deadline):
+        until = time.time() + (deadline - time.time()) / (len(parts) - number)  # so that no label goes untrained
+        for report in _train(workshop.for_part(part), params, seed, partial(keep, number), None, until):
             epochs += [report.epoch] if report.epoch else []
             ends += [report] if report.done else []
             yield Report((number + report.progress) / len(parts))
@@ -113,7 +114,7 @@ def _train(
         if snapshot:
             snapshot.restore_optimizer(stepper)
     history = snapshot.history if snapshot else []
-    yield from (Report(epoch.number / params.epochs, epoch) for epoch in history)
+    yield from (Report(epoch.number / params.epochs, epoch, replayed=True) for epoch in history)
 
     per_epoch = math.ceil(len(sampler) / params.batch_size)
     steps = per_epoch * params.epochs

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from aspectune.data.labels import is_polarity
 from aspectune.data.tables.table import is_blank
 from aspectune.errors import brief
 
-_NOTHING = {"null", "none", "na", "n/a", "#n/a", "nan", "-", "–"}
+_NOTHING = {"null", "none", "na", "n/a", "#n/a", "nan", "-", "–", "not mentioned"}
 _SUFFIX = re.compile(r"(.*[^\s#|/_(=-])\s*[#|/_(=-]\s*(\w+)\)?", re.DOTALL)
 _MOST_CHARACTERS = 1_000_000
 
@@ -46,8 +47,16 @@ def structure(cell: object) -> Any:
     ):
         if len(text) < _MOST_CHARACTERS:
             found = ast.literal_eval(re.sub(r"(?<=')\s+(?=')", ", ", text))  # NumPy prints lists without commas
-            return found if isinstance(found, list | dict) else None
+            return sorted(found) if isinstance(found, set) else found if isinstance(found, list | dict) else None
     return None
+
+
+def separator_in(cells: Iterable[object], is_list: bool) -> str | None:
+    """What parts a column's labels. Unless it `is_list`, a comma does only if some part also stands alone."""
+    texts = {cell.strip() for cell in cells if isinstance(cell, str) and structure(cell) is None}
+    mark = next((mark for mark in ";|\n," if any(mark in text for text in texts)), None)
+    parts = (part.strip() for text in texts if "," in text for part in text.split(","))
+    return mark if mark != "," or is_list or not texts.isdisjoint(parts) else None
 
 
 def entries(cell: object, separator: str | None) -> list[Entry]:
@@ -61,7 +70,6 @@ def entries(cell: object, separator: str | None) -> list[Entry]:
         if isinstance(cell, str)
         else word(cell)
     )
-    separator = separator or next((mark for mark in ";|\n," if mark in text), None)
     return [named(name) for part in (text.split(separator) if separator else [text]) if (name := word(part))]
 
 
@@ -86,6 +94,8 @@ def _from_structure(value: Any, depth: int) -> list[Entry]:
         return [named(name)] if (name := word(value)) else []
     if len(value) == 3 and [type(item) for item in value] == [int, int, str]:  # doccano
         return [named(word(value[2]))._replace(start=value[0], end=value[1])]
+    if len(value) > 2 and all(item in (0, 1) for item in value):
+        raise ValueError("a vector of 0 and 1, which does not name its labels")
     found = [entry for item in value for entry in _from_structure(item, depth + 1)]
     return paired(found) if depth and not any(entry.end for entry in found) else found
 

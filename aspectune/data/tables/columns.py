@@ -1,19 +1,20 @@
 """What a table's columns mean: by the user's word, by their usual names, or by what they hold."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
-from statistics import fmean
 
 from aspectune.data.labels import is_polarity, is_truth
 from aspectune.data.reading import MANY, ROLES
 from aspectune.data.source import Source
 from aspectune.data.tables.cells import structure, word
-from aspectune.data.tables.table import USUAL, Table, is_blank, simple
+from aspectune.data.tables.table import USUAL, Table, is_blank, known_names, simple
 from aspectune.errors import InputError, brief, suggest
 
 PREDICTED = {"relevant": "predicted_relevant", "polarity": "predicted_polarity", "labels": "predicted_labels"}
 PREDICTED_SPANS = "predicted_spans"
+ANY_LABEL = ("label", "class", "target")  # names that do not say whether the values are categories or polarities
 
 _OPINIONS = ("labels", "category", "aspects")
 _SAMPLE = 2000  # filled cells of a column that tell what it holds
@@ -56,7 +57,10 @@ def choose(source: Source, table: Table) -> Columns:
     for role in USUAL:
         if role not in roles:
             roles[role] = _by_name(source, table, role, free())
-    roles["text"] = roles["text"] or [_text_by_content(source, table, free())]
+    if not known_names(source, names):
+        _require_header(source, table)
+    if not given.get("text"):
+        roles["text"] = [_text(source, table, roles["text"], free())]
     texts = {role: roles[role] for role in ("text", "id", "group")}
     if source.use == "texts":
         return Columns(names, texts)
@@ -67,20 +71,58 @@ def choose(source: Source, table: Table) -> Columns:
         roles["start"] = roles["end"] = []
     if "aspects" not in roles:
         roles["labels"] += [index for index in free() if "labels" not in given and _holds_annotations(table, index)]
-        is_lone = "target" not in given and not any(roles[role] for role in ("labels", "category", "polarity", "start"))
-        if is_lone:  # as scikit-learn names a label
-            roles["labels"], roles["target"] = roles["target"], []
-        roles["aspects"] = (
-            [] if any(roles[role] for role in ("labels", "category", "target")) else _aspects(table, free())
-        )
+    _settle_label(source, table, roles)
+    if not any(given.get(role) for role in _OPINIONS) and "aspects" not in given:
+        _settle_aspects(source, table, roles, free())
+    elif not roles["polarity"] and "polarity" not in given and not roles["aspects"]:
+        roles["polarity"] = [index for index in free() if _is_polar(table, index)][:1]
     return Columns(names, roles)
+
+
+def _settle_label(source: Source, table: Table, roles: dict[str, list[int]]) -> None:
+    """`label` and `target` say little. Beside a category, a label is its polarity; beside a polarity, its code."""
+    given = source.reading.columns
+    if "target" not in given and not any(roles.get(role) for role in (*_OPINIONS, "polarity", "start")):
+        roles["labels"], roles["target"] = roles["target"], []  # as scikit-learn names a label
+    for index in [] if "labels" in given else list(roles["labels"]):
+        is_plain = all(structure(cell) is None for cell in _filled(table, index))
+        if is_plain and simple(table.header.cells[index]) in ANY_LABEL:
+            if not roles["polarity"] and (roles["category"] or (roles["target"] and _is_numeric(table, index))):
+                roles["polarity"] = [index]
+            if roles["category"] or (roles["polarity"] and _is_numeric(table, index)):
+                roles["labels"].remove(index)
+
+
+def _settle_aspects(source: Source, table: Table, roles: dict[str, list[int]], free: list[int]) -> None:
+    names = {index: simple(table.header.cells[index]) for index in free}
+    polar = [index for index in free if _is_polar(table, index)]
+    overall = [
+        index for index in polar if re.search(r"^(sentiment|polarity) ?\d|^overall|(sentiment|polarity)$", names[index])
+    ]
+    if sum(names[index][-1].isdecimal() for index in overall) > 1:
+        advice = "Give each opinion a row, or each aspect a column; docs/data.md shows both."
+        raise source.error(table.header.line, f"numbered pairs of aspect and polarity are not read. {advice}")
+    has_opinions = any(roles[role] for role in ("labels", "category", "target"))
+    if len(polar) == 1 and (overall or has_opinions):
+        roles["polarity"] = roles["polarity"] or ([] if "polarity" in source.reading.columns else polar)
+    elif polar and not roles["labels"] and not roles["target"] and not (roles["category"] and roles["polarity"]):
+        roles["aspects"], roles["category"] = polar, []  # a product's category, then
+    elif not has_opinions and "polarity" not in source.reading.columns:
+        roles["aspects"] = _own_aspects(table, [n for n in free if not names[n].startswith(("verified", "recommend"))])
+
+
+def _is_polar(table: Table, index: int) -> bool:
+    words = _words(table, index)
+    return any(map(is_polarity, words)) and (
+        len(set(words)) <= _FEW_VALUES or sum(map(is_polarity, words)) > _MOSTLY * len(words)
+    )
 
 
 def _by_name(source: Source, table: Table, role: str, free: list[int]) -> list[int]:
     names = {index: simple(str(table.header.cells[index]).partition(" (column ")[0]) for index in free}
     found = [index for usual in USUAL[role] for index, name in names.items() if name == usual]
     if role == "text":  # "review" may as well be a number of stars
-        found = [index for index in found if not _is_numeric(table, index)] or found
+        found = [index for index in found if not _is_numeric(table, index) and _word_count(table, index)] or found
     if role in ("start", "end"):  # "from" and "to" may as well be places
         found = [index for index in found if _is_numeric(table, index, if_empty=True)]
     if role in MANY:
@@ -115,22 +157,36 @@ def _is_numeric(table: Table, index: int, if_empty: bool = False) -> bool:
     return sum(map(_is_number, words)) > _MOSTLY * len(words) if words else if_empty
 
 
-def _text_by_content(source: Source, table: Table, free: list[int]) -> int:
-    """The column whose cells have by far the most words."""
-    names = list(map(str, table.header.cells))
+def _word_count(table: Table, index: int) -> int:
+    cells = (row.cells[index] for row in table.rows[:_SAMPLE])
+    return sum(len(cell.split()) for cell in cells if isinstance(cell, str) and structure(cell) is None)
 
-    def words(index: int) -> float:
-        texts = (cell for cell in _filled(table, index) if isinstance(cell, str) and structure(cell) is None)
-        return fmean([len(text.split()) for text in texts] or [0])
 
-    (most, index), (second, _), *_ = [*sorted(((words(n), n) for n in free), reverse=True), (0, 0), (0, 0)]
-    if most and (len(names[index].split()) > 4 or names[index].endswith((".", "!"))) and not names[index].endswith("?"):
-        raise source.error(
-            table.header.line,
-            f"{brief(names[index])} looks like a text, so the header seems to be missing. Add a first row with the "
-            "columns' names, such as text,label; or pass --column text=NAME. docs/data.md lists the formats.",
+def _require_header(source: Source, table: Table) -> None:
+    for index, name in enumerate(map(str, table.header.cells)):
+        is_sentence = (len(name.split()) > 4 or name.endswith((".", "!"))) and not name.endswith(("?", "No.", "Nr."))
+        if is_sentence or (is_polarity(name) and _is_polar(table, index)) or name.lower() in _words(table, index):
+            raise source.error(
+                table.header.line,
+                f"{brief(name)} looks like a text or a label, so the header seems to be missing. Add a first row with "
+                "the columns' names, such as text,label; or pass --column text=NAME. docs/data.md lists the formats.",
+            )
+    if len(table.header.cells) == 1:
+        source.repair(
+            table.header.line, f"{brief(table.header.cells[0])} taken for a header; if it is a text, pass --text"
         )
-    if not most or (len(names) > 1 and (most < 2 or most < 2 * second)):
+
+
+def _text(source: Source, table: Table, by_name: list[int], free: list[int]) -> int:
+    """The column with a text's name, or else the one with by far the most words."""
+    names = list(map(str, table.header.cells))
+    if len(names) == 1 or (by_name and simple(names[by_name[0]]) in USUAL["text"][:4]):
+        return by_name[0] if by_name else 0
+    (most, index), (second, _), *_ = [*sorted(((_word_count(table, n), n) for n in free), reverse=True), (0, 0), (0, 0)]
+    own = _word_count(table, by_name[0]) if by_name else 0
+    if by_name and most <= 2 * own:
+        return by_name[0]
+    if own or not most or most < max(2 * second, 1.5 * len(_filled(table, index))):
         raise source.error(table.header.line, f"which of {_listed(names)} holds the text? Pass --column text=NAME.")
     return index
 
@@ -144,11 +200,9 @@ def _holds_annotations(table: Table, index: int) -> bool:
     return False
 
 
-def _aspects(table: Table, free: list[int]) -> list[int]:
-    """Columns of polarities; else two or more of yes and no; else two or more that share a few words."""
+def _own_aspects(table: Table, free: list[int]) -> list[int]:
+    """Two or more columns of yes and no; else two or more that share a few words."""
     words = {index: found for index in free if (found := _words(table, index))}
-    if polar := [n for n, found in words.items() if sum(map(is_polarity, found)) >= _MOSTLY * len(found)]:
-        return polar
     if len(ticked := [n for n, found in words.items() if all(map(is_truth, found))]) > 1:
         return ticked
     few = {n: set(found) for n, found in words.items() if len(set(found)) <= _FEW_VALUES and not _is_numeric(table, n)}

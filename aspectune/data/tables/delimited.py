@@ -58,7 +58,7 @@ def delimiter_of(source: Source) -> str:
     def merit(delimiter: str) -> tuple[object, ...]:
         header, rows = _sample(source, delimiter)
         regular = sum(len(row.cells) == len(header.cells) for row in rows) / (len(rows) or 1)
-        return known_names(source, header.cells), width(header) > 1 and regular, width(header)
+        return known_names(source, header.cells), len(header.cells) > 1 and regular, width(header)
 
     if source.reading.delimiter:
         return DELIMITERS[source.reading.delimiter]
@@ -69,8 +69,11 @@ def is_table(source: Source) -> bool:
     """Rather than plain text with a text on each line."""
     if source.path.suffix.lower() in (".csv", ".tsv") or source.reading.columns or source.reading.delimiter:
         return True
-    header, _ = _sample(source, delimiter_of(source))
-    return width(header) > 1 and any(simple(cell) in USUAL["text"] for cell in header.cells)
+    header, rows = _sample(source, delimiter_of(source))
+    is_first = header.line == next((number for number, line in source.lines() if line.strip()), 0)
+    is_regular = 2 * sum(len(row.cells) == len(header.cells) for row in rows) > len(rows)
+    names = set(map(simple, header.cells))
+    return len(names) > 1 and is_regular and not names.isdisjoint(USUAL["text"]) and (is_first or len(rows) > 1)
 
 
 def read(source: Source) -> Table:
@@ -78,14 +81,20 @@ def read(source: Source) -> Table:
     header, _ = _sample(source, delimiter)
     first = next((line for number, line in source.lines() if number == header.line), "")
     is_spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
+    rows, broken = [], 0
     try:
         rows = list(_rows(_lines(source), delimiter, strict=True, skipinitialspace=is_spaced))
     except csv.Error as error:
-        if delimiter != "\t":
-            advice = 'Put the whole cell in quotes, and write a quote inside it as "".'
-            raise source.error(error.args[0], f"a quote is not closed where its cell ends. {advice}") from None
-        source.repair(error.args[0], "quotes that enclose no cell, so all quotes are read as text")
-        rows = list(_rows(_lines(source), delimiter, quoted=False))
+        broken = error.args[0]
+    if delimiter == "\t":  # which many programs write without any quoting
+        plain = list(_rows(_lines(source), delimiter, quoted=False))
+        lines = [row for row in plain if width(row) and row.line >= header.line]
+        if len(plain) > len(rows) and (broken or all(len(row.cells) == len(header.cells) > 1 for row in lines)):
+            source.repair(broken or 1, "quotes that enclose no cell, so all quotes are read as text")
+            rows, broken = plain, 0
+    if broken:
+        advice = 'Put the whole cell in quotes, and write a quote inside it as "".'
+        raise source.error(broken, f"a quote is not closed where its cell ends. {advice}")
     if len(header.cells) == 1:  # a lone column needs no quotes around its commas
         return with_header(source, (Row(row.line, [delimiter.join(row.cells)]) for row in rows if row.cells))
     for row in rows:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,20 +11,48 @@ from aspectune.data.jsonl import whole_characters
 from aspectune.data.labels import is_truth, read_category, read_polarity, read_truth
 from aspectune.data.source import Source
 from aspectune.data.spans import NO_SPAN, Span, locate, read_span
-from aspectune.data.tables.cells import Entry, entries, paired, structure, word
-from aspectune.data.tables.columns import PREDICTED, choose, require_labels
+from aspectune.data.tables.cells import Entry, entries, paired, separator_in, structure, word
+from aspectune.data.tables.columns import ANY_LABEL, PREDICTED, choose, require_labels
 from aspectune.data.tables.table import Row, Table, is_blank, simple
+from aspectune.errors import brief
 
-_ANY_LABEL = ("label", "class", "target")  # names that do not say whether the values are categories or polarities
+_SAMPLE = 2000
+_SIGNS = {"+": "positive", "-": "negative", "–": "negative", "0": "neutral", "o": "neutral"}
 
 
 def documents(source: Source, table: Table) -> Iterator[Document]:
-    reader = _Reader(source, table)
-    if source.use != "gold":
-        yield from (reader.document(number, [row]) for number, row in enumerate(table.rows, 1))
+    reader = _Reader(source, table if source.use == "texts" else _with_signs_spelt(source, table))
+    if source.use == "gold":
+        require_labels(source, table, reader.columns)
+        gathered = reader.gathered()
+        if reader.is_per_opinion and len(gathered) < len(table.rows):
+            source.layout += f". Its {len(table.rows)} rows are opinions on {len(gathered)} texts"
+        yield from (reader.document(number, rows, reader.text(rows[0])) for number, rows in gathered)
         return
-    require_labels(source, table, reader.columns)
-    yield from (reader.document(number, rows) for number, rows in reader.gathered())
+    text = ""
+    for number, (row, given) in enumerate(zip(reader.table.rows, table.rows, strict=True), 1):
+        goes_on = source.use == "texts with aspects" and reader.is_per_opinion and word(reader.cell(row, "category"))
+        text = reader.text(row) or (text if goes_on else "")  # as under a merged cell
+        yield replace(
+            reader.document(number, [row], text), cells=dict(zip(reader.columns.names, given.cells, strict=True))
+        )
+
+
+def _with_signs_spelt(source: Source, table: Table) -> Table:
+    """Where a table has "+" for positive, its "-" is negative, and not an empty cell."""
+    marks = [
+        {word(row.cells[n]) or str(row.cells[n] or "").strip() for row in table.rows[:_SAMPLE]}
+        for n in range(len(table.header.cells))
+    ]
+    signed = {n for n, found in enumerate(marks) if found & set("+-–") and found <= {*_SIGNS, ""}}
+    if not any("+" in marks[n] for n in signed):
+        return table
+    source.repair(table.header.line, "table of +, - and 0 read as positive, negative and neutral")
+    rows = [
+        Row(line, [_SIGNS.get(str(cell).strip(), cell) if n in signed else cell for n, cell in enumerate(cells)])
+        for line, cells in table.rows
+    ]
+    return Table(table.header, rows)
 
 
 class _Reader:
@@ -38,15 +67,28 @@ class _Reader:
 
     def text(self, row: Row) -> str:
         cell = self.cell(row, "text")
+        if isinstance(cell, list | dict):
+            raise self.source.error(
+                row.line, f"the text is {brief(cell)}. Name a column of texts with --column text=NAME."
+            )
         return whole_characters(cell) if isinstance(cell, str) else "" if is_blank(cell) else word(cell)
 
     def entries(self, row: Row, index: int) -> list[Entry]:
         try:
-            is_ours = self.columns.names[index] == PREDICTED["labels"]
-            return entries(row.cells[index], ";" if is_ours else self.source.reading.separator)
+            return entries(row.cells[index], self.separators[index])
         except ValueError as found:
             advice = "Write labels such as food:positive, or name another column with --column labels=NAME."
             raise self.source.error(row.line, f"{self.columns.names[index]!r} holds {found}. {advice}") from None
+
+    @cached_property
+    def separators(self) -> dict[int, str | None]:
+        def found(role: str, index: int) -> str | None:
+            if self.columns.names[index] == PREDICTED["labels"]:
+                return ";"
+            cells = (row.cells[index] for row in self.table.rows)
+            return self.source.reading.separator or separator_in(cells, is_list=role != "category")
+
+        return {index: found(role, index) for role in ("labels", "category", "polarity") for index in self.roles[role]}
 
     @cached_property
     def is_per_opinion(self) -> bool:
@@ -69,7 +111,7 @@ class _Reader:
         """Such as "good" and "bad" under `label`. They are read as both, and the task takes its pick."""
         names = [simple(self.columns.names[index]) for index in self.roles["labels"]]
         is_single = all(len(self.entries(row, index)) < 2 for index in self.roles["labels"] for row in self.table.rows)
-        is_open = "labels" in self.source.reading.columns or any(name in _ANY_LABEL for name in names)
+        is_open = "labels" in self.source.reading.columns or any(name in ANY_LABEL for name in names)
         return len(names) == 1 and is_open and is_single and not self.roles["polarity"]
 
     @cached_property
@@ -105,8 +147,8 @@ class _Reader:
             found.setdefault(key, (number, []))[1].append(row)
         return list(found.values())
 
-    def document(self, number: int, rows: list[Row]) -> Document:
-        source, first, text = self.source, rows[0], self.text(rows[0])
+    def document(self, number: int, rows: list[Row], text: str) -> Document:
+        source, first = self.source, rows[0]
         opinions: list[Opinion] = []
         polarities = set()
         for row in rows:
@@ -125,7 +167,6 @@ class _Reader:
             polarity=polarities.pop() if len(polarities) == 1 else None,
             opinions=tuple(opinions) if has_opinions else None,
             group=word(self.cell(first, "group")) or None,
-            cells=dict(zip(self.columns.names, first.cells, strict=True)) if source.use.startswith("texts") else None,
             place=source.place(first.line),
         )
 
@@ -133,6 +174,8 @@ class _Reader:
         """A row's opinions, and its polarity as a whole."""
         found = [entry for role in ("labels", "category") for n in self.roles[role] for entry in self.entries(row, n)]
         given = [e.polarity or e.category for n in self.roles["polarity"] for e in self.entries(row, n)]
+        if any(str(self.cell(row, role) or "").strip().lower() == "none" for role in ("labels", "polarity")):
+            self.source.repair(row.line, "'none' read as no label; rename it if it is one")
         span = {role: word(self.cell(row, role)) for role in ("start", "end", "target")}
         if span["target"] or span["end"] not in ("", "0"):
             found = [entry._replace(**span) for entry in found or [Entry(None)]]

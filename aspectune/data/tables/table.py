@@ -62,10 +62,14 @@ def width(row: Row) -> int:
 
 def find_header(source: Source, rows: Sequence[Row]) -> int:
     """Titles and notes above the header are narrower than it, and seldom hold a column's usual name."""
-    first = {index: row for index, row in enumerate(rows[:HEADER_ROWS]) if width(row)}
-    usual_width = Counter(width(row) for row in rows[:200] if width(row)).most_common(1)[0][0]
-    wide = [index for index, row in first.items() if width(row) >= usual_width] or list(first) or [0]
-    return max(wide[:5], key=lambda index: known_names(source, rows[index].cells))
+    usual = Counter(width(row) for row in rows[:200] if width(row)).most_common(1)[0][0]
+    known = {index: known_names(source, row.cells) for index, row in enumerate(rows[:HEADER_ROWS]) if width(row)}
+    wide = [
+        index
+        for index, count in known.items()
+        if count > 1 or width(rows[index]) + is_blank(rows[index].cells[0]) >= usual  # pandas names no index
+    ]
+    return max(wide[:5] or list(known) or [0], key=lambda index: known.get(index, 0))
 
 
 def with_header(source: Source, found: Iterable[Row]) -> Table:
