@@ -76,7 +76,7 @@ class Meter:
 def main(scratch, trials, workers, seconds):
     os.environ["ASPECTUNE_HOME"] = str(scratch)
     settings = {"space.model": TINY, "space.epochs": EPOCHS, "budget.trials": trials + workers}  # no idle tail
-    demo = Path(__file__).parents[1] / "aspectune" / "data" / "sample" / "demo.yaml"
+    demo = Path(__file__).resolve().parents[1] / "aspectune" / "data" / "sample" / "demo.yaml"
     spec = load_spec(demo, [Override(key, value, "benchmark") for key, value in settings.items()])
     fit = Fit(read_inputs(spec), "auto", Share(1, 0, 2**34, workers))
     folder = SweepFolder.create(scratch / "sweep", spec, fit.inputs, store.chosen_uri(), "local")

@@ -146,7 +146,7 @@ def test_targets_by_offsets_or_by_their_words():
     rows = ["id,sentence,aspect,term,sentiment,from,to", "7,😊 steak and tea and tea,drinks,tea,positive,,"]
     rows += [
         ",,drinks,tea,negative,,",
-        "7,😊 steak and tea and tea,food,steak,neutral,3,8",
+        "7,😊 steak and tea and tea,food,steak,neutral,3.0,8.0",
         "7,😊 steak and tea and tea,all,NULL,neutral,0,0",
     ]
     (document,) = read("\n".join(rows)).documents

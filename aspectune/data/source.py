@@ -92,7 +92,7 @@ class Source:
         marked = next((encoding for mark, encoding in _MARKS if head.startswith(mark)), None)
         if marked is None and b"\0" in head:
             marked = next((name for pattern, name in _UNMARKED if re.match(pattern, head)), None)
-            if marked is None:
+            if marked is None and 20 * head.count(b"\0") > len(head):  # a stray one may be in any export
                 raise self.error(1, "this is not a text file. Save it as CSV, XLSX, Parquet or JSON Lines.")
         encoding = marked or "utf-8"
         line, has_accents = self._try_decoding(encoding)

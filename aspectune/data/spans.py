@@ -64,7 +64,7 @@ def locate(source: Source, line: int, text: str, target: str, taken: Container[i
 def _offset(source: Source, line: int, name: str, attributes: Mapping[str, str]) -> int:
     value = attributes.get(name, "").strip() or "0"
     try:
-        return int(value)
+        return int(value.removesuffix(".0"))  # as pandas writes a column with gaps
     except ValueError:
         raise source.error(line, f"the offset {name}={brief(value)} is not a whole number. Fix it.") from None
 
