@@ -5,6 +5,7 @@ import json
 import random
 import tempfile
 import time
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -56,7 +57,8 @@ def record(case, count):
         FOLDER.mkdir(exist_ok=True)
         path.write_text(json.dumps({"task": task, "space": plain_space(space)}) + "\n")
     have = [json.loads(line).get("params") for line in path.read_text().splitlines()]
-    shop = Workshop(Job.of(Fit(inputs, "auto", Share(1, 0, 2**33, 1), in_ray=False)))
+    job = Job.of(Fit(inputs, "auto", Share(1, 0, 2**33, 1), in_ray=False))
+    shop = Workshop(replace(job, train=job.train[::2]))  # half, to make recording affordable; dev stays whole
     for kind, params in wanted:
         if params not in have:
             scores, clock = [], [time.process_time()]
@@ -73,7 +75,7 @@ def record(case, count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
-    parser.add_argument("--configs", type=int, default=50)
+    parser.add_argument("--configs", type=int, default=45)
     args = parser.parse_args()
     for name in args.cases:
         record(name, args.configs)

@@ -19,6 +19,7 @@ _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GLIBC: Any = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _WATCH_SECONDS = 0.01
+_PATIENCE = 10
 
 
 def choose_precision(device: torch.device, asked: str) -> str:
@@ -36,11 +37,12 @@ def autocast(device: torch.device, precision: str) -> torch.autocast:
 
 
 @contextmanager
-def held_within(device: torch.device, limit: float, ceiling: float) -> Iterator[None]:
+def held_within(device: torch.device, limit: float, ceiling: float, spare: float) -> Iterator[None]:
     """Keep the allocator from hoarding. `limit` is a GPU's hard share; above `ceiling`, free RAM is handed back.
 
     glibc by default returns each step's memory and takes page faults to get it again. Told to keep it, it is
     fast, but texts of changing length fragment the heap to twice what is in use. So a thread watches.
+    If what is really in use lies above the ceiling, that only costs time, and the ceiling rises by up to `spare`.
     """
     if device.type == "cuda":
         total = torch.cuda.get_device_properties(device).total_memory
@@ -53,9 +55,13 @@ def held_within(device: torch.device, limit: float, ceiling: float) -> Iterator[
     is_over, process = threading.Event(), psutil.Process()
 
     def watch() -> None:
+        height, in_vain = ceiling, 0
         while not is_over.wait(_WATCH_SECONDS):
-            if process.memory_info().rss > ceiling:
+            if process.memory_info().rss > height:
                 _GLIBC.malloc_trim(0)
+                in_vain = in_vain + 1 if process.memory_info().rss > height else 0
+                if in_vain > _PATIENCE:
+                    height, in_vain = min(ceiling + spare, 1.1 * process.memory_info().rss), 0
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -119,7 +119,8 @@ def _train(
     per_epoch = math.ceil(len(sampler) / params.batch_size)
     steps = per_epoch * params.epochs
     longest = sorted(map(len, train), reverse=True)[: params.batch_size]
-    with held_within(workshop.device, workshop.memory - layout.footprint.base, layout.ceiling(longest)):
+    limit, spare = workshop.memory - layout.footprint.base, workshop.memory - layout.peak(longest)
+    with held_within(workshop.device, limit, layout.ceiling(longest), spare):
         for epoch in range(len(history) + 1, params.epochs + 1):
             order = sampler.epoch([seed, epoch])
             loss = seconds = seen = 0.0
