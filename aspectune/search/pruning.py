@@ -6,6 +6,7 @@ are therefore compared at the same share of their own schedules, and by where th
 
 from collections.abc import Iterable
 from itertools import accumulate
+from statistics import median
 
 import numpy as np
 
@@ -13,8 +14,6 @@ from aspectune.search.trial import Trial
 
 FIRST_EPOCH = 2  # one epoch shows no trend
 EXAMPLES = 2  # complete trials that must have shown what the rest of a schedule can bring
-QUANTILE = 0.5
-MOMENTUM = 0.5  # how much of its last gain a trial is trusted to repeat in each epoch that is left
 CLIMBING = 0.1  # a last gain of this share of the score means that the trial is still taking off
 _RECENT = 50  # enough examples, and a cost that does not grow with the sweep
 
@@ -28,13 +27,13 @@ def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
     examples = [other for other in complete if not other.baseline][-_RECENT:]
     if len(examples) < EXAMPLES or all(other.params["model"] != trial.params["model"] for other in complete):
         return False  # every encoder gets a result
-    usual = float(np.quantile([_gain_after(other, done / planned) for other in examples], QUANTILE))
+    usual = median(_gain_after(other, done / planned) for other in examples)
     curve = trial.curve
     pace = curve[-1] - max(curve[:-1])
     is_dormant = len(set(curve)) == 1 and 2 * done < planned  # as while it still gives every text one answer
     if is_dormant or pace > CLIMBING * curve[-1]:
         return False
-    own = MOMENTUM * pace * (planned - done)
+    own = pace * (planned - done)
     return max(curve) + max(usual, own) < max(other.score or 0.0 for other in complete)
 
 

@@ -31,9 +31,11 @@ _SIZES = (
 )
 
 # Where each prior lies between a dimension's least value (0) and its greatest (1); the rest is at the centre.
+# They follow the curves in benchmarks/curves: a CRF and more epochs help, and a larger batch takes a higher rate.
 _PRIORS: tuple[dict[str, float], ...] = (
-    {},
-    {"learning_rate": 0.8, "epochs": 1.0},
+    {"crf": 1},
+    {"crf": 1, "epochs": 1, "warmup": 0.25, "learning_rate": 0.7, "head_learning_rate": 0.8, "batch_size": 1},
+    {"crf": 1, "epochs": 1, "warmup": 0.25, "learning_rate": 0.4, "head_learning_rate": 0.6},
 )
 
 
@@ -95,7 +97,7 @@ def centre(space: Space) -> dict[str, Any]:
 
 def priors(space: Space) -> list[dict[str, Any]]:
     """The configs to try first, in order. They keep to the space, so they follow the encoder's size."""
-    return [centre(space) | {name: _prior(space[name], where) for name, where in prior.items()} for prior in _PRIORS]
+    return [centre(space) | {name: _prior(space[name], at) for name, at in p.items() if name in space} for p in _PRIORS]
 
 
 def _prior(dimension: Dimension, share: float) -> Any:
