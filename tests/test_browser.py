@@ -52,6 +52,12 @@ def test_the_ui_ranks_the_trials_compares_two_and_leads_from_one_to_its_sweep(sw
         expect(page.get_by_role("row").filter(has_text="learning_rate").last).to_be_attached()
         picture(page, "compare")
 
+        page.goto(address + "&compareRunsMode=CHART")
+        page.reload()
+        expect(page.get_by_text("dev_f1", exact=True).first).to_be_visible()
+        expect(page.locator(".scatterlayer .trace").first).to_be_attached()
+        picture(page, "curves")
+
         page.goto(address.partition("/runs")[0] + f"/runs/{ranked[0]['run_id']}")
         parent = page.locator(f"a[href$='{sweep.status['run_id']}']").first
         expect(parent).to_have_text("run 1")

@@ -63,6 +63,7 @@ def sweep_on_two_hosts(tmp_path, encoder):
         start("head", [], "--head", "--port=6379", "--include-dashboard=false")
         start("worker", [project, temp], f"--address={head}")
         flags = ["demo.yaml", "--model=encoder", "--trials=4", "--set=space.epochs=6", "--address", head, "--out=sweep"]
+        flags.append("--set=search.prune=false")
         with Running("sweep", *flags, prefix=["ip", "netns", "exec", names["head"]], cwd=project, env=env) as sweep:
             sweep.finish()
     check_record(project / "sweep")

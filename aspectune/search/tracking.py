@@ -111,7 +111,7 @@ class Record:
         metrics = [
             Metric(name, value, _ms(epoch["finished"]), epoch["number"])
             for epoch in trial.epochs[len(logged) :]
-            for name, value in {"train_loss": epoch["loss"], **_scalars("dev_", epoch["dev"])}.items()
+            for name, value in {**_scalars("dev_", epoch["dev"]), "train_loss": epoch["loss"]}.items()
         ]
         if trial.finished:
             totals = {"seconds": trial.seconds, "peak_memory_mib": trial.peak_memory / MIB}

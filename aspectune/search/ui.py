@@ -61,6 +61,7 @@ def _view(folders: list[SweepFolder]) -> dict[str, Any]:
     view = {
         "selectedColumns": ["metrics.`score`", "metrics.`best_epoch`", *params],
         "runsExpanded": {folder.known_runs()["run_id"]: True for folder in folders},
+        "chartsSearchFilter": "dev_f1|train_loss",  # the learning curves
         "runsHiddenMode": "SHOW_ALL",
     }
     if len(folders) != 1:
