@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/aspectune demo
 
 test: install
-	$(BIN)/python -m pytest -m 'not slow'
+	$(BIN)/python -m pytest -m 'not slow' --numprocesses 2 --dist loadgroup
 
 test-slow: install
 	$(BIN)/python -m pytest -m slow

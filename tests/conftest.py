@@ -15,11 +15,19 @@ from aspectune.search.launch import LOCAL, QUIET
 from aspectune.search.store import OFFLINE
 
 os.environ.update(QUIET | LOCAL | OFFLINE)  # before any test imports Ray or MLflow
+os.environ["OMP_NUM_THREADS"] = "1"  # two tests run at once
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a slow fixture stay in one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("sweep" if "sweep" in item.fixturenames else item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)

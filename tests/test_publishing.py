@@ -21,6 +21,7 @@ from aspectune.search.tracking import connect
 TEXTS = ["The soup was delicious.", "Rude waiter."]
 
 
+@pytest.mark.slow
 def test_confirm_on_real_workers(sweep, tmp_path):
     path = shutil.copytree(sweep.path, tmp_path / "copy")
     best = run_json("confirm", path, "--top=1", "--seeds=2")

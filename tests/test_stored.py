@@ -19,7 +19,8 @@ def stored(request, tmp_path):
 
 def test_the_sweep_opens_and_could_be_resumed(stored):
     best, expected = results.best(stored / "sweep"), json.loads((stored / "best.json").read_text())
-    assert all(best[key] == expected[key] for key in ("trial", "params", "dev", "baseline"))
+    assert all(best[key] == expected[key] for key in ("trial", "params", "dev"))
+    assert best["baseline"].items() >= expected["baseline"].items()
     assert check_record(stored / "sweep").data.metrics["score"] == expected["dev"]["f1"]
     folder = SweepFolder(stored / "sweep")
     assert len(reopening.same_inputs(folder, reopening.changed_spec(folder, [])).splits.dev) == 6

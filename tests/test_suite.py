@@ -3,10 +3,12 @@
 import json
 import signal
 
+import pytest
 from helpers import SAMPLE, TINY, random_encoder, run_json, sample_flags
 from processes import Running, check_record, trials_in
 
 
+@pytest.mark.slow
 def test_several_tasks_are_interrupted_resumed_and_end_in_one_table(cli, tmp_path, tokenizer):
     other, out = random_encoder(tmp_path / "other", tokenizer, "bert").name, tmp_path / "all"
     flags = [*sample_flags("pair-combined"), "--task=per-aspect", f"--model={other}", "--trials=3", "--out", out]
