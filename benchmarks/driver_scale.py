@@ -24,16 +24,19 @@ from aspectune.spaces.sweep_file import Override, load_spec
 from aspectune.trainables.job import Epoch, Job, Report
 
 EPOCHS, LABELS, WINDOW, REAL_SECONDS = 4, 12, 100, 300
-WORKER_BYTES = 250 * 2**20
+WORKER_BYTES = 150 * 2**20
 
 
-def sleeper(seconds):
+def sleeper(seconds, workers, arrived):
     from aspectune.trainables.trainable import FineTuneTrainable
 
     class Sleeper(FineTuneTrainable):
         """Reports about as often as a 5-minute trial among 256 would: each epoch, and progress once before it."""
 
         def reports(self, assignment):
+            (arrived / str(os.getpid())).touch()
+            while len(list(arrived.iterdir())) < workers:  # or Tune would reuse the first few and drop the others
+                time.sleep(1)
             score = 1 - abs(assignment.params["dropout"] - 0.1) - abs(assignment.params["warmup"] - 0.1)
             for number in range(1, EPOCHS + 1):
                 time.sleep(seconds / EPOCHS)
@@ -81,14 +84,17 @@ def main(scratch, trials, workers, seconds):
     fit = Fit(read_inputs(spec), "auto", Share(1, 0, 2**34, workers))
     folder = SweepFolder.create(scratch / "sweep", spec, fit.inputs, store.chosen_uri(), "local")
     meter, mirror = Meter(), Mirror(folder)
+    (arrived := scratch / "workers").mkdir()
     with closing(Study(folder.study_file)) as study, local_ray(fit.share) as temp:
         from aspectune.search.tuner import run_trials
 
-        run_trials(Driver(folder, study, fit, [mirror, meter]), Job.of(fit), temp, lambda: workers, sleeper(seconds))
+        driver = Driver(folder, study, fit, [mirror, meter])
+        run_trials(driver, Job.of(fit), temp, lambda: workers, sleeper(seconds, workers, arrived))
         started = time.monotonic()
         mirror.close("FINISHED", study.trials(), None)
         attempts = statistics.fmean(trial.attempts for trial in study.trials())
-    print(f"{workers} workers; {attempts:.2f} attempts a trial; MLflow was {time.monotonic() - started:.0f} s behind")
+    print(f"{len(list(arrived.iterdir()))} workers started for {workers} slots")
+    print(f"{attempts:.2f} attempts a trial; MLflow was {time.monotonic() - started:.0f} s behind")
     for trial in (100, trials // 2, trials):
         cpu, wall, memory = meter.around(trial)
         print(

@@ -14,10 +14,12 @@ from aspectune.search.study import Study
 
 
 def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
+    """A costly condition is asked less often, so that it leaves the cores to what it waits for."""
+    deadline, spent = time.monotonic() + seconds, time.thread_time()
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(min(0.5, 0.05 + 5 * (time.thread_time() - spent)))
+        spent = time.thread_time()
     return found
 
 
