@@ -23,6 +23,9 @@ available_node_types:
     node_config:
       InstanceType: m6i.xlarge
       ImageId: ami-FILL-IN  # your region's Deep Learning Base GPU AMI (Ubuntu 24.04)
+      # For S3 storage, switch on this profile and the workers'. Ray's default role for the head may not pass
+      # a role on (iam:PassRole), so with the workers' profile alone no worker ever starts.
+      # IamInstanceProfile: {Name: aspectune-head}
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200, VolumeType: gp3}}
   gpu_worker:
@@ -32,6 +35,7 @@ available_node_types:
     node_config:
       InstanceType: g5.xlarge
       ImageId: ami-FILL-IN  # the same
+      # IamInstanceProfile: {Name: aspectune-worker}
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 150, VolumeType: gp3}}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -30,13 +31,14 @@ def sweep(
     `{"space.epochs": [2, 3], "seed": 1}`. Raises `InputError` for bad input, before any
     trial runs, and `SweepError` when the trials keep failing.
     """
+    started = monotonic()
     from aspectune.search.sweep import run_sweep
     from aspectune.spaces.sweep_file import Override, load_specs, shortcuts
 
     overrides = shortcuts("", task=task, train=train, dev=dev, test=test, model=model, trials=trials, time=time)
     overrides += [Override(key, value, "settings") for key, value in (settings or {}).items()]
     specs = load_specs(Path(sweep_file) if sweep_file else None, overrides)
-    return run_sweep(specs, Path(out).expanduser(), address=address)
+    return run_sweep(specs, Path(out).expanduser(), address=address, started=started)
 
 
 def load(path: File, *then: File) -> "Pipeline":
@@ -53,10 +55,10 @@ def load(path: File, *then: File) -> "Pipeline":
 
 def _model_folder(path: Path) -> Path:
     from aspectune.search import suite
-    from aspectune.search.folder import SweepFolder, is_sweep
+    from aspectune.search.folder import SweepFolder, looks_like_sweep
 
-    if not is_sweep(path) and not suite.members(path):
+    if not looks_like_sweep(path) and not suite.members(path):
         return path
-    from aspectune.search.results import best
+    from aspectune.search.results import best, winning_model
 
-    return Path(best(SweepFolder(path).path)["model"])
+    return winning_model(best(SweepFolder(path).path))

@@ -3,13 +3,35 @@
 import difflib
 from collections.abc import Iterable, Iterator
 
+from aspectune.redaction import redact, redact_foreign
+
+# What a terminal would obey instead of showing: control characters, and those that reorder the text around them.
+_INVISIBLE = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _INVISIBLE}
+
+
+def visible(text: str) -> str:
+    """A user's text on one line, with what a terminal would obey written as an escape such as `\\x1b`."""
+    return text.translate(_ESCAPES)
+
+
+def safe_message(message: str) -> str:
+    """A message of any number of lines that holds no secret, and nothing that a terminal would obey."""
+    return "\n".join(map(visible, redact(message).split("\n")))
+
 
 class InputError(ValueError):
     """Bad input or usage. The message says where, what was found and what to do."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(safe_message(message))
+
 
 class SweepError(RuntimeError):
     """Work that began on valid input and could not be finished."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(safe_message(message))
 
 
 def suggest(found: object, valid: Iterable[str]) -> str:
@@ -22,13 +44,13 @@ def suggest(found: object, valid: Iterable[str]) -> str:
 
 def brief(value: object, limit: int = 60) -> str:
     """A user's value, quoted and short enough for a one-line message."""
-    text = repr(value)
+    text = redact(repr(value))
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def cause(error: BaseException) -> str:
     """The type and first line of another library's error."""
-    lines = str(error).strip().splitlines()
+    lines = redact_foreign(str(error)).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
 
 

@@ -57,13 +57,17 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
+class DamagedFile(InputError):
+    """A file of ours that no longer holds what was written."""
+
+
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """Read a JSON file of ours that carries a format version."""
     try:
         content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         version = int(content["format"])
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: the file is damaged ({error}). Restore it from a copy.") from None
+        raise DamagedFile(f"{path}: the file is damaged ({error}). Restore it from a copy.") from None
     if version > newest:
         raise InputError(f"{path}: format {version} is newer than this release reads ({newest}). Upgrade Aspectune.")
     return content

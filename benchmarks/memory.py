@@ -22,7 +22,7 @@ from common import in_new_process
 from aspectune.data.document import Document, Opinion
 from aspectune.models.encoder import describe, quiet
 from aspectune.models.params import Params
-from aspectune.spaces.memory import estimate, lay_out
+from aspectune.spaces.memory import HeadSize, estimate, lay_out
 from aspectune.spaces.resources import Share, this_machine
 from aspectune.trainables.job import Job
 from aspectune.trainables.loop import fine_tune
@@ -67,7 +67,8 @@ def measure(encoder, task, batch_size, length, share, precision):
     with tempfile.TemporaryDirectory() as out:
         *_, epoch = (report.epoch for report in fine_tune(shop, params, 0, Path(out)))
     seen = len({token for row in shop.rows(params)[0] for token in row.ids.tolist()})
-    footprint = estimate(encoder, share.device, shop.precision, shop.task.classes(shop.scheme), task == "targets", seen)
+    head = HeadSize.of(shop.task, shop.scheme, shop.job.dev, params.crf)
+    footprint = estimate(encoder, share.device, shop.precision(encoder.name), head, seen)
     layout = lay_out(footprint, share.memory, length)
     context = 0
     if share.gpus:  # torch does not count CUDA's context, and the prediction does

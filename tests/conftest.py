@@ -71,6 +71,7 @@ def cli(capsys):
 
     yield run
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     logger = logging.getLogger("aspectune")
     logger.handlers, logger.propagate = [], True
 
@@ -96,7 +97,7 @@ def sweep(tmp_path_factory, tiny):
     shutil.copytree(tiny.folder, cwd / "encoder")
     flags = ["--model", "encoder", "--trials", "4", "--set", "space.epochs=3", "--set", "resources.cpus=1"]
     flags += ["--set", "search.prune=false"]
-    addresses, workers = set(), set()
+    addresses, workers, open_to_others = set(), set(), set()
     with (cwd / "out").open("w") as out, (cwd / "err").open("w") as err:
         process = psutil.Popen(
             [*COMMAND, "sweep", "demo.yaml", *flags, "--out", "run 1"], cwd=cwd, stdout=out, stderr=err
@@ -107,6 +108,10 @@ def sweep(tmp_path_factory, tiny):
                     addresses |= {end.ip for c in member.net_connections() for end in (c.laddr, c.raddr) if end}
                     if "Trainable" in " ".join(member.cmdline()):
                         workers.add(member.pid)
+                    for word in member.cmdline():
+                        if word.startswith("--temp_dir="):  # the raylet's
+                            folders = [Path(word.partition("=")[2]), Path(word.partition("=")[2]).parent]
+                            open_to_others.add(all(folder.stat().st_mode & 0o077 for folder in folders))
             time.sleep(0.3)
     stdout, stderr = (cwd / "out").read_text(), (cwd / "err").read_text()
     assert process.returncode == 0, stderr

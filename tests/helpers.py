@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -88,17 +89,22 @@ def random_encoder(folder, tokenizer, kind, **sizes):
     from aspectune.models.encoder import resolve
 
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48, **sizes}
-    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), pad_token_id=0, **sizes)
+    config = transformers.AutoConfig.for_model(kind, **{"vocab_size": len(tokenizer), "pad_token_id": 0, **sizes})
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return resolve(str(folder))
 
 
+def copy_small_model(folder):
+    shutil.copytree(ROOT / "tests/stored/format-1-kinds/models/aspects", folder, dirs_exist_ok=True)
+
+
 def play(driver, assignment, scores, per_label=None, done=True, seconds=1.0, memory=2**20):
-    """Stands in for a worker whose epochs have these dev scores. Its "model" names the trial."""
+    """Stands in for a worker whose epochs have these dev scores. Its model's file `weights` names the trial."""
     from aspectune.trainables.job import Epoch, Report
 
     def fetch(folder):
+        copy_small_model(folder)
         (folder / "weights").write_text(str(assignment.number))
 
     driver.on_start(assignment.number)

@@ -1,15 +1,19 @@
+import json
 import os
+import re
+import shutil
 import socket
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROOT, run, sample_flags
-from processes import Running, check_record, trials_in
+from helpers import ROOT, SAMPLE, run, sample_flags
+from processes import Running, check_record, trials_in, wait_for
 from ray_nodes import ray_nodes
 
 from aspectune import InputError
+from aspectune.search.folder import SweepFolder
 from aspectune.search.nodes import Node
 
 LONG = ["--set=space.epochs=12", "--set=space.batch_size=8"]
@@ -63,9 +67,13 @@ def test_a_cluster_is_checked_before_the_first_trial(start, tmp_path):
             ]:
                 with pytest.raises(InputError, match=message):
                     Cluster().fit(replace(driver.spec, **change), driver.fit.inputs)
+            nodes.add(1, num_gpus=1)  # as Ray reports Apple silicon
+            assert Cluster().fit(driver.spec, driver.fit.inputs).share.device == "cpu"
+            with pytest.raises(InputError, match="1 GPU, and no node has that"):
+                Cluster().fit(replace(driver.spec, gpus=1), driver.fit.inputs)
             nodes.add(1, env={"PYTHONPATH": str(tmp_path)})
             with pytest.raises(InputError, match=r"has aspectune 0\.0\.1"):
-                Cluster().fit(driver.spec, driver.fit.inputs)
+                Cluster().fit(replace(driver.spec, gpus=0), driver.fit.inputs)
 
 
 def sweep_that_loses_a_node(folder, storage):
@@ -148,3 +156,39 @@ def test_two_hosts_that_share_no_files(tmp_path, tiny):
 
     trials = sweep_on_two_hosts(tmp_path, tiny)
     assert {(trial.state, trial.host) for trial in trials} == {("complete", "head"), ("complete", "worker")}
+
+
+def test_the_workers_profile_comes_with_a_head_that_may_pass_it_on():
+    text = (ROOT / "cluster.yaml").read_text().replace("# IamInstanceProfile", "IamInstanceProfile")
+    kinds = yaml.safe_load(text)["available_node_types"]
+    profiles = {name: kind["node_config"]["IamInstanceProfile"]["Name"] for name, kind in kinds.items()}
+    assert profiles == {"head": "aspectune-head", "gpu_worker": "aspectune-worker"}
+    (policy,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+    (statement,) = json.loads(policy)["Statement"]
+    assert (statement["Action"], statement["Resource"].rpartition("/")[2]) == ("iam:PassRole", "aspectune-worker")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="network namespaces need root on Linux")
+def test_a_submitted_job_is_stopped_and_resumed(tmp_path, tiny):
+    from two_hosts import loopback_host
+
+    project, out = shutil.copytree(SAMPLE, tmp_path / "project"), tmp_path / "sweeps" / "a"
+    shutil.copytree(tiny.folder, project / "encoder")
+    with loopback_host(project) as ray:
+        server = "--address=http://127.0.0.1:8265"
+        ray("start", "--head", "--node-ip-address=127.0.0.1", "--num-cpus=2", "--object-store-memory=200000000")
+        flags = ["--model=encoder", "--trials=5", "--set=space.epochs=8", "--address=auto", f"--out={out}"]
+        submit = ["job", "submit", server, "--working-dir", "."]
+        ray(*submit, "--submission-id=first", "--no-wait", "--", "aspectune", "sweep", "demo.yaml", *flags)
+        wait_for(lambda: {"complete", "running"} <= {trial.state for trial in trials_in(out)})
+        ray("job", "stop", server, "first")
+        before = [trial for trial in trials_in(out) if trial.ended]
+        assert 0 < len(before) < 5
+        wait_for(lambda: not Path(SweepFolder(out).manifest.data[0]["path"]).exists())  # Ray has deleted the upload
+        places = [f"--set=data.{split}={split}.jsonl" for split in ("train", "dev", "test")]
+        ray(*submit, "--", "aspectune", "resume", out, *places, "--set=space.model=encoder")
+    trials = trials_in(out)
+    assert (len(trials), all(trial.ended for trial in trials)) == (5, True)
+    assert [trials[trial.number] for trial in before] == before
+    assert check_record(out).info.status == "FINISHED"

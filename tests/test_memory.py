@@ -13,7 +13,7 @@ from aspectune.models.encoder import describe
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.search import results
-from aspectune.spaces.memory import DoesNotFit, Layout, estimate, lay_out
+from aspectune.spaces.memory import DoesNotFit, HeadSize, Layout, estimate, lay_out
 from aspectune.spaces.resources import Machine, share_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.trainables.job import Report
@@ -103,7 +103,7 @@ def test_a_real_failed_allocation_halves_the_prediction_batch(tiny, monkeypatch)
 
 def test_the_probe_agrees_with_the_estimate(tiny):
     measured = calibrate(workshop(tiny).network(Params(TINY, pooling="mean"), 1), "fp32", 0, 100)
-    estimated = estimate(tiny, "cpu", "fp32", 6, False, 1000)
+    estimated = estimate(tiny, "cpu", "fp32", HeadSize(6), 1000)
     assert measured.per_token == pytest.approx(estimated.per_token, rel=0.15)
     assert measured.per_pair == pytest.approx(estimated.per_pair, rel=0.15)
 
@@ -111,7 +111,7 @@ def test_the_probe_agrees_with_the_estimate(tiny):
 @given(lengths=st.lists(st.integers(2, 512), min_size=1, max_size=64), limit=st.integers(700, 900))
 def test_every_pass_fits_and_checkpointing_is_the_last_resort(tiny, lengths, limit):
     lengths, limit = sorted(lengths, reverse=True), limit * MIB
-    footprint = estimate(replace(tiny, layers=12), "cpu", "fp32", 6, False, 1000)
+    footprint = estimate(replace(tiny, layers=12), "cpu", "fp32", HeadSize(6), 1000)
     try:
         layout = lay_out(footprint, limit, lengths[0])
     except DoesNotFit:
@@ -130,7 +130,9 @@ def test_every_pass_fits_and_checkpointing_is_the_last_resort(tiny, lengths, lim
 def test_the_model_reproduces_the_papers_v100(tmp_path, kind, vocabulary, ran_16x512, limit):
     """Its seven encoders in fp32, with eager attention and full padding, which is what `packs=False` assumes."""
     transformers.AutoConfig.for_model(kind, vocab_size=vocabulary).save_pretrained(tmp_path)
-    footprint = estimate(replace(describe(kind, tmp_path), packs=False), "cuda", "fp32", 121, True, vocabulary)
+    footprint = estimate(
+        replace(describe(kind, tmp_path), packs=False), "cuda", "fp32", HeadSize(121, True), vocabulary
+    )
     assert footprint.peak([256] * 32) < limit
     assert footprint.peak([512] * 8) < limit
     assert (footprint.peak([512] * 16) < limit) == ran_16x512

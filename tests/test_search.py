@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import closing
+from itertools import permutations
 
 import pytest
 from helpers import SAMPLE, TINY, finish, play, random_encoder
@@ -11,9 +12,12 @@ from processes import check_record
 from aspectune import InputError
 from aspectune.search import results, store
 from aspectune.search.mirror import Mirror
+from aspectune.search.sampler import Sampler
 from aspectune.search.study import Study
 from aspectune.search.tracking import connect
+from aspectune.search.trial import Trial
 from aspectune.spaces.defaults import priors
+from aspectune.spaces.dimensions import Choice, Range
 from aspectune.trainables.job import Report
 
 
@@ -36,7 +40,7 @@ def test_the_baseline_can_be_switched_off(start):
 def test_time_runs_out_for_every_trial(start):
     driver = start(**{"budget.time": "1h"})
     assert 3500 < driver.next_trial().deadline - time.time() <= 3600
-    driver.began -= 3600
+    driver.limit.started -= 3600
     assert driver.next_trial() is None
 
 
@@ -155,7 +159,7 @@ def test_the_tracking_uri(monkeypatch, tmp_path):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///runs.db")
     assert store.chosen_uri() == f"sqlite:///{tmp_path}/runs.db"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:secret@127.0.0.1:5000")
-    assert store.chosen_uri() == "http://me@127.0.0.1:5000"
+    assert store.chosen_uri() == "http://127.0.0.1:5000"
     assert "secret" in store.with_password(store.chosen_uri())
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
     with pytest.raises(InputError, match="no database or server"):
@@ -170,3 +174,24 @@ def test_the_study_is_plain_optuna(start):
     with closing(Study(driver.folder.study_file)) as reopened:
         assert reopened.trials() == driver.study.trials()
     assert optuna.load_study(study_name=None, storage=f"sqlite:///{driver.folder.study_file}").best_value == 0.9
+
+
+def test_the_order_of_the_encoders_does_not_decide_the_search():
+    spaces = {
+        "small": {"model": Choice(("small",)), "learning_rate": Range(6e-5, 3e-4, log=True), "epochs": Range(4, 8)},
+        "base": {"model": Choice(("base",)), "learning_rate": Range(2e-5, 1e-4, log=True), "epochs": Range(3, 5)},
+    }
+
+    def small_rates(order, seed):
+        sampler, rates = Sampler("tpe", {name: spaces[name] for name in order}), []
+        for number in range(25):
+            params = sampler.draw(1000 * seed + number)
+            best, top = {"small": (2e-4, 1.0), "base": (4e-5, 0.9)}[params["model"]]
+            score = top - abs(math.log(params["learning_rate"] / best)) / 4
+            sampler.tell(Trial(number, "complete", params, 0, 0, dev={"f1": score}))
+            rates += [params["learning_rate"]] if params["model"] == "small" else []
+        return rates
+
+    first, second = ([rate for seed in range(4) for rate in small_rates(order, seed)] for order in permutations(spaces))
+    assert first == second
+    assert sum(rate < 1.03e-4 for rate in first) / len(first) < 1 / 3  # its lowest third, far from its best

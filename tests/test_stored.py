@@ -1,34 +1,119 @@
-"""What users stored with a released format must open in every later release. Never regenerate these files."""
+"""What users stored with a released format must open in every later release. Never regenerate these files.
+
+Each was written in /tmp/example, together with what that release answered.
+"""
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, run_json
 from processes import check_record
 
 import aspectune
 from aspectune.search import reopening, results
 from aspectune.search.folder import SweepFolder
 
-
-@pytest.fixture(params=sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name)
-def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored")
+STORED = ROOT / "tests" / "stored"
+MODELS = sorted(path.name for path in (STORED / "format-1-kinds" / "models").iterdir())
 
 
-def test_the_sweep_opens_and_could_be_resumed(stored):
+@pytest.fixture
+def kinds(tmp_path):
+    return shutil.copytree(STORED / "format-1-kinds", tmp_path / "stored")
+
+
+def answers(name):
+    return json.loads((STORED / "format-1-kinds" / "answers" / f"{name}.json").read_text())
+
+
+def assert_says(found, expected, ignored=()):
+    """All that was answered then is answered now. Keys may have been added, and numbers vary with the CPU."""
+    if isinstance(expected, dict):
+        for key in expected.keys() - set(ignored):
+            assert_says(found[key], expected[key], ignored)
+    elif isinstance(expected, list):
+        for new, old in zip(found, expected, strict=True):
+            assert_says(new, old, ignored)
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, abs=1e-3)
+    elif isinstance(expected, str) and expected.startswith("/tmp/example/sweeps/"):
+        assert found.endswith(expected.removeprefix("/tmp/example"))
+    else:
+        assert found == expected
+
+
+def assert_model_says(cli, model, gold, expected):
+    assert_says([json.loads(line) for line in cli("predict", model, gold)[1].splitlines()], expected["predict"])
+    assert_says(json.loads(cli("evaluate", model, gold, "--json")[1])[str(gold)], expected["evaluate"])
+
+
+def splits_of(path):
+    folder = SweepFolder(path)
+    return reopening.same_inputs(folder, reopening.changed_spec(folder, [])).splits
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_sweep_of_each_format_opens_and_could_be_resumed(tmp_path, name):
+    stored = shutil.copytree(STORED / name, tmp_path / "stored")
     best, expected = results.best(stored / "sweep"), json.loads((stored / "best.json").read_text())
     assert all(best[key] == expected[key] for key in ("trial", "params", "dev"))
     assert best["baseline"].items() >= expected["baseline"].items()
     assert check_record(stored / "sweep").data.metrics["score"] == expected["dev"]["f1"]
-    folder = SweepFolder(stored / "sweep")
-    assert len(reopening.same_inputs(folder, reopening.changed_spec(folder, [])).splits.dev) == 6
+    assert len(splits_of(stored / "sweep").dev) == {"format-1": 6, "format-2": 9}[name]
+    records = [json.loads(line) for line in (stored / "predicted.jsonl").read_text().splitlines()]
+    assert any(record["opinions"] for record in records)
+    assert_says(aspectune.load(stored / "sweep").predict([record["text"] for record in records]), records, ["id"])
 
 
-def test_the_model_predicts_what_it_did(stored):
-    expected = [json.loads(line) for line in (stored / "predicted.jsonl").read_text().splitlines()]
-    found = aspectune.load(stored / "sweep").predict([record["text"] for record in expected])
-    assert any(record["opinions"] for record in expected)
-    for new, old in zip(found, expected, strict=True):
-        assert new["opinions"] == [pytest.approx(opinion, abs=1e-3) for opinion in old["opinions"]]
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_answers_what_it_did(cli, name):
+    folder = STORED / "format-1-kinds"
+    assert_model_says(cli, folder / "models" / name, folder / "test.jsonl", answers("models")[name])
+
+
+@pytest.mark.parametrize("name", ["several-tasks", "confirmed", "interrupted", "review-id"])
+def test_a_sweep_answers_what_it_did(cli, kinds, name):
+    path, expected = kinds / "sweeps" / name, answers(name)
+    for command in ("best", "status"):
+        assert_says(json.loads(cli(command, path, "--json")[1]), expected[command], ["run_id", "tracking_uri"])
+    for member, said in expected["models"].items():
+        assert_model_says(cli, path / member, kinds / ("reviews.csv" if name == "review-id" else "test.jsonl"), said)
+        assert cli("export", path / member, "--out", kinds / "exports" / name / member)[0] == 0
+        assert cli("report", path / member)[0] == 0
+
+
+def test_a_sweep_on_review_ids_keeps_the_split_that_it_ran_with(kinds):
+    results.status(kinds / "sweeps" / "review-id")  # which rewrites sweep.json, as the folder has moved
+    splits, expected = splits_of(kinds / "sweeps" / "review-id"), answers("review-id")
+    assert [document.text for document in splits.dev] == expected["dev_texts"]
+    assert [document.text for document in splits.train] == expected["train_texts"]
+
+
+@pytest.mark.slow
+def test_an_interrupted_sweep_ends_as_it_would_have(kinds):
+    run_json("resume", kinds / "sweeps" / "interrupted")
+    found = results.status(kinds / "sweeps" / "interrupted")
+    assert_says(
+        found["trials"],
+        answers("interrupted")["resumed_status"]["trials"],
+        ["run_id", "host", "seconds", "peak_memory"],
+    )
+
+
+def test_an_export_answers_what_it_did(cli, kinds):
+    assert_model_says(cli, kinds / "export", kinds / "test.jsonl", answers("export"))
+
+
+def test_a_registered_model_answers_what_it_did(kinds, monkeypatch):
+    import mlflow
+
+    with closing(sqlite3.connect(kinds / "home/mlflow.db")) as database, database:  # MLflow stores absolute paths
+        for column in ("source", "storage_location"):
+            database.execute(f"UPDATE model_versions SET {column} = replace({column}, '/tmp/example', ?)", [str(kinds)])
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{kinds}/home/mlflow.db")
+    expected = answers("registered")
+    model = mlflow.pyfunc.load_model(expected["register"]["uri"])
+    assert_says(model.predict([record["text"] for record in expected["predict"]]), expected["predict"])

@@ -8,8 +8,9 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import psutil
 from helpers import SAMPLE
@@ -30,6 +31,28 @@ def remove_host(name):
         with suppress(psutil.NoSuchProcess):
             psutil.Process(int(pid)).kill()
     ip("netns", "delete", name)
+
+
+@contextmanager
+def loopback_host(cwd):
+    """Yields a function that runs `ray` in a network namespace that has only loopback."""
+    name = f"aspectune-alone-{os.getpid()}"
+    with ExitStack() as stack:
+        home = stack.enter_context(private_home())
+        env = {**os.environ, "HOME": str(home), "RAY_TMPDIR": str(home), "HF_HUB_OFFLINE": "1"}
+        env |= {"PATH": f"{RAY.parent}:{env['PATH']}", "RAY_RUNTIME_ENV_WORKING_DIR_CACHE_SIZE_GB": "0"}
+        ip("netns", "add", name)
+        stack.callback(remove_host, name)
+        ip("-n", name, "link", "set", "lo", "up")
+
+        def ray(*args):
+            with TemporaryFile("w+") as output:  # not a pipe, which Ray's servers would hold open
+                command = ["ip", "netns", "exec", name, RAY, *args]
+                done = subprocess.run(command, env=env, cwd=cwd, stdout=output, stderr=output, timeout=400)
+                output.seek(0)
+                assert done.returncode == 0, output.read()
+
+        yield ray
 
 
 def sweep_on_two_hosts(tmp_path, encoder):

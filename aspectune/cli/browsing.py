@@ -7,6 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from aspectune.cli import display, winners
+from aspectune.cli.terminal import show, show_json
 from aspectune.errors import SweepError
 from aspectune.search import publishing, results, suite
 from aspectune.search.ui import mlflow_ui
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 def status(args: Namespace) -> None:
     found = suite.each(args.folder, results.status)
     if args.json:
-        display.print_json(found)
+        show_json(found)
     else:
         display.print_by_task(found, display.print_status)
 
@@ -31,14 +32,14 @@ def best(args: Namespace) -> None:
     memory = args.max_memory and Node(args.max_memory, "the limit", "--max-memory").parse(parse_size)
     found = results.best(args.folder, within, memory)
     if args.json:
-        display.print_json(found)
+        show_json(found)
         return
     if "tasks" in found:
         winners.print_suite(found["tasks"])
         return
     winners.print_best(found)
-    print(f"\nConfig, which `aspectune train` accepts: {found['config']}\n")
-    print(Path(found["config"]).read_text(encoding="utf-8"), end="")
+    show(f"\nConfig, which `aspectune train` accepts: {found['config']}\n")
+    show(Path(found["config"]).read_text(encoding="utf-8").rstrip())
 
 
 def report(args: Namespace) -> None:
@@ -46,33 +47,33 @@ def report(args: Namespace) -> None:
 
     path = write_report(args.folder, args.out)
     if args.json:
-        display.print_json({"report": str(path.resolve())})
+        show_json({"report": str(path.resolve())})
     else:
-        print(path)
+        show(str(path))
 
 
 def export(args: Namespace) -> None:
     folder = args.folder.resolve()
     found = publishing.export(args.folder, args.out or folder.with_name(f"{folder.name}-model"))
     if args.json:
-        display.print_json(found)
+        show_json(found)
     else:
-        print(f"Trial {found['trial']}, epoch {found['epoch']}, with its model card: {found['model']}")
+        show(f"Trial {found['trial']}, epoch {found['epoch']}, with its model card: {found['model']}")
 
 
 def register(args: Namespace) -> None:
     found = publishing.register(args.folder, args.name, args.alias)
     if args.json:
-        display.print_json(found)
+        show_json(found)
         return
     store, uri = shlex.quote(found["tracking_uri"]), shlex.quote(found["uri"])
-    print(f"{found['uri']} is version {found['version']}. To serve it:")
-    print(f"  MLFLOW_TRACKING_URI={store} mlflow models serve --model-uri {uri} --env-manager local")
+    show(f"{found['uri']} is version {found['version']}. To serve it:")
+    show(f"  MLFLOW_TRACKING_URI={store} mlflow models serve --model-uri {uri} --env-manager local")
 
 
 def ui(args: Namespace) -> None:
     with mlflow_ui(args.folder, args.port) as (address, server):
-        print(address, flush=True)
+        show(address)
         if not args.no_browser:
             webbrowser.open(address)
         if server:

@@ -4,8 +4,9 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from aspectune.cli import data_flags, display
-from aspectune.errors import InputError
+from aspectune.cli import data_flags
+from aspectune.cli.terminal import show, show_json
+from aspectune.errors import InputError, visible
 from aspectune.tasks import get_task
 from aspectune.tasks.survey import survey
 
@@ -16,14 +17,15 @@ def check(args: Namespace) -> None:
     found = survey(args.files, args.task and get_task(args.task), *data_flags.parse(args))
     errors = [finding["message"] for finding in found["findings"] if finding["level"] == "error"]
     if args.json:
-        display.print_json(found)
+        show_json(found)
     else:
         for file in found["files"]:
             _print_file(file)
         for finding in found["findings"]:
             if finding["level"] != "error":
-                print(f"{finding['level']}: {finding['message']}")
-        print(end="" if found["findings"] else "Nothing is wrong.\n")
+                show(f"{finding['level']}: {visible(finding['message'])}")
+        if not found["findings"]:
+            show("Nothing is wrong.")
     if errors:
         raise InputError("\nerror: ".join(errors))
 
@@ -37,7 +39,7 @@ def _print_file(file: Mapping[str, Any]) -> None:
         more = f", and {len(counts) - len(shown)} more" * (len(counts) > len(shown))
         rows.append([name.replace("_", " "), ", ".join(shown) + more])
     rows.append(["tasks", ", ".join(file["tasks"]) or "none"])
-    print(f"{file['path']}: {file['format']}, taken for {file['split']}")
+    show(f"{file['path']}: {file['format']}, taken for {file['split']}")
     for name, value in rows:
-        print(f"  {name:20}{value}")
-    print()
+        show(f"  {name:20}{visible(value)}")
+    show()

@@ -4,18 +4,17 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from aspectune.cli.terminal import show
+from aspectune.errors import visible
 from aspectune.units import format_duration, format_size
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Plain aligned columns, never wrapped or cut, so that they can be piped."""
-    widths = [max(len(cell) for cell in column) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    lines = [[visible(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    for row in lines:
+        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
 def score(value: float | None) -> str:
@@ -30,13 +29,13 @@ def settings(params: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={setting(value)}" for name, value in params.items())
 
 
-def print_by_task(result: Mapping[str, Any], show: Callable[[Mapping[str, Any]], None]) -> None:
+def print_by_task(result: Mapping[str, Any], print_one: Callable[[Mapping[str, Any]], None]) -> None:
     """The result for one task, or for each of several."""
     if "tasks" not in result:
-        show(result)
+        print_one(result)
     for number, (task, found) in enumerate(result.get("tasks", {}).items()):
-        print("\n" * bool(number) + f"== {task} ==")
-        show(found)
+        show("\n" * bool(number) + f"== {task} ==")
+        print_one(found)
 
 
 def trial_name(number: int, is_baseline: bool, confirms: int | None, seed: int) -> str:
@@ -64,14 +63,14 @@ def print_status(status: Mapping[str, Any]) -> None:
     print_table(["trial", "state", f"dev {status['objective']}", "best epoch", "time", "memory", *varied], rows)
     for trial in trials:
         if trial["error"]:
-            print(f"Trial {trial['number']} {trial['state']}: {trial['error']}")
-    print(f"\nMLflow: run {status['run_id'] or '(not yet recorded)'} in {status['tracking_uri']}")
+            show(f"Trial {trial['number']} {trial['state']}: {trial['error']}")
+    show(f"\nMLflow: run {status['run_id'] or '(not yet recorded)'} in {status['tracking_uri']}")
 
 
 def print_plan(plan: Mapping[str, Any]) -> None:
     for model, space in plan["spaces"].items():
         print_table(["model", model], [[f"  {name}", _dimension(d)] for name, d in space.items() if name != "model"])
-    print(f"\n{plan['resources']['summary']}, in {plan['resources']['precision']}\n")
+    show(f"\n{plan['resources']['summary']}, in {plan['resources']['precision']}\n")
 
     def cells(shape: Mapping[str, Any]) -> list[str]:
         if not shape["fits"]:
@@ -86,10 +85,12 @@ def print_plan(plan: Mapping[str, Any]) -> None:
         for shape in plan["shapes"]
     ]
     print_table(["encoder", "batch", "length", "texts cut", "peak", "micro-batches", "epoch"], rows)
-    print("\nPeak and micro-batches (count x examples) are for a batch of the longest texts.")
+    show("\nPeak and micro-batches (count x examples) are for a batch of the longest texts.")
     speed = "this machine's measured speed" if plan["speed_measured"] else "an assumed GPU speed, so only a rough guide"
-    print(f"Time for {plan['trials']} trials: about {format_duration(plan['seconds'])}, at {speed}")
-    print(f"Disk: up to {format_size(plan['disk'])}")
+    low, high = map(format_duration, plan["seconds_range"])
+    likely = format_duration(plan["seconds"]) + (f" ({low} to {high})" if low != high else "")
+    show(f"Time for {plan['trials']} trials: about {likely}, at {speed}")
+    show(f"Disk: up to {format_size(plan['disk'])}")
 
 
 def _dimension(plain: Any) -> str:

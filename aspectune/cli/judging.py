@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from aspectune.api import load
-from aspectune.cli import data_flags, display, scores
+from aspectune.cli import data_flags, scores
+from aspectune.cli.terminal import show_json
 from aspectune.data.prepare import Preparation
 from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
@@ -37,7 +38,7 @@ def evaluate(args: Namespace) -> None:
         for model, pipeline in pipelines.items()
     }
     if args.json:
-        display.print_json(results if len(results) > 1 else results[args.model])
+        show_json(results if len(results) > 1 else results[args.model])
     elif len(results) > 1:
         tasks = {model: pipeline.stages[0].task.name for model, pipeline in pipelines.items()}
         scores.print_cross_tables(results, tasks, args.per_label)
@@ -65,6 +66,6 @@ def score(args: Namespace) -> None:
     predicted, gold = read_labelled(args.predicted, own, "predictions"), read_labelled(args.gold, reading)
     metrics = score_files(get_task(args.task), predicted, gold, _preparation(args))
     if args.json:
-        display.print_json(metrics)
+        show_json(metrics)
     else:
         scores.print_metrics([(args.task, metrics)], args.per_label)

@@ -5,10 +5,15 @@ import io
 import logging
 import os
 import signal
+import stat
 import sys
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TextIO
 
 from aspectune.cli.parser import build_parser
+from aspectune.cli.terminal import tell
 from aspectune.errors import InputError, SweepError, is_disk_full
 
 
@@ -17,40 +22,61 @@ class _ToStderr(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        tell(prefix + record.getMessage())
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM gets the same orderly end as Ctrl-C."""
+    """SIGTERM and SIGHUP get the same orderly end as Ctrl-C."""
+
+    def __init__(self, signal_number: int) -> None:
+        self.exit_code = 128 + signal_number
 
 
-def _terminate(*_: object) -> None:
-    raise _Terminated
+def _terminate(signal_number: int, _frame: object) -> None:
+    raise _Terminated(signal_number)
+
+
+def _hang_up(signal_number: int, _frame: object) -> None:
+    """The terminal is gone, so writing to it would fail. Its shell may send the signal a second time."""
+    signal.signal(signal_number, signal.SIG_IGN)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            if stat.S_ISCHR(os.fstat(stream.fileno()).st_mode):
+                _discard(stream)
+    raise _Terminated(signal_number)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    started = time.monotonic()
     args = build_parser().parse_args(argv)
+    args.started = started
     logger = logging.getLogger("aspectune")
     logger.handlers, logger.propagate = [_ToStderr()], False
     logger.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     signal.signal(signal.SIGTERM, _terminate)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # which `nohup` sets
+        signal.signal(signal.SIGHUP, _hang_up)
     try:
         getattr(importlib.import_module(f"aspectune.cli.{args.module}"), args.command)(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `| head`; keep Python from failing again when it flushes at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         return 1
     except (InputError, SweepError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        tell(f"error: {error}")
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 143 if isinstance(interrupt, _Terminated) else 130
+        tell("Interrupted.")
+        return interrupt.exit_code if isinstance(interrupt, _Terminated) else 130
     except Exception as error:
         if not is_disk_full(error):
             raise
-        print("error: the disk is full. Free some space, and run the command again.", file=sys.stderr)
+        tell("error: the disk is full. Free some space, and run the command again.")
         return 1
     return 0

@@ -3,15 +3,21 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from aspectune import __version__
 from aspectune.data.reading import ROLES
+from aspectune.errors import safe_message
 
 _TASKS = "relevance, polarity, aspects, aspect-polarity, targets, pair-aspect, pair-polarity, pair-combined, per-aspect"
 
 
-class _Command(ArgumentParser):
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(safe_message(message))  # it quotes the arguments, which may hold a password
+
+
+class _Command(_Parser):
     """Lets flags stand between positional arguments, as in `predict MODEL --then OTHER FILE`."""
 
     _is_parsing = False
@@ -27,7 +33,7 @@ class _Command(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
+    parser = _Parser(
         prog="aspectune",
         description="Find the best way to fine-tune an encoder for aspect-based sentiment analysis.",
         epilog="Start with `aspectune demo`. Exit codes: 0 success, 1 failure, 2 bad input, 130 Ctrl-C.",
@@ -167,7 +173,7 @@ def _add_overrides(parser: ArgumentParser) -> None:
     parser.add_argument("--test", action="append", metavar="[NAME=]FILE", help="scored at the end; may be repeated")
     parser.add_argument("--model", action="append", metavar="NAME", help="Hugging Face name or folder; may be repeated")
     parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
-    parser.add_argument("--time", metavar="DURATION", help="end all training after this, such as 90min")
+    parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="any key of the sweep file: space.epochs=[2,3]"
     )

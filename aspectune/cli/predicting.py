@@ -1,10 +1,11 @@
 """The command `predict`."""
 
+import io
 import logging
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import TextIO
 
 from aspectune.api import load
 from aspectune.cli import data_flags
+from aspectune.cli.terminal import escape_data, escape_json, tell
 from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import join_reviews
 from aspectune.data.read import DELIMITED, PLAIN_TEXT, detect
@@ -58,6 +60,7 @@ def predict(args: Namespace) -> None:
         pairs = pipeline.annotate(join_reviews(documents) if args.level == "text" else documents, question)
         delimiter = delimited.delimiter_of(source).replace("\t", ",") if found is DELIMITED and has_columns else ","
         _write(pairs, kind, args.out, "\t" if kind == "tsv" else delimiter, "spans" in pipeline.roles)
+        pipeline.warn_of_cut_texts(source.name)
 
 
 def _format(args: Namespace) -> str:
@@ -83,10 +86,21 @@ def _readable_twice(name: str) -> Iterator[Path]:
         return
     with TemporaryDirectory() as folder:
         if name == "-" and sys.stdin.isatty():
-            print("Type one text a line, then press Ctrl-D.", file=sys.stderr)
+            tell("Type one text a line, then press Ctrl-D.")
         with (copy := Path(folder, "input")).open("wb") as stream:
             shutil.copyfileobj(sys.stdin.buffer if name == "-" else path.open("rb"), stream)
         yield copy
+
+
+class _Terminal(io.StringIO):
+    """Stdout where a person reads it. A pipe or a file gets the texts unchanged."""
+
+    def __init__(self, escape: Callable[[str], str]) -> None:
+        super().__init__()
+        self._escape = escape
+
+    def write(self, text: str) -> int:
+        return sys.stdout.write(self._escape(text))
 
 
 def _write(pairs: Pairs, kind: str, out: Path | None, delimiter: str, has_spans: bool) -> None:
@@ -97,7 +111,7 @@ def _write(pairs: Pairs, kind: str, out: Path | None, delimiter: str, has_spans:
             write.write_delimited(write.rows_of(pairs, has_spans), stream, delimiter)
 
     if out is None:
-        to(sys.stdout)
+        to(_Terminal(escape_json if kind == "jsonl" else escape_data) if sys.stdout.isatty() else sys.stdout)
         return
     with replacing(out) as partial:
         if kind == "xlsx":

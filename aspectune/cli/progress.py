@@ -1,6 +1,5 @@
 """Progress on stderr: live bars on a terminal, and plain lines in a log."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
@@ -9,6 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from aspectune.cli.display import score, trial_name
+from aspectune.cli.terminal import tell
 from aspectune.search.trial import Trial, ranked
 from aspectune.trainables.job import Report
 from aspectune.units import format_duration
@@ -61,7 +61,7 @@ class SweepProgress:
             self._running[trial.number] = bar, len(trial.epochs)
             self._bars.update(bar, completed=progress, note=f"{epochs}, dev {trial.objective} {score(trial.score)}")
             if self._bars.disable and len(trial.epochs) > shown:
-                print(f"  {name}: {epochs}, dev {trial.objective} {score(trial.curve[-1])}", file=sys.stderr)
+                tell(f"  {name}: {epochs}, dev {trial.objective} {score(trial.curve[-1])}")
         else:
             self._bars.remove_task(bar)
         if trial.ended:
@@ -78,7 +78,7 @@ class SweepProgress:
             self._best = trial.score
             outcome += ", the best so far"
         state = "ran out of time" if trial.cut_short else trial.state
-        print(f"{name} {state} after {format_duration(trial.seconds)}: {outcome}", file=sys.stderr)
+        tell(f"{name} {state} after {format_duration(trial.seconds)}: {outcome}")
 
 
 @contextmanager
@@ -90,10 +90,7 @@ def train_progress(objective: str) -> Iterator[Callable[[Report], None]]:
         bars.start()
         bars.update(bar, completed=report.progress)
         if epoch := report.epoch:
-            print(
-                f"epoch {epoch.number}: loss {epoch.loss:.4f}, dev {objective} {score(epoch.dev[objective])}",
-                file=sys.stderr,
-            )
+            tell(f"epoch {epoch.number}: loss {epoch.loss:.4f}, dev {objective} {score(epoch.dev[objective])}")
 
     try:
         yield on_report

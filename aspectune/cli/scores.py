@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aspectune.cli.display import print_table, score
+from aspectune.cli.terminal import show
 
 Metrics = Mapping[str, Any]
 
@@ -41,7 +42,7 @@ def _print_labels(results: Sequence[tuple[str, Metrics]]) -> None:
     names = ("f1", "precision", "recall", "support")
     for title, metrics in results:
         labels = sorted(metrics["per_label"].items(), key=lambda entry: -entry[1]["support"])
-        print()
+        show()
         print_table([title, *names], [[label, *(_cell(row[name]) for name in names)] for label, row in labels])
 
 
@@ -55,7 +56,8 @@ def print_cross_tables(results: Mapping[str, Mapping[str, Metrics]], tasks: Mapp
                 for title, name in _TABLES.get(task, {f"{task}: F1": "f1"}).items():
                     tables.setdefault(title, {}).setdefault(model, {})[file] = metrics[name]
     for number, (title, rows) in enumerate(tables.items()):
-        print(end="\n" if number else "")
+        if number:
+            show()
         print_table(
             [title, *files], [[model, *(score(row.get(file)) for file in files)] for model, row in rows.items()]
         )

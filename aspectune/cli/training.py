@@ -7,6 +7,7 @@ from typing import Any
 
 from aspectune.cli import data_flags, display, scores, winners
 from aspectune.cli.progress import SweepProgress, train_progress
+from aspectune.cli.terminal import show, show_json
 from aspectune.errors import InputError
 from aspectune.spaces import values
 from aspectune.spaces.sweep_file import Override, load_spec, load_specs, parse_assignment, shortcuts
@@ -41,7 +42,7 @@ def _tests(flags: list[str] | None) -> list[str] | dict[str, str] | None:
 
 def _print_end(best: dict[str, Any], folder: Path, as_json: bool) -> None:
     if as_json:
-        display.print_json(best)
+        show_json(best)
     elif "tasks" in best:
         winners.print_suite(best["tasks"])
     else:
@@ -54,7 +55,7 @@ def _run_sweep(args: Namespace, sweep_file: Path | None, out: Path, address: str
     from aspectune.search.sweep import run_sweep
 
     with SweepProgress() as progress:
-        best = run_sweep(specs, out, [progress], address)
+        best = run_sweep(specs, out, [progress], address, args.started)
     _print_end(best, out, args.json)
 
 
@@ -63,7 +64,7 @@ def resume(args: Namespace) -> None:
 
     overrides = [*shortcuts("--", trials=args.trials, time=args.time), *map(parse_assignment, args.set)]
     with SweepProgress() as progress:
-        best = resume_sweep(args.folder, overrides, [progress], args.address)
+        best = resume_sweep(args.folder, overrides, [progress], args.address, args.started)
     _print_end(best, args.folder, args.json)
 
 
@@ -90,7 +91,7 @@ def plan(args: Namespace) -> None:
     plans = {spec.task: make_plan(spec, card) for spec in specs}
     found = {"tasks": plans} if len(plans) > 1 else plans[specs[0].task]
     if args.json:
-        display.print_json(found)
+        show_json(found)
     else:
         display.print_by_task(found, display.print_plan)
 
@@ -106,7 +107,7 @@ def train(args: Namespace) -> None:
     with train_progress(spec.search.objective) as on_report:
         result = single.train(spec, args.out, on_report)
     if args.json:
-        display.print_json(result)
+        show_json(result)
     else:
-        print(f"Saved epoch {result['epoch']} to {args.out}: {display.settings(result['params'])}\n")
+        show(f"Saved epoch {result['epoch']} to {args.out}: {display.settings(result['params'])}\n")
         scores.print_metrics([("dev", result["dev"]), *result["test"].items()])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aspectune.cli.display import print_table, score, settings
+from aspectune.cli.terminal import show
 from aspectune.units import format_duration, format_size
 
 
@@ -24,7 +25,7 @@ def print_suite(tasks: Mapping[str, Any]) -> None:
         rows += [[task, name, str(result["trial"]), *_cells(result, objective, tests)] for name, result in encoders]
         rows += [] if best else [[task, "(no finished trial)", *["-"] * (2 + len(tests))]]
     print_table(["task", "encoder", "trial", f"dev {objective}", *tests], rows)
-    print("\nA task's first row is its winner, chosen on dev. Each task's sweep lies in a folder of its name.")
+    show("\nA task's first row is its winner, chosen on dev. Each task's sweep lies in a folder of its name.")
 
 
 def print_best(best: dict[str, Any]) -> None:
@@ -41,7 +42,7 @@ def print_best(best: dict[str, Any]) -> None:
     rows = [[title, *_cells(result, objective, best["test"])] for title, result in results if result]
     print_table([f"{best['task']}: {objective}", "dev", *best["test"]], rows)
     if best["confirmed"]:
-        print()
+        show()
         rows = [
             [
                 f"trial {row['trial']}",
@@ -51,14 +52,14 @@ def print_best(best: dict[str, Any]) -> None:
             for row in best["confirmed"]
         ]
         print_table(["on fresh seeds", "mean", "spread", "in the search", "each seed"], rows)
-    print()
+    show()
     if top and is_other:
         top_score = score(top["dev"][objective])
-        print(f"It took {_cost(best)}. The winner, trial {top['trial']}, scored {top_score} in {_cost(top)}.")
+        show(f"It took {_cost(best)}. The winner, trial {top['trial']}, scored {top_score} in {_cost(top)}.")
     else:
-        print(*in_words(best), sep="\n")
-    print(f"Settings: {settings(best['params'])}")
-    print(f"Model: {best['model'] or 'not kept; `aspectune train` makes it from the config'}")
+        show("\n".join(in_words(best)))
+    show(f"Settings: {settings(best['params'])}")
+    show(f"Model: {best['model'] or 'not kept; `aspectune train` makes it from the config'}")
 
 
 def _cost(result: Mapping[str, Any]) -> str:
@@ -75,5 +76,5 @@ def print_next_steps(out: Path, best: Mapping[str, Any]) -> None:
         [f"  aspectune export {folder}", "# the winner in a folder of its own"],
         [f"  echo 'Some review' | aspectune predict {folder}{aspect}", "# use the winner"],
     ]
-    print()
+    show()
     print_table(["Next:", ""], steps)

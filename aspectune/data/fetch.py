@@ -8,6 +8,7 @@ from pathlib import Path
 
 from aspectune.errors import InputError, SweepError, cause, is_disk_full
 from aspectune.files import replacing, sha256
+from aspectune.redaction import has_secrets
 
 _CHUNK = 1 << 16
 _MOST_BYTES = 200 * 2**20  # many times the largest file
@@ -52,6 +53,10 @@ def fetch(data_set: DataSet, out: Path, mirror: str | None, on_progress: OnProgr
     """Files that are there already are kept. One that fails does not stop the others."""
     if mirror and not mirror.startswith(("http://", "https://")):
         raise InputError(f"--mirror {mirror}: write an address that starts with http:// or https://.")
+    if mirror and has_secrets(mirror):
+        raise InputError(
+            f"--mirror {mirror}: a server that needs a login is not supported. Download the files by hand."
+        )
     paths = {name: out / name.replace("/raw/", "/") for name in data_set.files}
     for name, path in paths.items():
         if path.exists() and sha256(path) != data_set.files[name]:

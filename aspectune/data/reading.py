@@ -6,6 +6,8 @@ ROLES = ("text", "id", "group", "relevant", "polarity", "labels", "category", "t
 MANY = ("labels", "aspects")  # roles that several columns can have
 DELIMITERS = {",": ",", ";": ";", "|": "|", "tab": "\t"}
 
+RULES = 2  # under 1, a review's id that served as the id of its texts did not group them
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -13,3 +15,4 @@ class Reading:
     sheet: str | None = None
     delimiter: str | None = None  # between cells: a key of DELIMITERS
     separator: str | None = None  # between the labels in a cell
+    rules: int = RULES  # a stored sweep reads its files by the rules that it began with

@@ -33,11 +33,7 @@ Use = Literal["gold", "predictions", "texts", "texts with aspects"]
 class Source:
     def __init__(self, path: Path, name: str | None = None, reading: Reading | None = None, use: Use = "gold") -> None:
         self.path = path
-        self.name = name or str(path)
-        self.reading, self.use = reading or Reading(), use
-        self.repairs: Counter[str] = Counter()
-        self.first_line: dict[str, int] = {}  # of each kind of repair
-        self.layout = ""  # what a table's columns were taken for
+        self._begin(name or str(path), reading, use)
         try:
             self.size = path.stat().st_size
             with path.open("rb") as stream:
@@ -47,6 +43,20 @@ class Source:
         except OSError as error:
             raise InputError(f"{self.name}: cannot be read ({error.strerror}). Name a data file.") from None
         self.require_size(self.size)
+
+    @classmethod
+    def in_memory(cls, name: str, reading: Reading | None = None, use: Use = "gold") -> "Source":
+        """For a table that is in no file. It has places and repairs, and nothing to decode."""
+        source = cls.__new__(cls)
+        source._begin(name, reading, use)
+        return source
+
+    def _begin(self, name: str, reading: Reading | None, use: Use) -> None:
+        self.name = name
+        self.reading, self.use = reading or Reading(), use
+        self.repairs: Counter[str] = Counter()
+        self.first_line: dict[str, int] = {}  # of each kind of repair
+        self.layout = ""  # what a table's columns were taken for
 
     def require_size(self, size: int, limit: int = limits.FILE_BYTES) -> None:
         if size > limit:

@@ -77,7 +77,8 @@ def _semeval_xml(pairs: Pairs) -> Iterator[str]:
     for review, members in groupby(pairs, lambda pair: pair[0].id if pair[0].group is None else pair[0].group):
         yield from (f"  <Review{_attributes({'rid': review})}>", "    <sentences>")
         sentences = list(members)
-        is_whole = [given.id for given, _ in sentences] == [sentences[0][0].group]
+        first = sentences[0][0]
+        is_whole = len(sentences) == 1 and first.id == first.group and first.cells is None  # a row is a sentence
         for given, document in sentences:
             relevant = given.relevant if document.relevant is None else document.relevant
             values: dict[str, object] = {"id": document.id, "OutOfScope": "TRUE" if relevant is False else None}

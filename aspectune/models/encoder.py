@@ -12,6 +12,7 @@ from huggingface_hub.errors import EntryNotFoundError
 
 from aspectune.errors import InputError, cause
 from aspectune.files import sha256
+from aspectune.models import families
 
 _WEIGHT_FILES = (
     "model.safetensors",
@@ -28,7 +29,7 @@ class Encoder:
     name: str  # as the user gave it
     folder: Path
     parameters: int
-    body_parameters: int  # without the embedding tables
+    body_parameters: int  # without the embedding tables, and with shared layers counted at each use
     max_length: int
     vocabulary: int
     layers: int
@@ -36,6 +37,9 @@ class Encoder:
     intermediate: int
     heads: int
     packs: bool  # whether it takes the fast path
+    can_checkpoint: bool = True  # whether it has gradient checkpointing
+    allows_mixed_precision: bool = True
+    summary_token: families.SummaryToken = "first"
 
     def files(self) -> list[Path]:
         """Those that loading needs, without other frameworks' weights or a training run's state."""
@@ -87,12 +91,29 @@ def resolve(name: str, weights: bool = True, revision: str | None = None) -> Enc
         if weights and not any((folder / file).is_file() for file in _WEIGHT_FILES):
             _download_weights(name, None if is_local else revision)
         if weights:
-            load_weights(folder)  # quick, as the file is only mapped
+            model = load_weights(folder)  # quick, as the file is only mapped
+            if not encoder.packs:
+                _require_token_states(name, model)
     except InputError:
         raise
     except Exception as error:  # the hub client and transformers raise many unrelated types
         raise InputError(f"model '{name}' cannot be found or loaded ({cause(error)}). {_ADVICE}") from None
     return encoder
+
+
+def _require_token_states(name: str, model: Any) -> None:
+    """Refuse a family that needs more input than tokens, or gives no state for each."""
+    import torch
+
+    ids = torch.ones(1, 8, dtype=torch.long)
+    try:
+        with torch.no_grad(), quiet():
+            shape = model(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state.shape
+    except Exception as error:
+        reason = f"cannot read a plain text ({cause(error)})"
+        raise families.unusable(name, model.config.model_type, reason) from None
+    if shape != (*ids.shape, model.config.hidden_size):
+        raise families.unusable(name, model.config.model_type, "gives no state for each token")
 
 
 def _download_weights(name: str, revision: str | None) -> None:
@@ -108,37 +129,46 @@ def _download_weights(name: str, revision: str | None) -> None:
     raise InputError(f"model '{name}' has no weights ({_WEIGHT_FILES[0]}). {_ADVICE}")
 
 
+def _load_config(name: object, folder: Path) -> Any:
+    """The config of a family that can be used, without any request for code from the hub."""
+    from transformers import CONFIG_MAPPING, AutoConfig
+
+    family = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type")
+    if family and family not in CONFIG_MAPPING:
+        raise families.unusable(name, family, "transformers lacks, and Aspectune runs no code from a model's folder")
+    with quiet():
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    families.require_usable(name, config)
+    config._attn_implementation = None  # these two may name a kernel on the hub
+    config._experts_implementation = None
+    return config
+
+
 def describe(name: str, folder: Path) -> Encoder:
     """From the config alone."""
     import torch
-    from transformers import AutoConfig, AutoModel
+    from transformers import AutoModel
 
     from aspectune.models.packed import can_pack
 
-    with quiet():
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        if config.is_encoder_decoder:
-            raise InputError(f"model '{name}' is an encoder-decoder, not an encoder. {_ADVICE}")
-        with torch.device("meta"):
-            skeleton = AutoModel.from_config(config, trust_remote_code=False)
-    positions = getattr(config, "max_position_embeddings", None) or 512
-    table = getattr(getattr(skeleton, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1  # RoBERTa's positions start after the padding index
-    tables = sum(part.weight.numel() for part in skeleton.modules() if isinstance(part, torch.nn.Embedding))
+    config = _load_config(name, folder)
+    with quiet(), torch.device("meta"):
+        skeleton = AutoModel.from_config(config, trust_remote_code=False)
     return Encoder(
         name=name,
         folder=folder,
         parameters=skeleton.num_parameters(),
-        body_parameters=skeleton.num_parameters() - tables,
-        max_length=positions,
+        body_parameters=families.body_parameters(skeleton),
+        max_length=families.max_length(skeleton),
         vocabulary=config.vocab_size,
         layers=config.num_hidden_layers,
         hidden=config.hidden_size,
-        intermediate=getattr(config, "intermediate_size", None)
-        or getattr(config, "hidden_dim", 4 * config.hidden_size),
+        intermediate=families.feed_forward_width(config),
         heads=config.num_attention_heads,
         packs=can_pack(config),
+        can_checkpoint=can_pack(config) or skeleton.supports_gradient_checkpointing,
+        allows_mixed_precision=families.allows_mixed_precision(config),
+        summary_token=families.summary_token(config),
     )
 
 
@@ -157,7 +187,12 @@ def load_weights(folder: Path) -> Any:
 
     with quiet():
         encoder, report = AutoModel.from_pretrained(
-            folder, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+            folder,
+            config=_load_config(folder, folder),
+            trust_remote_code=False,
+            use_kernels=False,  # else, on CUDA, train() and eval() fetch native code from the hub
+            dtype=torch.float32,
+            output_loading_info=True,
         )
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise InputError(
@@ -170,8 +205,7 @@ def load_weights(folder: Path) -> Any:
 def load_blank(folder: Path) -> Any:
     """The architecture, for weights that are loaded later."""
     import torch
-    from transformers import AutoConfig, AutoModel
+    from transformers import AutoModel
 
     with quiet():
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        return AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
+        return AutoModel.from_config(_load_config(folder, folder), trust_remote_code=False, dtype=torch.float32)

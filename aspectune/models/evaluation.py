@@ -7,6 +7,7 @@ from dataclasses import replace
 from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import Preparation
 from aspectune.data.read import DataFile
+from aspectune.models import caveats
 from aspectune.models.pipeline import Aspects, Pipeline, Question
 from aspectune.tasks import TASKS
 from aspectune.tasks.aspects import AspectPolarity
@@ -39,6 +40,7 @@ def evaluate(pipeline: Pipeline, file: DataFile, preparation: Preparation, aspec
         gold = stage.task.select(gold, origin)
         outputs = stage.outputs(gold, scheme)
         predicted = [stage.task.annotate(d, output, scheme) for d, output in zip(gold, outputs, strict=True)]
+        _warn(pipeline, gold, [caveats.one_answer(stage.task, predicted, gold, "texts")], origin)
         return stage.task.judge(gold, outputs, scheme) | official(stage.task, predicted, gold)
 
     pairs, scores = list(pipeline.annotate(gold, question)), {}
@@ -46,10 +48,23 @@ def evaluate(pipeline: Pipeline, file: DataFile, preparation: Preparation, aspec
     tasks = [task for task in answered if task.labels(list(filter(task.takes_part, gold)))]
     if not tasks:
         answered[-1].select(gold, origin)  # says what the file lacks
+    warnings = []
     for task in tasks:
         truths, guesses = zip(*(pair for pair in pairs if task.takes_part(pair[0])), strict=True)
         scores[task.name] = task.score(guesses, truths) | official(task, guesses, truths)
+        warnings.append(caveats.one_answer(task, guesses, truths, "texts"))
+    _warn(pipeline, gold, warnings, origin)
     return {**scores[tasks[-1].name], "tasks": scores}
+
+
+def _warn(pipeline: Pipeline, gold: Sequence[Document], of_answers: Sequence[str | None], origin: str) -> None:
+    """Say where the scores mean less than they seem."""
+    pipeline.warn_of_cut_texts(origin)
+    warnings = list(of_answers)
+    for stage in pipeline.stages:
+        warnings += [caveats.unknown_labels(stage, gold), caveats.trained_texts(stage, gold)]
+    for warning in filter(None, dict.fromkeys(warnings)):
+        log.warning("%s: %s", origin, warning)
 
 
 def _answered(pipeline: Pipeline, has_polarities: bool) -> list[Task]:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import chain
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -17,6 +18,7 @@ from aspectune.tasks.targets import OUTSIDE, may_follow
 
 Targets = Sequence[Sequence[int]]
 _FORBIDDEN = -1e9
+_VITERBI_SCORES = 2**21  # pytorch-crf holds tags x tags of them for each text that it decodes at once
 
 
 class Head(nn.Module, ABC):
@@ -109,8 +111,8 @@ class TokenCrf(TokenSoftmax):
     def __init__(self, width: int, classes: int) -> None:
         super().__init__(width, classes)
         self.crf = CRF(classes, batch_first=True)
-        illegal = [[not may_follow(previous, tag) for tag in range(classes)] for previous in range(classes)]
-        self.register_buffer("illegal", torch.tensor(illegal), persistent=False)
+        illegal = np.array([~may_follow(previous, np.arange(classes)) for previous in range(classes)])
+        self.register_buffer("illegal", torch.from_numpy(illegal), persistent=False)
 
     def loss(self, logits: Tensor, targets: Targets) -> Tensor:
         """With class weights, a text weighs as much as its average word."""
@@ -134,7 +136,7 @@ class TokenCrf(TokenSoftmax):
     def _all_paths(self, emissions: Tensor, mask: Tensor) -> Tensor:
         """The log of the summed weight of every path. pytorch-crf's own keeps tags x tags numbers per word."""
         shift = self.crf.transitions.detach().max()
-        moves = (self.crf.transitions - shift).exp()
+        moves = (self.crf.transitions - shift).exp_()
         first, *others = emissions.unbind(1)
         scores: Tensor = self.crf.start_transitions + first
         for emission, is_word in zip(others, mask.unbind(1)[1:], strict=True):
@@ -153,10 +155,13 @@ class TokenCrf(TokenSoftmax):
         legal.start_transitions.masked_fill_(illegal[OUTSIDE], _FORBIDDEN)
         texts, order = logits.cpu().split(counts), longest_first(counts)
         paths: dict[int, list[int]] = {}
+        at_once = max(1, _VITERBI_SCORES // legal.num_tags**2)
         for group in similar([counts[index] for index in order]):  # one very long text must not pad all the others
-            chosen = [texts[index] for index in order[group]]
-            mask = pad_sequence([torch.ones(len(text), dtype=torch.bool) for text in chosen], True)
-            paths.update(zip(order[group], legal.decode(pad_sequence(chosen, True), mask), strict=True))
+            for start in range(group.start, group.stop, at_once):
+                indices = order[start : min(start + at_once, group.stop)]
+                chosen = [texts[index] for index in indices]
+                mask = pad_sequence([torch.ones(len(text), dtype=torch.bool) for text in chosen], True)
+                paths.update(zip(indices, legal.decode(pad_sequence(chosen, True), mask), strict=True))
         return self.flat([paths[index] for index in range(len(counts))])
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from aspectune.models import noise, packed
+from aspectune.models import families, noise, packed
 from aspectune.models.batching import fill, longest_first, similar
 from aspectune.models.heads import make_head
 from aspectune.models.params import Params
@@ -17,6 +17,7 @@ from aspectune.tasks.base import Kind, Output
 
 _INFERENCE_TOKENS = {"cpu": 1024, "cuda": 16384}
 _DECODED_TOGETHER = 8  # passes
+_DECODED_LOGITS = 2**21  # and no more than these at once, however wide the head
 _HEAD_SITE = -1
 
 
@@ -32,13 +33,12 @@ class Network(nn.Module):
         self.encoder = encoder
         self.head = make_head(kind, params.crf, encoder.config.hidden_size, classes)
         self.pooling = params.pooling
+        self.summary_token = families.summary_token(encoder.config)
         self.dropout = params.dropout
         self.packs = packed.can_pack(encoder.config)
         self.checkpointing = False
         torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a plan for each shape, and ours keep changing
-        for module in encoder.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = params.dropout
+        families.set_dropout(encoder, params.dropout)
 
     @property
     def device(self) -> torch.device:
@@ -47,7 +47,7 @@ class Network(nn.Module):
     def enable_checkpointing(self) -> None:
         """Keep only each layer's input, and compute the rest again in the backward pass."""
         self.checkpointing = True
-        if not self.packs and self.encoder.supports_gradient_checkpointing:
+        if not self.packs:
             self.encoder.activation_checkpointing_enable({"use_reentrant": False})
 
     def forward(self, rows: Sequence[Row], keys: Sequence[int] | None = None) -> Tensor:
@@ -65,7 +65,8 @@ class Network(nn.Module):
             types = (positions >= self._tensor(np.repeat([len(row) - row.second for row in rows], lengths))).long()
         token_keys = noise.token_keys(example_keys, positions)
         words = [row.words + start for row, start in zip(rows, starts, strict=True)]
-        heads = self._tensor(np.concatenate(words) if self.head.per_word else starts)
+        summaries = starts + np.array(lengths) - 1 if self.summary_token == "last" else starts
+        heads = self._tensor(np.concatenate(words) if self.head.per_word else summaries)
         averages = self.pooling == "mean" and not self.head.per_word
         wanted = None if averages else heads
         if self.packs:
@@ -101,6 +102,8 @@ class Network(nn.Module):
         self.eval()
         sizes = [sum(map(len, rows)) for rows in examples]
         order, most = longest_first(sizes), _DECODED_TOGETHER * _INFERENCE_TOKENS[self.device.type]
+        if self.head.per_word:
+            most = min(most, _DECODED_LOGITS // self.head.linear.out_features)
         outputs: dict[int, Output] = {}
         for block in fill([sizes[index] for index in order], lambda part: sum(part) <= most):
             chosen = [examples[index] for index in order[block]]

@@ -8,6 +8,7 @@ from typing import Any
 from aspectune.data.document import Document, Opinion
 from aspectune.data.jsonl import to_record, whole_characters
 from aspectune.data.spelling import folded
+from aspectune.data.tables import frames
 from aspectune.errors import InputError, brief
 from aspectune.models.predictor import CHUNK, Predictor
 from aspectune.tasks.base import Role, Scheme, split_pair
@@ -46,18 +47,23 @@ class Pipeline:
         labels = [label for scheme in schemes for label in (*scheme.labels, *scheme.categories)]
         return [name for label in labels for name in (label, *split_pair(label))]
 
-    def predict(self, texts: Iterable[str], aspects: Aspects = ()) -> list[dict[str, Any]]:
-        """One record per text, as `aspectune predict` writes them. Ids count from 1."""
+    def predict(self, texts: Iterable[str] | Any, aspects: Aspects = ()) -> list[dict[str, Any]]:
+        """One record per text, as `aspectune predict` writes them.
+
+        `texts` is a list of texts, whose ids count from 1, or a DataFrame, whose text column is labelled.
+        """
         if isinstance(texts, str) or isinstance(aspects, str):
             raise InputError("predict takes lists of texts and of aspects. For one text, call predict([text]).")
-        documents = []
-        for number, text in enumerate(texts, 1):
-            if not isinstance(text, str):
-                raise InputError(f"text {number} is {brief(text)}, not a string. Replace or remove it.")
-            documents.append(Document(number, whole_characters(text)))
+        documents = frames.read_texts(texts) if frames.is_frame(texts) else _numbered(texts)
         if self.needs_aspects and not aspects:
             raise InputError("a pair-polarity model judges given aspects. Pass some, as in aspects=['food'].")
-        return [to_record(found) for _, found in self.annotate(documents, self.question((), aspects))]
+        records = [to_record(found) for _, found in self.annotate(documents, self.question((), aspects))]
+        self.warn_of_cut_texts("predict")
+        return records
+
+    def warn_of_cut_texts(self, origin: str) -> None:
+        for stage in self.stages:
+            stage.warn_of_cut_texts(origin)
 
     def question(self, in_data: Collection[str], aspects: Aspects = ()) -> Question:
         """What to ask about data that has the categories `in_data`: the user's `aspects`, if there are any."""
@@ -112,6 +118,15 @@ class Pipeline:
         opinions = () if document.relevant is False else document.opinions or ()
         filled = tuple(replace(opinion, polarity=opinion.polarity or document.polarity) for opinion in opinions)
         return replace(document, opinions=filled)
+
+
+def _numbered(texts: Iterable[str]) -> list[Document]:
+    documents = []
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise InputError(f"text {number} is {brief(text)}, not a string. Replace or remove it.")
+        documents.append(Document(number, whole_characters(text)))
+    return documents
 
 
 def _combined(document: Document, answer: Document, role: Role) -> Document:

@@ -12,6 +12,8 @@ from aspectune.data.prepare import Preparation
 from aspectune.errors import InputError, cause
 from aspectune.files import read_versioned, write_json
 from aspectune.models.encoder import load_blank, load_tokenizer, load_weights, quiet
+from aspectune.models.families import SummaryToken
+from aspectune.models.fingerprints import save_fingerprints
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.tasks import get_task
@@ -32,6 +34,7 @@ class Description:
     epoch: int
     dev: Metrics
     preparation: Preparation = field(default_factory=Preparation)
+    summary_token: SummaryToken = "first"  # what every model read before this was stored
 
 
 def save_weights(folder: Path, network: Network) -> None:
@@ -50,9 +53,10 @@ def save_part(folder: Path, network: Network, number: int) -> None:
     save_model(network, str(_part(folder, number)))
 
 
-def describe(folder: Path, tokenizer: Any, description: Description) -> None:
+def describe(folder: Path, tokenizer: Any, description: Description, trained_texts: set[str]) -> None:
     """Make saved weights a whole model."""
     tokenizer.save_pretrained(folder)
+    save_fingerprints(folder, trained_texts)
     write_json(folder / DESCRIPTION, {"format": FORMAT, **asdict(description)})
 
 
@@ -77,11 +81,13 @@ def restore(folder: Path) -> tuple[Network, Any, Description]:
     with _reading(folder):
         task, scheme, params = get_task(stored["task"]), Scheme(**_tuples(stored["scheme"])), Params(**stored["params"])
         preparation = Preparation(**_tuples(stored.get("preparation", {})))
+        summary_token = stored.get("summary_token", Description.summary_token)
         description = Description(
-            task.name, scheme, params, stored["seed"], stored["epoch"], stored["dev"], preparation
+            task.name, scheme, params, stored["seed"], stored["epoch"], stored["dev"], preparation, summary_token
         )
         encoder = load_blank(folder) if task.parts(scheme) else load_weights(folder)
         network = Network(encoder, task.kind, task.classes(scheme), params)
+        network.summary_token = description.summary_token
         if not task.parts(scheme):
             network.head.load_state_dict(load_file(folder / _HEAD))
         if not (folder / "tokenizer.json").is_file():  # transformers would make up an empty one

@@ -27,6 +27,7 @@ class Row:
     words: Ids  # for each word that this row tags, the position of its first piece
     tail: Ids = field(default_factory=lambda: _NONE)
     second: int = 0  # how many tokens, at the end, have the second segment's type
+    is_cut: bool = False  # whether `max_length` has left some of the text out
 
     @property
     def ids(self) -> Ids:
@@ -54,7 +55,8 @@ def tokenize(tokenizer: Any, examples: Sequence[Example], max_length: int) -> li
             elif example.words and 0 in encoding.sequence_ids:
                 rows.append(_windows(example.words, encoding, max_length))
             else:
-                rows.append([Row(_ids(encoding.ids[:max_length] or [tokenizer.unk_token_id or 0]), _NONE)])
+                ids = encoding.ids[:max_length] or [tokenizer.unk_token_id or 0]
+                rows.append([Row(_ids(ids), _NONE, is_cut=bool(encoding.overflowing))])
     return rows
 
 
@@ -73,10 +75,12 @@ def _frame(tokenizer: Any, phrase: str, max_length: int) -> Row:
 def _pairs(ids: list[int], frames: Sequence[Row], max_length: int) -> list[Row]:
     """Only the text is cut to fit."""
     text = _ids([*frames[0].text, *ids]) if frames else _NONE
-    return [
-        Row(text if len(text) <= (room := max_length - len(f.tail)) else text[:room], _NONE, f.tail, f.second)
-        for f in frames
-    ]
+    rows = []
+    for frame in frames:
+        room = max_length - len(frame.tail)
+        is_cut = len(text) > room
+        rows.append(Row(text[:room] if is_cut else text, _NONE, frame.tail, frame.second, is_cut))
+    return rows
 
 
 def _windows(words: Sequence[tuple[int, int]], encoding: Any, max_length: int) -> list[Row]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from aspectune.errors import InputError
 from aspectune.files import versions
+from aspectune.models import cards
 from aspectune.search import nodes
 from aspectune.search.driver import Driver
 from aspectune.search.nodes import Node
@@ -40,7 +41,12 @@ class Cluster:
 
     def fit(self, spec: SweepSpec, inputs: Inputs) -> Fit:
         """Settle each trial's share, and check every node that could run one."""
-        everything = [*self._nodes, *self._startable]
+        with Storage(spec.storage).marker() if spec.storage else nullcontext() as marker:
+            surveyed = nodes.survey([node for node in self._nodes if node.cpus], marker, use_cards=spec.gpus != 0)
+        # Ray also counts GPUs that torch cannot reach through CUDA, such as Apple's.
+        without_cuda = [node for node, facts in surveyed.items() if node.gpus and not facts["cards"]]
+        everything = [replace(node, gpus=0) if node in without_cuda else node for node in self._nodes]
+        everything += self._startable
         gpus = float(any(node.gpus for node in everything)) if spec.gpus is None else spec.gpus
         able = [node for node in everything if node.slots(spec.cpus or 1, gpus)]
         if not able:
@@ -48,12 +54,16 @@ class Cluster:
                 f"a trial asks for {spec.cpus or 1} CPU and {gpus:g} GPU, and no node has that. Available: "
                 f"{'; '.join(map(str, everything))}. Lower `resources`, or add a node."
             )
-        with Storage(spec.storage).marker() if spec.storage else nullcontext() as marker:
-            found = nodes.survey([node for node in able if node.id], marker)
+        if gpus and without_cuda:
+            raise InputError(
+                f"the node {without_cuda[0].name} offers Ray a GPU that torch cannot use through CUDA, so trials "
+                "would fail there. Start it with `ray start --num-gpus=0`, or pass --set resources.gpus=0."
+            )
+        found = {node: facts for node, facts in surveyed.items() if node.slots(spec.cpus or 1, gpus)}
         cpus = spec.cpus or _default_cpus(able, found, gpus, spec.memory or wanted_memory(spec, inputs))
-        offers = {node: _memory(node, facts, cpus, gpus) for node, facts in found.items()}
         for node, facts in found.items():
             _check(node, facts, spec, inputs.model_bytes * (len(inputs.encoders) + 4 * node.slots(cpus, gpus)))
+        offers = {node: _memory(node, facts, cpus, gpus) for node, facts in found.items()}
         limits = [granted(spec.memory or there, there, gpus, node.name) for node, there in offers.items()]
         memory = min(limits, default=spec.memory or UNKNOWN_MEMORY)
         share = Share(cpus, gpus, memory, 1)
@@ -100,7 +110,9 @@ def _default_cpus(able: list[Node], found: dict[Node, dict[str, Any]], gpus: flo
 
 
 def _memory(node: Node, facts: dict[str, Any], cpus: int, gpus: float) -> int:
-    return int(facts["card_memory"] * gpus if gpus else facts["ram"] // node.slots(cpus, gpus)) or UNKNOWN_MEMORY
+    if gpus:
+        return int(min(card["memory"] for card in facts["cards"]) * gpus)
+    return int(facts["ram"] // node.slots(cpus, gpus)) or UNKNOWN_MEMORY
 
 
 def _check(node: Node, facts: dict[str, Any], spec: SweepSpec, disk: int) -> None:
@@ -111,6 +123,8 @@ def _check(node: Node, facts: dict[str, Any], spec: SweepSpec, disk: int) -> Non
             raise InputError(f"the node {node.name} has {has}, and the driver has {own}. Install the same there.")
         if theirs.partition("+")[0] != own.partition("+")[0]:
             log.warning("the node %s has %s %s, and the driver has %s", node.name, name, theirs, own)
+    if message := cards.fault_message(facts["cards"], f"the node {node.name}"):
+        raise InputError(message)
     if facts["storage_error"]:
         raise InputError(
             f"the node {node.name} cannot use the storage {spec.storage} ({facts['storage_error']}). "

@@ -10,11 +10,13 @@ from typing import Protocol
 
 from aspectune.errors import SweepError
 from aspectune.files import new_folder, write_text
+from aspectune.models.integrity import write_checksums
 from aspectune.search.folder import SweepFolder
 from aspectune.search.pruning import is_hopeless
 from aspectune.search.selection import models_to_keep
 from aspectune.search.strategy import Strategy
 from aspectune.search.study import Study
+from aspectune.search.time_limit import TimeLimit
 from aspectune.search.trial import State, Trial
 from aspectune.spaces.fit import Fit
 from aspectune.spaces.memory import DoesNotFit
@@ -41,9 +43,15 @@ class Observer(Protocol):
 
 class Driver:
     def __init__(
-        self, folder: SweepFolder, study: Study, fit: Fit, observers: Sequence[Observer], searches: bool = True
+        self,
+        folder: SweepFolder,
+        study: Study,
+        fit: Fit,
+        observers: Sequence[Observer],
+        searches: bool = True,
+        started: float | None = None,
     ) -> None:
-        """One that does not `search` only finishes the trials that are waiting."""
+        """One that does not `search` only finishes the trials that are waiting. The time counts from `started`."""
         self._searches = searches
         self.folder, self.study, self.fit, self.observers = folder, study, fit, observers
         self.spec, self.spaces = folder.spec, folder.spaces
@@ -51,7 +59,7 @@ class Driver:
         study.repair()
         self.trials = {trial.number: trial for trial in study.trials()}
         self.under_way: set[int] = set()
-        self.began = time.monotonic() - (study.note(SECONDS_SPENT) or 0)
+        self.limit = TimeLimit(self.spec.time, started or time.monotonic(), study.note(SECONDS_SPENT) or 0)
         self._queue = [number for number, trial in self.trials.items() if not trial.ended]
         self._failed = self._too_big = 0  # since the last success
         self._losses: Counter[tuple[int, int]] = Counter()  # by trial and the epochs it had reached
@@ -80,19 +88,44 @@ class Driver:
         return self._failed >= _FAILURES_IN_A_ROW or self._too_big >= _TOO_BIG_IN_A_ROW
 
     @property
-    def seconds_left(self) -> float | None:
-        return self.spec.time and self.spec.time - (time.monotonic() - self.began)
-
-    @property
     def _spent(self) -> int:
         return sum(trial.is_in_budget for trial in self.trials.values())
 
     @property
     def has_work(self) -> bool:
         spent = self._spent
-        out_of_time = spent > 0 and (left := self.seconds_left) is not None and left <= 0
-        has_budget = self._searches and not out_of_time and spent < (self.spec.max_trials or spent + 1)
+        has_time = self.limit.training_left > 0 or (spent == 0 and not self.limit.is_over(has_model=False))
+        has_budget = self._searches and has_time and spent < (self.spec.max_trials or spent + 1)
         return not self.failing and bool(self._queue or (has_budget and not self.strategy.is_exhausted))
+
+    def is_overdue(self, number: int) -> bool:
+        """Whether the time limit has overtaken this trial. It does not bind the reruns of `confirm`."""
+        if self.trials[number].confirms is not None or self.limit.training_left > 0:
+            return False
+        has_model = any(trial.state == "complete" for trial in self.trials.values())
+        is_too_late_to_start = has_model and number not in self.under_way
+        return is_too_late_to_start or self.limit.is_over(has_model)
+
+    def give_up_overdue(self) -> bool:
+        """End the search's trials that the time limit has overtaken, and say whether a worker had any of them.
+
+        Like those that it cuts short, they are trained again if the sweep gets more time.
+        """
+        overdue = [number for number in (*self._queue, *self.under_way) if self.is_overdue(number)]
+        had_worker = not self.under_way.isdisjoint(overdue)
+        for number in sorted(overdue):
+            error = "the time ran out before its worker answered"
+            self._record(
+                replace(self.trials[number], state="pruned", cut_short=True, error=error, finished=time.time())
+            )
+        self._queue = [number for number in self._queue if number not in overdue]
+        return had_worker
+
+    def hand_out_again(self) -> None:
+        """The workers were let go through no fault of their trials."""
+        for number in sorted(self.under_way):
+            self._record(replace(self.trials[number], state="waiting"))
+            self._queue.append(number)
 
     def next_trial(self) -> Assignment | None:
         """An interrupted trial, else a new one; None when the budget is spent."""
@@ -103,8 +136,11 @@ class Driver:
                 self._fail(trial, str(reason), too_big=True)
             else:
                 self.under_way.add(trial.number)
-                left = self.seconds_left if trial.confirms is None else None
-                return Assignment(trial.number, trial.params, trial.seed, None if left is None else time.time() + left)
+                is_timed = self.spec.time and trial.confirms is None
+                seconds = self.limit.training_left if is_timed else None
+                return Assignment(
+                    trial.number, trial.params, trial.seed, None if seconds is None else time.time() + seconds
+                )
         return None
 
     def _propose(self) -> Trial | None:
@@ -173,6 +209,7 @@ class Driver:
         if leads := trial.number in models_to_keep((self.trials | {trial.number: trial}).values(), self.spec.keep):
             with new_folder(self.folder.model(trial.number)) as scratch:
                 fetch_model(scratch)
+                write_checksums(scratch)
                 config = replace(self.spec.fixed_to(trial.params), seed=trial.seed).to_yaml()
                 write_text(scratch / self.folder.config(trial.number).name, config)
         self._record(trial, 1.0)
@@ -193,7 +230,7 @@ class Driver:
     def _record(self, trial: Trial, progress: float = 0.0) -> None:
         self.study.record(trial)
         if self._searches and (self.spec.time or trial.ended):
-            self.study.set_note(SECONDS_SPENT, time.monotonic() - self.began)
+            self.study.set_note(SECONDS_SPENT, self.limit.spent)
         if trial.state != "running":
             self.under_way.discard(trial.number)
         if trial.ended:

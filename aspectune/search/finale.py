@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
-from aspectune.data.document import Document, categories_in
+from aspectune.data.document import Document
+from aspectune.models import caveats
 from aspectune.search.folder import SweepFolder
-from aspectune.search.results import errors_note, gain_note, rivals, test_note
+from aspectune.search.results import errors_note, gain_note, rivals, test_note, warnings_note
 from aspectune.search.selection import baseline_in, standings
 from aspectune.search.study import Study
 from aspectune.search.trial import best_by_encoder
@@ -35,12 +36,14 @@ def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, allow_gpu
 
     @cache
     def on_dev(number: int) -> list[Document]:
-        model = predictor(number)
-        return model.annotate(splits.dev, task.asking(model.description.scheme, categories_in(splits.dev)))
+        return predictor(number).answer(splits.dev)
 
     winner, baseline = candidates[0].run, baseline_in(candidates)
     if study.note(errors_note(winner)) is None:
         study.set_note(errors_note(winner), confident_errors(task, splits.dev, on_dev(winner.number)))
+    if study.note(warnings_note(winner)) is None:
+        found = caveats.of_trained_model(predictor(winner.number), splits.train, splits.dev, on_dev(winner.number))
+        study.set_note(warnings_note(winner), found)
     for other in (rival.run for rival in rivals(candidates).values() if rival):
         if folder.model(other.number).is_dir() and study.note(gain_note(winner, other)) is None:
             predicted = on_dev(winner.number), on_dev(other.number)
@@ -48,7 +51,7 @@ def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, allow_gpu
             study.set_note(gain_note(winner, other), interval)
     encoders = best_by_encoder(trials).values() if len(inputs.encoders) > 1 else ()
     for trial in (winner, baseline and baseline.run, *encoders):
-        if trial and splits.test and study.note(test_note(trial)) is None:
+        if trial and splits.test and folder.model(trial.number).is_dir() and study.note(test_note(trial)) is None:
             log.info("Scoring trial %d on the test data", trial.number)
             scores = {name: predictor(trial.number).evaluate(gold) for name, gold in splits.test.items()}
             study.set_note(test_note(trial), scores)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,7 +20,7 @@ from aspectune.search.janitor import cleared_afterwards
 from aspectune.spaces.resources import Share
 
 _OBJECT_STORE_BYTES = 512 * 2**20
-_MAX_TEMP_PATH = 24  # Ray's sockets lie some 80 characters below it, and a socket's path may have 103
+_MAX_TEMP_PATH = 20  # Ray's sockets lie some 80 characters below it, and a socket's path may have 103
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -55,11 +55,18 @@ def environment(settings: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def private_home() -> Iterator[Path]:
-    """A folder to serve Ray as HOME. The file in it stops the head from probing cloud metadata addresses."""
+    """A folder to serve Ray as HOME. Only the user can enter it.
+
+    The file in it stops the head from probing cloud metadata addresses. Links to the dot files of the real HOME
+    keep cloud and MLflow credentials where their libraries look for them.
+    """
     is_short = len(tempfile.gettempdir()) <= _MAX_TEMP_PATH or sys.platform == "win32"
     folder = Path(tempfile.mkdtemp(prefix="at", dir=None if is_short else "/tmp"))
     with cleared_afterwards(folder):
         (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
+        with suppress(OSError, RuntimeError):  # there may be no home, and Windows may allow no links
+            for entry in Path.home().glob(".*"):
+                (folder / entry.name).symlink_to(entry)
         yield folder
 
 
@@ -100,7 +107,7 @@ def _session(for_children: Mapping[str, str], **options: Any) -> Iterator[None]:
 
 
 @contextmanager
-def local_ray(share: Share) -> Iterator[Path]:
+def local_ray(share: Share, cards: int = 0) -> Iterator[Path]:
     """Run Ray for the length of the block, and yield a scratch folder that ends with it."""
     with environment(QUIET | LOCAL), private_home() as home:
         from ray._private import ray_constants
@@ -116,10 +123,10 @@ def local_ray(share: Share) -> Iterator[Path]:
             for_workers,
             address="local",
             num_cpus=share.cpus * share.parallel,
-            num_gpus=None if share.gpus else 0,
+            num_gpus=cards if share.gpus else 0,  # torch's count: Ray's own includes GPUs without CUDA
             object_store_memory=_OBJECT_STORE_BYTES,
             include_dashboard=False,
-            _temp_dir=str(home),
+            _temp_dir=str(home / "ray"),  # not `home` itself, as Ray opens this folder to everyone
         ):
             yield home
 

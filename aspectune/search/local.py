@@ -15,8 +15,13 @@ from aspectune.trainables.storage import Storage
 
 
 class ThisMachine:
+    def __init__(self) -> None:
+        self._cards = 0
+
     def fit(self, spec: SweepSpec, inputs: Inputs) -> Fit:
-        fit = fit_machine(spec, inputs, this_machine(), spec.max_trials)
+        machine = this_machine(use_cards=spec.gpus != 0)
+        self._cards = machine.cards
+        fit = fit_machine(spec, inputs, machine, spec.max_trials)
         require_space(Path(tempfile.gettempdir()), inputs.model_bytes * fit.share.parallel)
         if spec.storage:
             with Storage(spec.storage).marker():
@@ -24,7 +29,7 @@ class ThisMachine:
         return fit
 
     def run(self, driver: Driver, job: Job) -> None:
-        with local_ray(job.share) as scratch:
+        with local_ray(job.share, self._cards) as scratch:
             from aspectune.search.tuner import run_trials  # Ray must be imported under our settings
 
             run_trials(driver, job, scratch, lambda: job.share.parallel)

@@ -8,9 +8,10 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from aspectune.errors import InputError, cause
+from aspectune.models import cards
 
 LIBRARIES = ("aspectune", "torch", "transformers")
-_ANSWER_SECONDS = 60
+_ANSWER_SECONDS = 180  # a node with a GPU imports torch
 
 
 @dataclass(frozen=True)
@@ -64,28 +65,30 @@ def on_each(nodes: Iterable[Node], function: Callable[[], Any]) -> dict[Node, An
     return answers
 
 
-def survey(nodes: Iterable[Node], marker: tuple[str, str] | None) -> dict[Node, dict[str, Any]]:
+def survey(nodes: Iterable[Node], marker: tuple[str, str] | None, use_cards: bool) -> dict[Node, dict[str, Any]]:
     """`marker` is the storage's URI and a file in it that every node must see."""
-    libraries = LIBRARIES
+    libraries, card_script = LIBRARIES, cards.survey_script() if use_cards else None
 
     def look() -> dict[str, Any]:  # imports nothing of ours, which the node may lack
         import shutil
         import subprocess
+        import sys
         from contextlib import suppress
         from importlib import metadata
 
         import ray
 
-        found: dict[str, Any] = {"versions": {}, "card_memory": 0, "storage_error": None}
+        found: dict[str, Any] = {"versions": {}, "storage_error": None}
         for name in libraries:
             with suppress(metadata.PackageNotFoundError):
                 found["versions"][name] = metadata.version(name)
         found["disk"] = shutil.disk_usage(ray.get_runtime_context().get_temp_dir()).free
-        with suppress(OSError, ValueError, subprocess.SubprocessError):
-            query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-            found["card_memory"] = min(map(int, subprocess.check_output(query, timeout=20).split())) * 2**20
         node_id = ray.get_runtime_context().get_node_id()
-        found["ram"] = next(node["Resources"].get("memory", 0) for node in ray.nodes() if node["NodeID"] == node_id)
+        resources = next(node["Resources"] for node in ray.nodes() if node["NodeID"] == node_id)
+        found["ram"] = resources.get("memory", 0)
+        if card_script and resources.get("GPU") and "torch" in found["versions"]:
+            done = subprocess.run([sys.executable, "-c", card_script], capture_output=True, text=True)
+            found["card_survey"] = done.stdout, done.returncode
         if marker:
             try:
                 from pyarrow import fs
@@ -97,7 +100,10 @@ def survey(nodes: Iterable[Node], marker: tuple[str, str] | None) -> dict[Node, 
                 found["storage_error"] = str(error)
         return found
 
-    return on_each(nodes, look)
+    answers = on_each(nodes, look)
+    for facts in answers.values():
+        facts["cards"] = cards.read_survey(*facts["card_survey"]) if "card_survey" in facts else []
+    return answers
 
 
 def startable_nodes(nodes: Iterable[Node]) -> list[Node]:

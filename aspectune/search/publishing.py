@@ -11,21 +11,31 @@ from typing import Any
 
 from aspectune.errors import InputError, SweepError, cause
 from aspectune.files import new_folder, require_unused
+from aspectune.models.integrity import CHECKSUMS
 from aspectune.search import results
 from aspectune.search.folder import SweepFolder
-from aspectune.search.study import Study
+from aspectune.search.integrity import open_study
 from aspectune.search.verdict import in_words
 
 
 def export(path: Path, out: Path) -> dict[str, Any]:
     folder, best = SweepFolder(path), results.best(path)
     require_unused(out)
+    model = results.winning_model(best)
+    _require_answers(model)
     with new_folder(out.resolve()) as scratch:
-        for file in Path(best["model"]).iterdir():
-            if file != Path(best["config"]):  # which holds the paths of the user's data
+        for file in model.iterdir():
+            if file.name not in (Path(best["config"]).name, CHECKSUMS):  # the config holds the paths of the data
                 shutil.copyfile(file, scratch / file.name)
         (scratch / "README.md").write_text(_card(folder, best), encoding="utf-8")
     return {"model": str(out.resolve()), "trial": best["trial"], "epoch": best["epoch"]}
+
+
+def _require_answers(model: Path) -> None:
+    """Load the model and run it once, so that none is published that its users could not."""
+    from aspectune.models.predictor import Predictor  # torch
+
+    Predictor(model, allow_gpu=False).try_out()
 
 
 def _text(value: object) -> str:
@@ -40,7 +50,7 @@ def _table(header: list[str], rows: list[list[object]]) -> str:
 
 
 def _card(folder: SweepFolder, best: dict[str, Any]) -> str:
-    with closing(Study(folder.study_file)) as study:
+    with closing(open_study(folder)) as study:
         count = sum(trial.is_in_budget for trial in study.trials())
     names = [name for name in best["dev"] if name != "per_label"]
     sets = [("dev", best["dev"]), *best["test"].items()]
@@ -74,16 +84,16 @@ def _card(folder: SweepFolder, best: dict[str, Any]) -> str:
 
 def register(path: Path, name: str, alias: str) -> dict[str, Any]:
     folder, best = SweepFolder(path), results.best(path)
-    results.status(path)  # completes its record
-    from aspectune.search.tracking import Record
-
     with TemporaryDirectory() as scratch:
         export(path, model := Path(scratch, "model"))
+        results.status(path)  # completes its record
+        from aspectune.search.tracking import Record
+
         try:
             version = Record(SweepFolder(path)).register(model, Path(best["model"]).name, name, alias)
         except Exception as error:  # MLflow, SQLAlchemy and the database's driver each have their own types
             if getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE":
-                raise InputError(f"MLflow refuses the name or the alias: {error} Choose another.") from None
+                raise InputError(f"MLflow refuses the name or the alias: {cause(error)} Choose another.") from None
             raise SweepError(f"MLflow at {folder.manifest.tracking_uri} failed ({cause(error)[:200]}).") from None
     uri, tracking_uri = f"models:/{name}@{alias}", SweepFolder(path).manifest.tracking_uri
     return {"name": name, "version": version, "alias": alias, "uri": uri, "tracking_uri": tracking_uri}

@@ -10,7 +10,7 @@ from aspectune.files import sha256
 from aspectune.models.encoder import Encoder, resolve
 from aspectune.search.folder import SweepFolder
 from aspectune.spaces.inputs import Inputs, read_inputs
-from aspectune.spaces.sweep_file import Override, SweepSpec, load_spec
+from aspectune.spaces.sweep_file import Override, SweepSpec
 
 _MAY_CHANGE = ("budget", "resources", "storage", "data.train", "data.dev", "data.test")  # the data's place only
 
@@ -22,7 +22,7 @@ def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpe
                 f"{override.place}: trials would no longer compare. A resume can change "
                 f"{', '.join(_MAY_CHANGE)}; for anything else, start a new sweep."
             )
-    spec, before = load_spec(folder.sweep_file, overrides), folder.spec
+    spec, before = folder.load_spec(overrides), folder.spec
     if _outline(spec) != _outline(before):
         raise InputError("--set: a resume can say where a file or an encoder now lies, but cannot add or remove one.")
     found = {}
@@ -61,7 +61,8 @@ def same_inputs(folder: SweepFolder, spec: SweepSpec) -> Inputs:
             raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
         return replace(encoder, name=name)
 
-    return read_inputs(replace(spec, space=folder.spec.space), pinned)
+    reading = replace(spec.reading, rules=folder.manifest.format)  # so that the dev set stays the same
+    return read_inputs(replace(spec, space=folder.spec.space, reading=reading), pinned)
 
 
 def _moved_along(folder: SweepFolder, path: str) -> Path:

@@ -9,8 +9,10 @@ from typing import Any
 
 from aspectune.errors import SweepError
 from aspectune.files import write_text
+from aspectune.models.integrity import require_whole
 from aspectune.search import suite
 from aspectune.search.folder import SweepFolder
+from aspectune.search.integrity import missing_winner, open_study
 from aspectune.search.mirror import Mirror
 from aspectune.search.selection import Candidate, baseline_in, pick, standings
 from aspectune.search.study import Study
@@ -29,6 +31,10 @@ def test_note(trial: Trial) -> str:
 
 def errors_note(trial: Trial) -> str:
     return f"errors.{trial.number}"
+
+
+def warnings_note(trial: Trial) -> str:
+    return f"warnings.{trial.number}"
 
 
 def gain_note(winner: Trial, other: Trial) -> str:
@@ -50,10 +56,11 @@ def describe_best(folder: SweepFolder, study: Study, chosen: Trial | None = None
     if chosen and chosen != winner.trial:
         winner = next((candidate for candidate in candidates if candidate.trial == chosen), Candidate(chosen))
     run, has_model = winner.run, folder.model(winner.run.number).is_dir()
-    config = folder.config(run.number) if has_model else folder.path / "configs" / f"trial-{run.number}.yaml"
-    if not has_model:
+    config = folder.config(run.number)
+    if not config.is_file():
+        config = folder.path / "configs" / f"trial-{run.number}.yaml"
         config.parent.mkdir(exist_ok=True)
-        write_text(config, folder.spec.fixed_to(run.params).to_yaml())
+        write_text(config, replace(folder.spec.fixed_to(run.params), seed=run.seed).to_yaml())
 
     def described(candidate: Candidate) -> dict[str, Any]:
         run = candidate.run
@@ -74,6 +81,7 @@ def describe_best(folder: SweepFolder, study: Study, chosen: Trial | None = None
         "config": str(config),
         "baseline": baseline and described(baseline),
         "encoders": {name: described(candidate) for name, candidate in encoders.items()},
+        "warnings": study.note(warnings_note(run)) or [],
         "commonest": study.note("commonest"),
         "comparisons": {
             name: rival and compare(winner, rival, study.note(gain_note(run, rival.run)))
@@ -93,7 +101,7 @@ def best(path: Path, within: float | None = None, memory: int | None = None) -> 
 
     def winner(member: Path) -> dict[str, Any] | None:
         folder = SweepFolder(member)
-        with closing(Study(folder.study_file)) as study:
+        with closing(open_study(folder)) as study:
             found = describe_best(folder, study)
             if found and (within, memory) != (None, None):
                 top = {key: found[key] for key in ("trial", "dev", "seconds", "peak_memory")}
@@ -106,10 +114,19 @@ def best(path: Path, within: float | None = None, memory: int | None = None) -> 
     return suite.each(path, winner)
 
 
+def winning_model(best: dict[str, Any]) -> Path:
+    """The folder of the winner's model, which must be whole."""
+    if best["model"] is None:
+        config = Path(best["config"])
+        raise missing_winner(config.parent.with_name("models") / config.stem)
+    require_whole(Path(best["model"]))
+    return Path(best["model"])
+
+
 def status(path: Path) -> dict[str, Any]:
     """The trials. If no sweep is running and MLflow lags behind the study, this repairs it first."""
     folder = SweepFolder(path)
-    with folder.lock() as is_idle, closing(Study(folder.study_file)) as study:
+    with folder.lock() as is_idle, closing(open_study(folder)) as study:
         trials = study.trials()
         if is_idle:
             trials = [trial if trial.ended else replace(trial, state="waiting") for trial in trials]

@@ -13,6 +13,7 @@ from aspectune.spaces.defaults import centre, readable
 from aspectune.spaces.dimensions import Choice, Dimension, Range, Space
 
 STARTUP_TRIALS = 3
+_POSITION = distributions.FloatDistribution(0, 1)
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -32,9 +33,45 @@ def searched(spaces: dict[str, Space], params: dict[str, Any]) -> dict[str, dist
     return {name: found for name, d in space.items() if (found := _distribution(d)) and params[name] in d}
 
 
+class _Axes:
+    """The dimensions as the sampler sees them.
+
+    Grouped TPE keeps the first range that it meets under a name. So where the encoders' ranges differ, the sampler
+    sees a position from 0 to 1 within each encoder's own.
+    """
+
+    def __init__(self, spaces: dict[str, Space]) -> None:
+        self._spaces = spaces
+
+    def _is_relative(self, name: str) -> bool:
+        dimensions = {space[name] for space in self._spaces.values()}
+        return len(dimensions) > 1 and all(isinstance(dimension, Range) for dimension in dimensions)
+
+    def distribution(self, name: str, dimension: Dimension) -> distributions.BaseDistribution | None:
+        return _POSITION if self._is_relative(name) else _distribution(dimension)
+
+    def point(self, params: dict[str, Any]) -> optuna.trial.FrozenTrial:
+        """A config as a running trial of the sampler's study."""
+        axes = searched(self._spaces, params)
+        values = {name: params[name] for name in axes}
+        for name, dimension in self._spaces[params["model"]].items():
+            if name in axes and isinstance(dimension, Range) and self._is_relative(name):
+                axes[name], values[name] = _POSITION, dimension.position_of(params[name])
+        return optuna.create_trial(state=TrialState.RUNNING, params=values, distributions=axes)
+
+    def value(self, name: str, dimension: Dimension, drawn: Any) -> Any:
+        """What a draw on this axis means for the config."""
+        if not isinstance(dimension, Range):
+            return drawn
+        value = dimension.value_at(drawn) if self._is_relative(name) else drawn
+        return readable(value, dimension) if isinstance(value, float) else value
+
+
 class Sampler:
     def __init__(self, kind: str, spaces: dict[str, Space], known: Iterable[Trial] = ()) -> None:
-        self._kind, self._spaces = kind, spaces
+        self._kind = kind
+        self._spaces = dict(sorted(spaces.items()))  # so that the order of the encoders plays no part
+        self._axes = _Axes(self._spaces)
         self._storage = optuna.storages.InMemoryStorage()
         self._study = optuna.create_study(storage=self._storage, direction="maximize")
         self._running: dict[int, int] = {}
@@ -44,9 +81,7 @@ class Sampler:
     def tell(self, trial: Trial) -> None:
         """Of a trial that has been proposed, so that others avoid it; or of one that has ended."""
         if trial.number not in self._running:
-            found = searched(self._spaces, trial.params)
-            params = {name: trial.params[name] for name in found}
-            self._study.add_trial(optuna.create_trial(state=TrialState.RUNNING, params=params, distributions=found))
+            self._study.add_trial(self._axes.point(trial.params))
             self._running[trial.number] = self._study.get_trials(deepcopy=False)[-1].number
         if trial.ended:
             # A pruned trial's score is a little low, which says truly that its config is not the one.
@@ -75,11 +110,11 @@ class Sampler:
         joint = sampler.sample_relative(study, blank, sampler.infer_relative_search_space(study, blank))
 
         def draw(name: str, dimension: Dimension) -> Any:
-            if (distribution := _distribution(dimension)) is None:
+            distribution = self._axes.distribution(name, dimension)
+            if distribution is None:
                 return dimension.options()[0]
-            is_drawn = name in joint and joint[name] in dimension  # another encoder may have another range
-            value = joint[name] if is_drawn else sampler.sample_independent(study, blank, name, distribution)
-            return readable(value, dimension) if isinstance(dimension, Range) and isinstance(value, float) else value
+            drawn = joint[name] if name in joint else sampler.sample_independent(study, blank, name, distribution)
+            return self._axes.value(name, dimension, drawn)
 
         model = draw("model", Choice(tuple(self._spaces)))
         params = {name: draw(name, dimension) for name, dimension in self._spaces[model].items()}

@@ -6,13 +6,12 @@ import re
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from aspectune.errors import InputError
 from aspectune.files import home
+from aspectune.redaction import redact_foreign, without_secrets
 
 _SQLITE = "sqlite:///"
-_PASSWORD = re.compile(r"(?<=//)([^/:@]*):[^/]*@")
 
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 
@@ -22,18 +21,18 @@ def chosen_uri() -> str:
     uri = os.environ.get("MLFLOW_TRACKING_URI", "").strip() or sqlite_uri(home() / "mlflow.db")
     if path := sqlite_path(uri):
         return sqlite_uri(path.expanduser().resolve())
-    if not uri.startswith("databricks") and ("://" not in uri or urlsplit(uri).scheme in ("file", "sqlite")):
+    if not uri.startswith("databricks") and ("://" not in uri or uri.partition("://")[0].lower() in ("file", "sqlite")):
         raise InputError(
-            f"MLFLOW_TRACKING_URI is '{uri}', which is no database or server. "
+            f"MLFLOW_TRACKING_URI is '{redact_foreign(uri.rpartition('@')[2])}', which is no database or server. "
             "Write sqlite:///mlflow.db or http://HOST:PORT, or unset it."
         )
-    return _PASSWORD.sub(r"\1@", uri)
+    return without_secrets(uri)
 
 
 def with_password(uri: str) -> str:
     """A password is never stored: it comes from the environment each time."""
     named = os.environ.get("MLFLOW_TRACKING_URI", "").strip()
-    return named if _PASSWORD.sub(r"\1@", named) == uri else uri
+    return named if without_secrets(named) == uri else uri
 
 
 def sqlite_uri(path: Path) -> str:

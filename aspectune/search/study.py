@@ -14,12 +14,13 @@ from aspectune.search.sampler import searched
 from aspectune.search.trial import Trial
 from aspectune.spaces.dimensions import Space
 
-_NAME = "sweep"
 _RECORD = "aspectune"
 _END_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
 class Study:
+    NAME = "sweep"
+
     def __init__(self, path: Path) -> None:
         try:
             self._storage = optuna.storages.RDBStorage(URL.create("sqlite", database=str(path)).render_as_string())
@@ -28,13 +29,13 @@ class Study:
                 raise
             raise InputError(f"{path} cannot be opened ({error.orig}). Restore it from a copy.") from None
         try:  # loading writes nothing, so it never waits for a running driver
-            self._study = optuna.load_study(storage=self._storage, study_name=_NAME)
+            self._study = optuna.load_study(storage=self._storage, study_name=self.NAME)
         except KeyError:
             self._study = optuna.create_study(
-                storage=self._storage, study_name=_NAME, direction="maximize", load_if_exists=True
+                storage=self._storage, study_name=self.NAME, direction="maximize", load_if_exists=True
             )
         self._unrecorded: list[int] = []
-        self._id = self._storage.get_study_id_from_name(_NAME)
+        self._id = self._storage.get_study_id_from_name(self.NAME)
 
     def close(self) -> None:
         self._storage.remove_session()

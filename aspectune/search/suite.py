@@ -4,21 +4,29 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from aspectune.files import read_versioned, write_json
+from aspectune.errors import InputError
+from aspectune.files import DamagedFile, read_versioned, write_json
 
 FORMAT = 1
-_INDEX = "tasks.json"
+INDEX = "tasks.json"
 
 
 def create(path: Path, tasks: Sequence[str]) -> None:
-    write_json(path / _INDEX, {"format": FORMAT, "tasks": tasks})
+    write_json(path / INDEX, {"format": FORMAT, "tasks": tasks})
 
 
 def members(path: Path) -> list[Path]:
     """Its sweeps' folders; none if `path` is no suite."""
-    if not (path / _INDEX).is_file():
+    if not (path / INDEX).is_file():
         return []
-    return [path / task for task in read_versioned(path / _INDEX, FORMAT)["tasks"]]
+    try:
+        return [path / task for task in read_versioned(path / INDEX, FORMAT)["tasks"]]
+    except (DamagedFile, KeyError, TypeError):
+        left = ", ".join(sorted(entry.name for entry in path.iterdir() if entry.is_dir()))
+        raise InputError(
+            f"{path / INDEX} is damaged. Nothing was changed. Restore it from a copy, "
+            f"or name one of the sweeps that are left: {left}."
+        ) from None
 
 
 def each(path: Path, ask: Callable[[Path], Any]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from aspectune.search import reopening, store, suite
 from aspectune.search.driver import SECONDS_SPENT, Driver, Observer
 from aspectune.search.finale import score_finalists
 from aspectune.search.folder import SweepFolder
+from aspectune.search.integrity import open_study, require_resumable
 from aspectune.search.launch import joined_ray
 from aspectune.search.local import ThisMachine
 from aspectune.search.mirror import Mirror
@@ -31,6 +32,7 @@ from aspectune.spaces.fit import Fit
 from aspectune.spaces.inputs import Inputs, read_inputs
 from aspectune.spaces.sweep_file import Override, SweepSpec
 from aspectune.trainables.job import Job
+from aspectune.trainables.timing import closing_seconds
 from aspectune.units import format_duration
 
 log = logging.getLogger(__name__)
@@ -59,9 +61,17 @@ def _site(address: str) -> Iterator[Site]:
 
 
 def run_sweep(
-    specs: Sequence[SweepSpec], out: Path, observers: Sequence[Observer] = (), address: str | None = None
+    specs: Sequence[SweepSpec],
+    out: Path,
+    observers: Sequence[Observer] = (),
+    address: str | None = None,
+    started: float | None = None,
 ) -> dict[str, Any]:
-    """Search each task in turn, and return what `best` would. All input is checked before a folder is made."""
+    """Search each task in turn, and return what `best` would. All input is checked before a folder is made.
+
+    The first task's time counts from `started`, by `time.monotonic`.
+    """
+    started = started or time.monotonic()
     require_unused(out)
     tracking_uri, address, find = store.chosen_uri(), address or LOCAL, cache(resolve)
     read = cache(partial(read_labelled, reading=specs[0].reading))
@@ -84,28 +94,31 @@ def run_sweep(
         if is_suite:
             suite.create(out, [spec.task for spec in specs])
 
-        def search(path: Path) -> dict[str, Any]:
+        def search(path: Path, started: float) -> dict[str, Any]:
             folder, fit = sweeps[path]
             with _driving(folder, wait=60) as study:
-                return _search(folder, study, site, fit, observers)
+                return _search(folder, study, site, fit, observers, started)
 
-        return _in_turn(out, search)
+        return _in_turn(out, search, started)
 
 
-def _in_turn(path: Path, search: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
+def _in_turn(path: Path, search: Callable[[Path, float], dict[str, Any]], started: float) -> dict[str, Any]:
     """Search a sweep, or each of a suite's, and say how to go on if that ends early."""
 
     failures = []
 
     def announced(member: Path) -> dict[str, Any] | None:
+        nonlocal started
         if member == path:
-            return search(member)
+            return search(member, started)
         log.info("Task %s", member.name)
         try:
-            return search(member)
+            return search(member, started)
         except SweepError as error:  # the other tasks may do better
             failures.append(f"{member.name}: {error}")
             return None
+        finally:
+            started = time.monotonic()  # each task gets the whole time
 
     command = f"aspectune resume {shlex.quote(str(path.resolve()))}"
     try:
@@ -124,15 +137,21 @@ def _in_turn(path: Path, search: Callable[[Path], dict[str, Any]]) -> dict[str, 
 
 
 def resume_sweep(
-    path: Path, overrides: Sequence[Override] = (), observers: Sequence[Observer] = (), address: str | None = None
+    path: Path,
+    overrides: Sequence[Override] = (),
+    observers: Sequence[Observer] = (),
+    address: str | None = None,
+    started: float | None = None,
 ) -> dict[str, Any]:
     """Finish the budget, which `overrides` may raise. By default it runs where the sweep last ran."""
+    started = started or time.monotonic()
+    _require_resumable(path)
     for folder in map(SweepFolder, suite.members(path) if overrides else ()):  # so that an interruption loses no change
         with _driving(folder, wait=2) as study:
             spec = reopening.changed_spec(folder, overrides)
             _check_budget(spec, folder.spec, study)
             folder.revise(replace(folder.spec, trials=spec.trials, time=spec.time), folder.manifest.address)
-    return _in_turn(path, lambda member: _resume(SweepFolder(member), overrides, observers, address))
+    return _in_turn(path, partial(_resume, overrides=overrides, observers=observers, address=address), started)
 
 
 def confirm_sweep(
@@ -144,7 +163,15 @@ def confirm_sweep(
     address: str | None = None,
 ) -> dict[str, Any]:
     """Run the `top` configs and the baseline again on fresh seeds. Runs that exist are not repeated."""
-    return _in_turn(path, lambda member: _resume(SweepFolder(member), overrides, observers, address, (top, seeds)))
+    _require_resumable(path)
+    confirm = partial(_resume, overrides=overrides, observers=observers, address=address, confirming=(top, seeds))
+    return _in_turn(path, confirm, time.monotonic())
+
+
+def _require_resumable(path: Path) -> None:
+    """Check every task's folder before any is changed."""
+    for member in suite.members(path) or [path]:
+        require_resumable(SweepFolder(member))
 
 
 def _add_reruns(folder: SweepFolder, study: Study, top: int, seeds: int) -> None:
@@ -156,12 +183,14 @@ def _add_reruns(folder: SweepFolder, study: Study, top: int, seeds: int) -> None
 
 
 def _resume(
-    folder: SweepFolder,
+    path: Path,
+    started: float,
     overrides: Sequence[Override],
     observers: Sequence[Observer],
     address: str | None,
     confirming: tuple[int, int] | None = None,
 ) -> dict[str, Any]:
+    folder = SweepFolder(path)
     with _driving(folder, wait=2) as study:
         if confirming and not (ranked(study.trials()) and all(t.ended for t in study.trials() if t.confirms is None)):
             raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
@@ -179,7 +208,7 @@ def _resume(
             folder.revise(_frozen(spec, fit), address)
             if confirming:
                 _add_reruns(folder, study, *confirming)
-            return _search(folder, study, site, fit, observers, searches=not confirming)
+            return _search(folder, study, site, fit, observers, started, searches=not confirming)
 
 
 def _frozen(spec: SweepSpec, fit: Fit) -> SweepSpec:
@@ -210,28 +239,37 @@ def _driving(folder: SweepFolder, wait: float) -> Iterator[Study]:
                 f"{folder.path} is in use by another aspectune process, or cannot be written. "
                 "Watch it with `aspectune status`, or stop that process first."
             )
-        with closing(Study(folder.study_file)) as study:
+        with closing(open_study(folder)) as study:
             yield study
 
 
 def _search(
-    folder: SweepFolder, study: Study, site: Site, fit: Fit, observers: Sequence[Observer], searches: bool = True
+    folder: SweepFolder,
+    study: Study,
+    site: Site,
+    fit: Fit,
+    observers: Sequence[Observer],
+    started: float,
+    searches: bool = True,
 ) -> dict[str, Any]:
     study.set_note("status", "KILLED")  # stays so unless the sweep gets to say otherwise
     study.set_note(_ON_GPUS, bool(fit.share.gpus))
     mirror, status = Mirror(folder), "FAILED"
-    driver = Driver(folder, study, fit, [mirror, *observers], searches)
+    driver = Driver(folder, study, fit, [mirror, *observers], searches, started)
     try:
+        if folder.spec.time:
+            driver.limit.closing_seconds = closing_seconds(fit.inputs)
+        driver.give_up_overdue()
         if driver.has_work:
             log.info("Running %s", fit.share)
             storage = (folder.spec.storage, folder.manifest.id) if folder.spec.storage else None
             site.run(driver, replace(Job.of(fit), storage=storage, version=metadata.version("aspectune")))
+        driver.give_up_overdue()
         if searches and driver.strategy.is_exhausted:
             log.info("Every config of the space has been tried, so the search ends here")
         score_finalists(folder, study, fit.inputs, allow_gpu=folder.spec.gpus != 0)
         if driver.failing or not ranked(driver.trials.values()):
-            last = max((trial for trial in driver.trials.values() if trial.error), key=lambda t: t.finished or 0)
-            raise SweepError(f"the sweep stopped because its trials keep failing. Trial {last.number}: {last.error}")
+            raise SweepError(_why_it_failed(driver))
         if driver.storage:
             driver.storage.remove()
         status = "FINISHED"
@@ -246,3 +284,14 @@ def _search(
     best = describe_best(folder, study)
     assert best is not None
     return best
+
+
+def _why_it_failed(driver: Driver) -> str:
+    failed = [trial for trial in driver.trials.values() if trial.error and not trial.cut_short]
+    if failed and (driver.failing or driver.limit.training_left > 0):
+        last = max(failed, key=lambda trial: trial.finished or 0)
+        return f"the sweep stopped because its trials keep failing. Trial {last.number}: {last.error}"
+    return (
+        f"the time ran out after {format_duration(driver.limit.spent)}, before any trial had a model. "
+        f"Give the sweep more: aspectune resume {shlex.quote(str(driver.folder.path))} --time DURATION"
+    )

@@ -6,24 +6,24 @@ import platform
 import shutil
 import time
 import uuid
-from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from aspectune.files import home
+from aspectune.models.integrity import require_whole
 from aspectune.search import store
 from aspectune.search.folder import SweepFolder
+from aspectune.search.launch import environment
 from aspectune.search.trial import Trial
 from aspectune.tasks.metrics import Metrics
 from aspectune.units import MIB
 
-# MLflow reads these when it is imported and at each request. Its default retries block for minutes.
+# MLflow reads these when it is imported.
 os.environ.update(store.OFFLINE)
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 from mlflow import MlflowClient
@@ -33,8 +33,24 @@ from mlflow.models import Model
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 
+# It reads these at each request. With its defaults, an outage blocks a call for minutes.
+_RETRIES, _TIMEOUT = "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "MLFLOW_HTTP_REQUEST_TIMEOUT"
+_SET_BY_USER = {name for name in (_RETRIES, _TIMEOUT) if name in os.environ}
+os.environ.setdefault(_RETRIES, "0")
+os.environ.setdefault(_TIMEOUT, "20")
+
 _SWEEP, _TRIAL, _STATE = "aspectune.sweep", "aspectune.trial", "aspectune.state"
 _STATUS = {"complete": "FINISHED", "failed": "FAILED", "pruned": "KILLED", "waiting": "KILLED", "running": "RUNNING"}
+_UPLOAD_RETRIES = 3
+_LEAST_UPLOAD_SECONDS = 120
+_SLOWEST_BYTES_PER_SECOND = 100_000
+
+
+def _uploading(files: Iterable[Path]) -> AbstractContextManager[None]:
+    """Give these files the time that a slow link needs. A proxy may take them all in before the server answers."""
+    seconds = _LEAST_UPLOAD_SECONDS + sum(file.stat().st_size for file in files) // _SLOWEST_BYTES_PER_SECOND
+    settings = {_RETRIES: str(_UPLOAD_RETRIES), _TIMEOUT: str(seconds)}
+    return environment({name: value for name, value in settings.items() if name not in _SET_BY_USER})
 
 
 def connect(uri: str, experiment: str) -> tuple[MlflowClient, str]:
@@ -175,9 +191,12 @@ class Record:
     def upload(self, best: dict[str, Any] | None) -> None:
         """The files go last, because a store that takes no files should still get every run."""
         for path in (self._folder.sweep_file, self._folder.manifest_file):
-            self._client.log_artifact(self.run_id, str(path))
-        model = Path(best["model"]).name if best else None
-        if best and self._client.get_run(self.run_id).data.tags.get("best.model_folder") != model:
+            self.attach(path)
+        if not best or not best["model"]:
+            return
+        model = Path(best["model"]).name
+        if self._client.get_run(self.run_id).data.tags.get("best.model_folder") != model:
+            require_whole(Path(best["model"]))
             self._upload_model(Path(best["model"]), "model")
             self._client.log_text(self.run_id, Path(best["config"]).read_text("utf-8"), "best.yaml")
             # Tags, because params cannot change and a longer search may find another winner.
@@ -186,13 +205,15 @@ class Record:
 
     def _upload_model(self, folder: Path, place: str) -> None:
         """With the file that makes it a pyfunc model. That names our loader, so the model holds no code."""
-        self._client.log_artifacts(self.run_id, str(folder), place)
+        with _uploading(folder.iterdir()):
+            self._client.log_artifacts(self.run_id, str(folder), place)
         model = Model(artifact_path=place, run_id=self.run_id)
         model.add_flavor("python_function", loader_module="aspectune.serving", python_version=platform.python_version())
         self._client.log_text(self.run_id, model.to_yaml(), f"{place}/MLmodel")
 
     def attach(self, file: Path) -> None:
-        self._client.log_artifact(self.run_id, str(file))
+        with _uploading([file]):
+            self._client.log_artifact(self.run_id, str(file))
 
     def register(self, folder: Path, key: str, name: str, alias: str) -> int:
         """The version of `name` that holds the model `key`. It gets a copy that no later winner replaces."""

@@ -1,6 +1,7 @@
 """The driver, as Ray Tune sees it: a searcher that hands out trials and a stopper that takes results."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -15,11 +16,15 @@ from ray.tune.search import Searcher
 from aspectune.errors import SweepError, cause, chain
 from aspectune.search.driver import Driver
 from aspectune.search.launch import ray_logs_to
+from aspectune.search.watchdog import Watchdog
+from aspectune.trainables import heartbeat
 from aspectune.trainables.job import Job
 from aspectune.trainables.shipping import CHUNK_BYTES
 from aspectune.trainables.trainable import FineTuneTrainable
 
 _PROGRESS_REPORTS_PER_SECOND = 5  # from all workers together
+_CHECK_SECONDS = 5.0
+_START_SECONDS = 300.0
 
 
 class _Unsaved:
@@ -59,7 +64,8 @@ class _Judge(_Unsaved, tune.Stopper):
         self._driver = driver
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        number, fetch = result["number"], partial(_fetch_model, result.pop("worker"))
+        is_too_late = partial(self._driver.is_overdue, result["number"])
+        number, fetch = result["number"], partial(_fetch_model, result.pop("worker"), is_too_late)
         try:
             self._driver.on_report(number, result.pop("report"), fetch, result["hostname"])
         except ray.exceptions.RayError as error:  # the worker died before its model was fetched
@@ -70,26 +76,73 @@ class _Judge(_Unsaved, tune.Stopper):
         return False
 
 
+class _LetWorkersGo(Exception):
+    """Ends the Tuner. A new one takes up the trials that are left, if any are."""
+
+
 class _Listener(_Unsaved, tune.Callback):
+    """Tells the driver of starts and deaths, and ends workers that make no progress or outlast the time."""
+
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
+        self._watchdog = Watchdog()
+        self._checked = time.monotonic()
+        self._without_workers = 0.0  # seconds
+        self._killed: dict[str, str] = {}  # why, by Tune's trial id
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._driver.on_start(trial.config["assignment"].number)
+
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
+        self._watchdog.on_report(trial.trial_id)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         reason = "no cause given"
         with suppress(OSError, TypeError, IndexError):  # Tune's getter looks for a copy that is not made yet
             reason = Path(trial.error_file).read_text(errors="replace").strip().splitlines()[-1][:300]
-        self._driver.on_lost(trial.config["assignment"].number, reason)
+        self._driver.on_lost(trial.config["assignment"].number, self._killed.get(trial.trial_id, reason))
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if self._driver.give_up_overdue():
+            for worker in _workers(trials).values():
+                ray.kill(worker)
+            raise _LetWorkersGo
+        elapsed = time.monotonic() - self._checked
+        if elapsed > _CHECK_SECONDS:
+            self._checked = time.monotonic()
+            self._check(_workers(trials), min(elapsed, 2 * _CHECK_SECONDS))  # the driver may have been the one asleep
+
+    def _check(self, workers: dict[str, Any], seconds: float) -> None:
+        for trial_id, worker in workers.items():
+            if reason := self._watchdog.check(trial_id, heartbeat.last_beat(worker), seconds):
+                self._killed[trial_id] = reason
+                ray.kill(worker)
+        self._without_workers = 0.0 if workers else self._without_workers + seconds
+        if self._without_workers > _START_SECONDS:  # Tune hands us no worker that freezes as it starts
+            raise _LetWorkersGo
 
 
-def _fetch_model(worker: Any, folder: Path) -> None:
+def _workers(trials: Any) -> dict[str, Any]:
+    """The worker of each unfinished trial that has one, by Tune's trial id."""
+    unfinished = (trial for trial in trials if not trial.is_finished())
+    return {trial.trial_id: worker for trial in unfinished if (worker := trial.temporary_state.ray_actor)}
+
+
+def _fetch_model(worker: Any, is_too_late: Callable[[], bool], folder: Path) -> None:
     """Copy the model from a worker, which waits for Tune's next order meanwhile."""
-    for name, size in ray.get(worker.model_files.remote()).items():
+
+    def wait_for(call: Any) -> Any:
+        watchdog = Watchdog()
+        while not ray.wait([call], timeout=_CHECK_SECONDS)[0]:
+            if watchdog.check(call, heartbeat.last_beat(worker), _CHECK_SECONDS) or is_too_late():
+                ray.kill(worker)
+                raise ray.exceptions.GetTimeoutError("it stopped sending its model")
+        return ray.get(call)
+
+    for name, size in wait_for(worker.model_files.remote()).items():
         with (folder / name).open("wb") as stream:
             for offset in range(0, size, CHUNK_BYTES):
-                stream.write(ray.get(worker.read_model.remote(name, offset)))
+                stream.write(wait_for(worker.read_model.remote(name, offset)))
 
 
 def run_name(driver: Driver) -> str:
@@ -103,9 +156,10 @@ def run_trials(
         while driver.has_work:
             try:
                 _tuner(driver, job, scratch, slots, trainable).fit()
-                return
+                break
             except Exception as error:
                 _recover(driver, error)
+        heartbeat.forget_beats()
 
 
 def _recover(driver: Driver, error: Exception) -> None:
@@ -113,6 +167,9 @@ def _recover(driver: Driver, error: Exception) -> None:
     for link in chain(error):
         if isinstance(link, SweepError):
             raise link from None
+        if isinstance(link, _LetWorkersGo):
+            driver.hand_out_again()
+            return
         if isinstance(link, ray.exceptions.OutOfMemoryError | ray.exceptions.NodeDiedError):
             for number in sorted(driver.under_way):
                 driver.on_lost(number, cause(link))

@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 from aspectune.errors import InputError, SweepError, cause
+from aspectune.redaction import redact_foreign
 from aspectune.search import results, store, suite
 from aspectune.search.folder import SweepFolder
 from aspectune.spaces.dimensions import fixed_values
@@ -83,7 +84,8 @@ def mlflow_server(uri: str, port: int, *options: str) -> Iterator["subprocess.Po
             while not _answers(port):
                 if server.poll() is not None or time.monotonic() > deadline:
                     output.seek(0)
-                    raise SweepError(f"the MLflow server did not start:\n{output.read().decode()[-2000:]}")
+                    said = redact_foreign(output.read().decode(errors="replace"))
+                    raise SweepError(f"the MLflow server did not start:\n{said[-2000:]}")
                 time.sleep(0.2)
             yield server
         finally:

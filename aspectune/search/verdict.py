@@ -32,7 +32,7 @@ def _over_seeds(winner: Candidate, other: Candidate) -> list[float] | None:
 
 def in_words(best: dict[str, Any]) -> list[str]:
     """The sentences that a reader of `best` needs before trusting it."""
-    lines = []
+    lines = list(best["warnings"])
     if best["baseline"] and best["baseline"]["trial"] == best["trial"]:
         lines.append("No trial beat the baseline.")
     for name, found in best["comparisons"].items():

@@ -54,6 +54,27 @@ class Range:
     def plain(self) -> Any:
         return asdict(self)
 
+    def position_of(self, value: float) -> float:
+        """Where a value lies, from 0 at the low end to 1 at the high end."""
+        low, high = self._ends()
+        return ((math.log(value) if self.log else value) - low) / (high - low)
+
+    def value_at(self, position: float) -> float:
+        """The value at a position from 0 to 1."""
+        low, high = self._ends()
+        value = low + position * (high - low)
+        if self.log:
+            value = math.exp(value)
+        if isinstance(self.low, int):
+            value = round(value)
+        return min(max(value, self.low), self.high)
+
+    def _ends(self) -> tuple[float, float]:
+        """The bounds on the range's scale. Each whole number owns the half step to either side."""
+        margin = 0.5 if isinstance(self.low, int) else 0.0
+        low, high = self.low - margin, self.high + margin
+        return (math.log(low), math.log(high)) if self.log else (low, high)
+
 
 _COUNTABLE = 10_000
 Dimension = Choice | Range

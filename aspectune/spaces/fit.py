@@ -6,7 +6,7 @@ from typing import Any
 
 from aspectune.errors import InputError
 from aspectune.spaces.inputs import Inputs
-from aspectune.spaces.memory import Footprint, Layout, estimate, lay_out
+from aspectune.spaces.memory import Footprint, HeadSize, Layout, estimate, lay_out
 from aspectune.spaces.resources import Machine, Share, share_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.units import MIB, format_size
@@ -26,16 +26,9 @@ class Fit:
 
     def footprint(self, params: dict[str, Any]) -> Footprint:
         inputs, model = self.inputs, params["model"]
-        per_word, seen = inputs.task.kind == "tags", inputs.texts[model].seen
-        return estimate(
-            inputs.encoders[model],
-            self.share.device,
-            self.likely_precision,
-            inputs.task.classes(inputs.scheme),
-            per_word,
-            seen,
-            self.in_ray,
-        )
+        head = HeadSize.of(inputs.task, inputs.scheme, inputs.splits.dev, crf=params.get("crf", False))
+        seen = inputs.texts[model].seen
+        return estimate(inputs.encoders[model], self.share.device, self.likely_precision, head, seen, self.in_ray)
 
     def longest(self, params: dict[str, Any]) -> int:
         return int(min(params["max_length"], self.inputs.texts[params["model"]].lengths[0]))
@@ -46,19 +39,28 @@ class Fit:
 
     def corners(self, end: int) -> list[dict[str, Any]]:
         """For each encoder, the config that needs least (`end` is 0) or most (-1). Batch size plays no part."""
-        spaces = self.inputs.spaces.items()
-        return [{"model": model, "max_length": space["max_length"].landmarks()[end]} for model, space in spaces]
+        return [
+            {name: space[name].landmarks()[end] for name in ("model", "max_length", "crf") if name in space}
+            for space in self.inputs.spaces.values()
+        ]
 
     def require_some(self) -> None:
         """Refuse a sweep none of whose configs can run."""
         if self.precision == "fp16" and not self.share.gpus:
             raise InputError("precision fp16 needs a GPU. Use fp32 or bf16 on a CPU.")
+        for encoder in self.inputs.encoders.values():
+            if self.precision in ("bf16", "fp16") and not encoder.allows_mixed_precision:
+                raise InputError(
+                    f"model '{encoder.name}' is DeBERTa version 1, which overflows in {self.precision}. "
+                    "Set precision to auto or fp32, or use DeBERTa-v3."
+                )
         least = min(self.footprint(params).least(self.longest(params)) for params in self.corners(0))
         if least > self.share.memory:
             enough = math.ceil(least / MIB / 50 + 1) * 50
+            or_no_crf = ", or no CRF" if self.corners(0)[0].get("crf") else ""
             raise InputError(
                 f"no config fits in {format_size(self.share.memory)}: the smallest needs resources.memory="
-                f"{enough}MiB. Raise it or free memory, or choose a smaller encoder or max_length."
+                f"{enough}MiB. Raise it or free memory, or choose a smaller encoder or max_length{or_no_crf}."
             )
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import joblib
 import psutil
 
-from aspectune.errors import InputError
+from aspectune.errors import InputError, SweepError
+from aspectune.models import cards
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.units import GIB, format_size
 
@@ -45,24 +46,30 @@ class Share:
         return f"{self.parallel} trial(s) at a time, each on {where}{within}"
 
 
-def this_machine() -> Machine:
-    import torch
-
+def this_machine(use_cards: bool = True) -> Machine:
+    """Its cores, memory and GPUs. A GPU that cannot be used is an error, unless the cards are left out."""
     total, ram = psutil.virtual_memory()[:2]
     for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):  # a container's limit
             total = min(total, int(Path(file).read_text()))
     ram = min(ram, total - psutil.Process().memory_info().rss)
-    cards = [torch.cuda.get_device_properties(card).total_memory for card in range(torch.cuda.device_count())]
-    return Machine(joblib.cpu_count(), ram, len(cards), min(cards, default=0), total)
+    found = cards.survey_cards() if use_cards else []
+    if message := cards.fault_message(found, "this machine"):
+        raise InputError(message)
+    return Machine(joblib.cpu_count(), ram, len(found), min((card["memory"] for card in found), default=0), total)
 
 
 def limit_here(share: Share) -> int:
     """A worker's memory limit, also on a node that the driver has not seen."""
-    machine = this_machine()
     if share.gpus:
-        return min(share.memory, int(machine.card_memory * share.gpus))
-    return share.memory if share.memory != UNKNOWN_MEMORY else machine.ram * share.cpus // machine.cores
+        card = cards.inspect_card(0)
+        if message := cards.fault_message([card], "the worker"):
+            raise SweepError(message)
+        return min(share.memory, int(card["memory"] * share.gpus))
+    if share.memory != UNKNOWN_MEMORY:
+        return share.memory
+    machine = this_machine(use_cards=False)
+    return machine.ram * share.cpus // machine.cores
 
 
 def granted(asked: int, there: int, gpus: float, where: str) -> int:

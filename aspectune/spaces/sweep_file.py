@@ -11,6 +11,7 @@ import yaml
 from aspectune.data.prepare import Preparation
 from aspectune.data.reading import Reading
 from aspectune.errors import InputError, brief, suggest
+from aspectune.redaction import has_secrets, without_secrets
 from aspectune.spaces import data_section, tree, values
 from aspectune.spaces.dimensions import Choice, Space, names_for, parse_space, plain_space
 from aspectune.spaces.tree import Node, parse_all
@@ -156,7 +157,7 @@ def shortcuts(prefix: str, **given: object) -> list[Override]:
 def parse_assignment(assignment: str) -> Override:
     """`key.path=value`, with the value in YAML."""
     key, equals, value = assignment.partition("=")
-    place = f"--set {assignment}"
+    place = f"--set {key}={without_secrets(value)}" if equals else f"--set {key}"
     if not equals or not key.strip():
         raise InputError(f"{place}: write key.path=value, such as space.epochs=3.")
     return Override(key.strip(), tree.from_yaml(value, place, Path()).plain(), place)
@@ -244,7 +245,7 @@ def _storage(node: Node) -> str | None:
     if node.value is None:
         return None
     place: str = node.parse(values.text)
-    if re.match(r"\w+://[^/]*@", place):
+    if has_secrets(place) or re.match(r"\w+://[^/]*@", place):
         raise node.error("storage holds credentials, which would be recorded. Put them in the environment instead.")
     return place if "://" in place else str(_path(node).resolve())
 

@@ -52,13 +52,12 @@ class Aspects(Task):
         wanted = [{item.label for item in self.items(document)} for document in gold]
         support = Counter(label for labels in wanted for label in labels)
         numbers = {label: number for number, label in enumerate(support)}
-        lines = np.array(
-            [
-                (probability, label in labels, numbers.get(label, -1))
-                for labels, output in zip(wanted, outputs, strict=True)
-                for label, probability in self.candidates(output, scheme)
-            ]
+        candidates = (
+            (probability, label in labels, numbers.get(label, -1))
+            for labels, output in zip(wanted, outputs, strict=True)
+            for label, probability in self.candidates(output, scheme)
         )
+        lines = np.fromiter(candidates, dtype=(np.float64, 3))
         probabilities, is_right, owners = lines[np.argsort(-lines[:, 0], kind="stable")].T
         if objective == "f1_macro":
             steps = np.zeros(len(lines))

@@ -84,6 +84,10 @@ class Task(ABC):
         """The scheme for data that has these categories."""
         return scheme
 
+    def can_predict(self, label: str, scheme: Scheme) -> bool:
+        """Whether a model with this scheme can ever give this label of the gold."""
+        return label in scheme.labels
+
     def classes(self, scheme: Scheme) -> int:
         """The width of the head."""
         return len(scheme.labels)

@@ -52,6 +52,9 @@ class PairAspect(Aspects):
         asked = categories if 2 * len(new) > len(categories) else {*scheme.categories, *new}
         return replace(scheme, categories=tuple(sorted(asked)))
 
+    def can_predict(self, label: str, scheme: Scheme) -> bool:
+        return True  # it is asked about new categories by their phrases
+
     def example(self, document: Document, scheme: Scheme) -> Example:
         return Example(document.text, phrases=[_phrase(category, scheme) for category in scheme.categories])
 
@@ -71,6 +74,9 @@ class PairCombined(PairAspect, AspectPolarity):
     def scheme(self, train: Sequence[Document], phrases: Mapping[str, str]) -> Scheme:
         polarities = sorted({split_pair(label)[1] for label in self.labels(train)})
         return replace(super().scheme(train, phrases), labels=("", *polarities))  # no polarity is named ""
+
+    def can_predict(self, label: str, scheme: Scheme) -> bool:
+        return split_pair(label)[1] in scheme.labels
 
     def target(self, document: Document, scheme: Scheme) -> list[int]:
         """A pair has one label, so of a category's polarities the commonest is learnt. The gold keeps them all."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
+from typing import Any
 
 from aspectune.data.document import Document, Opinion
 from aspectune.tasks.base import Example, Kind, Output, Role, Scheme, Task, split_pair
@@ -12,9 +13,9 @@ from aspectune.tasks.words import find_words, word_range
 OUTSIDE = 0  # label number k has the tags 2k+1 (begin) and 2k+2 (inside)
 
 
-def may_follow(previous: int, tag: int) -> bool:
-    """An inside tag continues only a span of its own label."""
-    return tag == OUTSIDE or tag % 2 == 1 or previous in (tag - 1, tag)
+def may_follow(previous: int, tag: Any) -> Any:
+    """Whether a tag, or each of an array of tags, is legal. An inside tag continues only a span of its own label."""
+    return (tag == OUTSIDE) | (tag % 2 == 1) | (previous == tag - 1) | (previous == tag)
 
 
 class Targets(Task):

@@ -46,8 +46,14 @@ def held_within(device: torch.device, limit: float, ceiling: float, spare: float
     """
     if device.type == "cuda":
         total = torch.cuda.get_device_properties(device).total_memory
+        before = torch.cuda.get_per_process_memory_fraction()
         torch.cuda.set_per_process_memory_fraction(min(limit / total, 1.0))
-    if device.type == "cuda" or not _GLIBC:
+        try:
+            yield
+        finally:
+            torch.cuda.set_per_process_memory_fraction(before)
+        return
+    if not _GLIBC:
         yield
         return
     _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

@@ -24,6 +24,8 @@ from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.stepper import Stepper, rate_factor
 from aspectune.trainables.workshop import Workshop
 
+_EVALUATION_COST = 0.4  # the time of evaluating a token, over that of training on one
+
 Keep = Callable[[Network, Scheme, list[Output], Sequence[Epoch]], None]
 """Is offered the network after each epoch, with its scheme, its outputs on dev, and the epochs so far."""
 
@@ -38,13 +40,16 @@ def fine_tune(
 ) -> Iterator[Report]:
     """Train, and report after every step. Whenever an epoch is reported, `out` holds the best epoch's model.
 
-    The step that passes the `deadline`, in Unix time, ends its epoch and the training.
+    Training ends early, in mid-epoch, when one more step and an evaluation would pass the `deadline`, in Unix time.
     """
 
     def describe(scheme: Scheme, epoch: Epoch) -> None:
         job = workshop.job
-        description = saved.Description(job.task, scheme, params, seed, epoch.number, epoch.dev, job.preparation)
-        saved.describe(out, workshop.tokenizer(params.model), description)
+        summary_token = job.encoders[params.model].summary_token
+        description = saved.Description(
+            job.task, scheme, params, seed, epoch.number, epoch.dev, job.preparation, summary_token
+        )
+        saved.describe(out, workshop.tokenizer(params.model), description, workshop.trained_texts)
 
     def keep(network: Network, scheme: Scheme, _: list[Output], history: Sequence[Epoch]) -> None:
         if best_of(history, workshop.job.objective) is history[-1]:
@@ -110,7 +115,7 @@ def _train(
     with snapshots.newest() if snapshots else nullcontext() as snapshot:
         if snapshot:
             snapshot.restore_weights(network)
-        stepper = Stepper(network, params, train, layout, workshop.precision)
+        stepper = Stepper(network, params, train, layout, workshop.precision(params.model))
         if snapshot:
             snapshot.restore_optimizer(stepper)
     history = snapshot.history if snapshot else []
@@ -118,12 +123,13 @@ def _train(
 
     per_epoch = math.ceil(len(sampler) / params.batch_size)
     steps = per_epoch * params.epochs
+    dev_tokens = sum(len(row) for rows in dev for row in rows)
     longest = sorted(map(len, train), reverse=True)[: params.batch_size]
     limit, spare = workshop.memory - layout.footprint.base, workshop.memory - layout.peak(longest)
     with held_within(workshop.device, limit, layout.ceiling(longest), spare):
         for epoch in range(len(history) + 1, params.epochs + 1):
             order = sampler.epoch([seed, epoch])
-            loss = seconds = seen = 0.0
+            loss = seconds = seen = trained_tokens = 0.0
             for index in range(per_epoch):
                 started = time.perf_counter()
                 step = (epoch - 1) * per_epoch + index
@@ -131,10 +137,14 @@ def _train(
                 rows, wanted = [train[i] for i in batch], [targets[i] for i in batch]
                 factor = rate_factor(step, steps, params.warmup)
                 loss += len(batch) * stepper.step(rows, wanted, factor, seed=(seed, epoch, index + 1))
-                seconds += time.perf_counter() - started
+                step_seconds = time.perf_counter() - started
+                seconds += step_seconds
                 seen += len(batch)
+                trained_tokens += sum(map(len, rows))
                 yield Report((step + 1) / steps)
-                if is_late := time.time() > deadline and step + 1 < steps:
+                evaluation_seconds = _EVALUATION_COST * dev_tokens * seconds / trained_tokens
+                is_late = time.time() + step_seconds + evaluation_seconds > deadline and step + 1 < steps
+                if is_late:
                     break
             is_last = is_late or epoch == params.epochs
 

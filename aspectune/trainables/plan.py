@@ -1,9 +1,11 @@
-"""What a sweep would do and cost. Nothing is trained, and no weights are downloaded."""
+"""What a sweep would do and cost. A few steps are timed on random weights, so none are downloaded."""
 
+import heapq
 import math
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import product
+from itertools import chain, islice, product, repeat
 from statistics import fmean
 from typing import Any
 
@@ -11,24 +13,25 @@ from aspectune.errors import InputError
 from aspectune.models.encoder import resolve
 from aspectune.models.params import Params
 from aspectune.models.tokens import OVERLAP
-from aspectune.spaces.defaults import baseline, centre
+from aspectune.spaces.defaults import baseline, centre, priors
 from aspectune.spaces.dimensions import plain_space
 from aspectune.spaces.fit import Fit, fit_machine
 from aspectune.spaces.inputs import Inputs, read_inputs
-from aspectune.spaces.memory import DoesNotFit
+from aspectune.spaces.memory import DoesNotFit, precision_for
 from aspectune.spaces.resources import this_machine
 from aspectune.spaces.sweep_file import SweepSpec
 from aspectune.tasks.sampling import Sampler
+from aspectune.trainables.timing import Speed, assumed_gpu_speed, closing_seconds, forward_operations, measure_speed
 
 _START_SECONDS = 25
-_EFFICIENCY = 0.75  # of the matrix-product rate
-_SECONDS_PER_LAYER = 0.003  # in each step, however few its tokens
-_ASSUMED_GPU_RATE = {"fp32": 8e12, "bf16": 30e12, "fp16": 30e12}
+_KEPT_BY_PRUNING = 0.75  # of the epochs of a trial that the sampler proposes
+_LOW, _HIGH = 0.6, 1.6  # the sampler may favour quick or slow configs, and trials side by side slow each other
 
 
 def make_plan(spec: SweepSpec, card_memory: int | None = None) -> dict[str, Any]:
     """With `card_memory`, or with a GPU and its memory named in the sweep file, that GPU need not be here."""
-    inputs, machine = read_inputs(spec, partial(resolve, weights=False)), this_machine()
+    inputs = read_inputs(spec, partial(resolve, weights=False))
+    machine = this_machine(use_cards=spec.gpus != 0 and card_memory is None)
     if card_memory is None and spec.gpus and not machine.cards:
         if not spec.memory:
             raise InputError("this machine has no GPU. Say how much memory yours has, as in --gpu 16GiB.")
@@ -38,48 +41,68 @@ def make_plan(spec: SweepSpec, card_memory: int | None = None) -> dict[str, Any]
     fit = fit_machine(spec, inputs, machine, spec.max_trials)
     fit.require_some()
     is_assumed = bool(card_memory and fit.share.gpus)
-    rate = (_ASSUMED_GPU_RATE[fit.likely_precision] if is_assumed else _measure_rate(fit)) * (fit.share.gpus or 1)
+    speeds = {model: _speed(fit, model, is_assumed) for model in inputs.spaces}
     drawn = {model: _drawn(inputs, centre(space)) for model, space in inputs.spaces.items()}
+    crfs = {corner["model"]: corner.get("crf", False) for corner in fit.corners(-1)}
     shapes = [
-        _shape(fit, {"model": model, "batch_size": batch_size, "max_length": max_length}, rate, drawn[model])
+        _shape(
+            fit, {"model": model, "batch_size": size, "max_length": length}, crfs[model], speeds[model], drawn[model]
+        )
         for model, space in inputs.spaces.items()
-        for batch_size, max_length in product(space["batch_size"].landmarks(), space["max_length"].landmarks())
+        for size, length in product(space["batch_size"].landmarks(), space["max_length"].landmarks())
     ]
-    per_trial = fmean(
-        shape["epoch_seconds"] * fmean(inputs.spaces[shape["model"]]["epochs"].landmarks())
-        for shape in shapes
-        if shape["fits"]
-    )
-    parallel = fit.share.parallel
-    in_time = parallel * math.ceil(spec.time / per_trial) if spec.time else math.inf
-    trials = int(min(spec.max_trials or math.inf, in_time))
-    first = per_trial
-    if spec.baseline:  # on all pairs, it can cost as much as ten trials
-        recipe = baseline(inputs.task, inputs.encoders[spec.models[0]], spec.space)
-        first = _shape(fit, recipe, rate, _drawn(inputs, recipe)).get("epoch_seconds", 0) * recipe["epochs"]
-    training = max(first, (first + per_trial * (trials - 1)) / parallel, per_trial * ((trials - 1) // parallel))
-    models = min(trials, spec.models_kept + parallel) + 1  # MLflow holds a copy of the winner
+    trials, seconds = _duration(spec, fit, speeds, shapes)
+    most = spec.time or math.inf
+    models = min(trials, spec.models_kept + fit.share.parallel) + 1  # MLflow holds a copy of the winner
     return {
         "spaces": {model: plain_space(space) for model, space in inputs.spaces.items()},
         "resources": {**asdict(fit.share), "precision": fit.likely_precision, "summary": str(fit.share)},
         "shapes": shapes,
         "trials": trials,
-        "seconds": _START_SECONDS + min(training, spec.time or math.inf),
+        "seconds": min(seconds, most),
+        "seconds_range": [min(_LOW * seconds, most), min(_HIGH * seconds, most)] if spec.max_trials else [most, most],
         "speed_measured": not is_assumed,
         "disk": models * inputs.model_bytes,
     }
 
 
-def _measure_rate(fit: Fit) -> float:
-    import torch
+def _speed(fit: Fit, model: str, is_assumed: bool) -> Speed:
+    encoder, space = fit.inputs.encoders[model], fit.inputs.spaces[model]
+    if is_assumed:
+        return assumed_gpu_speed(encoder, precision_for(encoder, fit.likely_precision), fit.share.gpus)
+    likely = priors(space)[0]
+    smallest = next(corner for corner in fit.corners(0) if corner["model"] == model)
+    for config in (likely, likely | smallest):
+        with suppress(DoesNotFit):
+            fit.layout(config)
+            return measure_speed(fit, config)
+    return Speed(0, 0)  # none of its configs will run
 
-    from aspectune.models.linear import operations_per_second
-    from aspectune.trainables.device import autocast, choose_precision
 
-    device = torch.device(fit.share.device)
-    torch.set_num_threads(fit.share.cpus)
-    with autocast(device, choose_precision(device, fit.precision)):
-        return operations_per_second(device)
+def _duration(spec: SweepSpec, fit: Fit, speeds: dict[str, Speed], shapes: list[dict[str, Any]]) -> tuple[int, float]:
+    """How many trials run, and for how many seconds. The first configs are known, and the sampler's are averaged."""
+    inputs = fit.inputs
+
+    def seconds_of(config: dict[str, Any]) -> float:
+        shape = _shape(fit, config, config.get("crf", False), speeds[config["model"]], _drawn(inputs, config))
+        return float(shape.get("epoch_seconds", 0) * config["epochs"])
+
+    opening = [baseline(inputs.task, inputs.encoders[spec.models[0]], spec.space)] if spec.baseline else []
+    if spec.search.priors:
+        opening += chain.from_iterable(zip(*map(priors, inputs.spaces.values()), strict=True))
+    sampled = (_KEPT_BY_PRUNING if spec.search.prune else 1) * fmean(
+        shape["epoch_seconds"] * fmean(inputs.spaces[shape["model"]]["epochs"].landmarks())
+        for shape in shapes
+        if shape["fits"]
+    )
+    overhead = _START_SECONDS + closing_seconds(inputs)
+    busy_until, trials = [0.0] * fit.share.parallel, 0  # for each worker
+    for seconds in islice(chain(map(seconds_of, opening), repeat(sampled)), spec.max_trials):
+        if trials and spec.time and overhead + busy_until[0] >= spec.time:
+            break
+        heapq.heapreplace(busy_until, busy_until[0] + seconds)
+        trials += 1
+    return trials, overhead + max(busy_until)
 
 
 def _drawn(inputs: Inputs, config: dict[str, Any]) -> float:
@@ -96,11 +119,12 @@ def _drawn(inputs: Inputs, config: dict[str, Any]) -> float:
     return drawn
 
 
-def _shape(fit: Fit, params: dict[str, Any], rate: float, drawn: float) -> dict[str, Any]:
+def _shape(fit: Fit, params: dict[str, Any], crf: bool, speed: Speed, drawn: float) -> dict[str, Any]:
     encoder, texts = fit.inputs.encoders[params["model"]], fit.inputs.texts[params["model"]]
     limit, batch_size = params["max_length"], params["batch_size"]
     in_windows = fit.inputs.task.kind == "tags"
     shape = {**params, "truncated": 0.0 if in_windows else fmean(length > limit for length in texts.lengths)}
+    params = params | {"crf": crf}
     try:
         layout = fit.layout(params)
     except DoesNotFit:
@@ -113,17 +137,15 @@ def _shape(fit: Fit, params: dict[str, Any], rate: float, drawn: float) -> dict[
 
     train, dev = rows(texts.lengths), rows(texts.dev_lengths)
 
-    def forward(lengths: list[int]) -> float:
-        return sum(2 * n * (encoder.body_parameters + 2 * n * encoder.layers * encoder.hidden) for n in lengths)
-
     checkpointing, worst = layout.footprint.checkpointing, train[:batch_size]
-    operations = (3 + checkpointing) * drawn * forward(train) + fit.inputs.networks * forward(dev)
-    overhead = math.ceil(drawn * len(train) / batch_size) * encoder.layers * _SECONDS_PER_LAYER
+    operations = (3 + checkpointing) * drawn * forward_operations(encoder, train)
+    operations += fit.inputs.networks * forward_operations(encoder, dev)
+    steps = math.ceil(drawn * len(train) / batch_size)
     return {
         **shape,
         "fits": True,
         "peak_memory": int(layout.peak(worst)),
         "micro_batches": [len(worst[group]) for group in layout.passes(worst)],
         "checkpointing": checkpointing,
-        "epoch_seconds": operations / (rate * _EFFICIENCY) + overhead,
+        "epoch_seconds": operations * speed.seconds_per_operation + steps * speed.seconds_per_step,
     }

@@ -30,12 +30,13 @@ def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> di
         )
     inputs = read_inputs(spec)
     # torch is imported only now, so that a bad file fails at once
+    from aspectune.models import caveats
     from aspectune.models.predictor import Predictor
     from aspectune.trainables.loop import fine_tune
     from aspectune.trainables.workshop import Workshop
 
     params = centre(inputs.spaces[spec.models[0]])
-    machine = this_machine()
+    machine = this_machine(use_cards=spec.gpus != 0)
     if spec.cpus and spec.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
         log.warning(
             "resources.cpus is %d, but there are %d cores: scores may differ a little", spec.cpus, machine.cores
@@ -48,10 +49,15 @@ def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> di
         for report in fine_tune(Workshop(Job.of(fit)), Params(**params), spec.seed, folder):
             on_report(report)
     predictor = Predictor(out, allow_gpu=bool(fit.share.gpus))
+    dev = inputs.splits.dev
+    warnings = caveats.of_trained_model(predictor, inputs.splits.train, dev, predictor.answer(dev))
+    for warning in warnings:
+        log.warning("%s", warning)
     return {
         "params": params,
         "model": str(out.resolve()),
         "epoch": predictor.description.epoch,
         "dev": predictor.description.dev,
         "test": {name: predictor.evaluate(gold) for name, gold in inputs.splits.test.items()},
+        "warnings": warnings,
     }

@@ -19,6 +19,7 @@ from aspectune.trainables.device import autocast
 from aspectune.trainables.vocabulary import SeenRows
 
 _MAX_GRADIENT_NORM = 1.0
+_SCALER_STATE = ("scale", "_growth_tracker")
 
 
 def rate_factor(step: int, steps: int, warmup: float) -> float:
@@ -63,15 +64,16 @@ class Stepper:
 
     def state(self) -> dict[str, torch.Tensor]:
         """The optimiser's moments and the loss scale, by name."""
-        state = {"scale": torch.tensor(self.scaler.get_scale())}
+        scaling = self.scaler.state_dict()  # empty unless the precision is fp16
+        state = {name: torch.tensor(scaling[name]) for name in _SCALER_STATE if name in scaling}
         for index, parameter in enumerate(self.parameters):
             state |= {f"{index}.{key}": value for key, value in self.optimizer.state.get(parameter, {}).items()}
         return state
 
     def restore(self, name: str, value: torch.Tensor) -> None:
         """Take one entry of `state` back."""
-        if name == "scale":
-            self.scaler = torch.amp.GradScaler(self.network.device.type, float(value), enabled=self.precision == "fp16")
+        if name in _SCALER_STATE:
+            self.scaler.load_state_dict({**self.scaler.state_dict(), name: value.item()})
         else:
             index, _, key = name.partition(".")
             self.optimizer.state[self.parameters[int(index)]][key] = value.to(self.network.device, copy=True)
@@ -84,14 +86,16 @@ class Stepper:
             raise SweepError(f"training diverged: the loss is {loss}. Lower the learning rate.")
         self.scaler.unscale_(self.optimizer)
         gradients = [p.grad for p in self.parameters if p.grad is not None]
-        if (norm := torch.nn.utils.get_total_norm(gradients)) > _MAX_GRADIENT_NORM:
+        norm = torch.nn.utils.get_total_norm(gradients)
+        is_skipped = self.scaler.is_enabled() and not math.isfinite(norm)  # the scaler drops a step that overflowed
+        if norm > _MAX_GRADIENT_NORM:
             torch.nn.utils.clip_grads_with_norm_(self.parameters, _MAX_GRADIENT_NORM, norm)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_rate"] * factor
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
-        if self._seen:
+        if self._seen and not is_skipped:
             self._seen.decay *= 1 - self.params.learning_rate * factor * self.params.weight_decay
         return loss
 
@@ -109,8 +113,9 @@ class Stepper:
         torch.cuda.empty_cache()
         smaller = self.layout.after_failure(self._in_pass)
         if smaller is None:
+            remedy = "even with" if self.layout.footprint.can_checkpoint else "and this encoder has no"
             raise SweepError(
-                f"out of memory on one text of {self._in_pass[0]} tokens, even with checkpointing. "
+                f"out of memory on one text of {self._in_pass[0]} tokens, {remedy} checkpointing. "
                 "Free the memory that other programs hold, or lower max_length."
             )
         self.layout = smaller

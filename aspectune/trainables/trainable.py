@@ -18,7 +18,7 @@ from ray import tune
 from aspectune.errors import SweepError, cause, is_disk_full
 from aspectune.models.params import Params
 from aspectune.spaces.memory import DoesNotFit
-from aspectune.trainables import shipping
+from aspectune.trainables import heartbeat, shipping
 from aspectune.trainables.job import Assignment, Job, Report, trial_folder
 from aspectune.trainables.storage import Storage
 
@@ -38,6 +38,8 @@ class FineTuneTrainable(tune.Trainable):
         self._job = job
         self._workshop: Workshop | None = None
         self._model = Path(self.logdir).parent / f"model-{ray.get_runtime_context().get_actor_id()}"
+        self._model.parent.chmod(0o700)  # a cluster's temp folder is open to every user of the node
+        heartbeat.start_beating()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

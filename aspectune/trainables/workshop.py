@@ -7,11 +7,12 @@ from typing import Any
 import torch
 
 from aspectune.data.document import categories_in
-from aspectune.models.encoder import load_tokenizer, load_weights
+from aspectune.models.encoder import load_blank, load_tokenizer, load_weights
+from aspectune.models.fingerprints import fingerprints
 from aspectune.models.network import Network
 from aspectune.models.params import Params
 from aspectune.models.tokens import Row, seen_ids, share_out, tokenize
-from aspectune.spaces.memory import Layout, estimate, lay_out
+from aspectune.spaces.memory import HeadSize, Layout, estimate, lay_out, precision_for
 from aspectune.spaces.resources import limit_here
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
@@ -24,18 +25,23 @@ _TO_COME = 80 * MIB  # kernels and code that only training pages in
 
 
 class Workshop:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, is_pretrained: bool = True) -> None:
+        """Encoders that are not pretrained get random weights, which is enough to time them."""
+        self.job, self._is_pretrained = job, is_pretrained
         self.task = get_task(job.task)
         self.scheme = self.task.scheme(job.train, job.phrases)
         self.device = torch.device(job.share.device)
-        self.precision = device.choose_precision(self.device, job.precision)
         self.memory = limit_here(job.share)
+        self._precision = device.choose_precision(self.device, job.precision)
         self._calibrations: dict[str, Calibration] = {}
         self._tokenizers: dict[str, Any] = {}
         self._rows: dict[tuple[str, int], tuple[list[list[Row]], list[list[Row]]]] = {}
         self._weights: dict[str, Any] = {}
+        self.trained_texts = fingerprints(job.train)
         self._base = 0  # the process's RAM before it held any weights
+
+    def precision(self, model: str) -> str:
+        return precision_for(self.job.encoders[model], self._precision)
 
     def tokenizer(self, model: str) -> Any:
         if model not in self._tokenizers:
@@ -81,7 +87,8 @@ class Workshop:
             device.release(self.device)
             self._base = 0 if self.job.share.gpus else device.in_use(self.device) + _TO_COME
             torch.manual_seed(0)  # for weights that the checkpoint lacks
-            self._weights[params.model] = load_weights(self.job.encoders[params.model].folder)
+            load = load_weights if self._is_pretrained else load_blank
+            self._weights[params.model] = load(self.job.encoders[params.model].folder)
         torch.manual_seed(seed)
         encoder = copy.deepcopy(self._weights[params.model])
         return Network(encoder, self.task.kind, self.task.classes(self.scheme), params).to(self.device)
@@ -89,10 +96,11 @@ class Workshop:
     def layout(self, network: Network, params: Params) -> Layout:
         """How this config's steps stay within the memory limit here. Raises `DoesNotFit`."""
         train, _ = self.rows(params)
-        seen, share, head = seen_ids(train), self.job.share, network.head
+        seen, precision = seen_ids(train), self.precision(params.model)
         if params.model not in self._calibrations:
-            self._calibrations[params.model] = calibrate(network, self.precision, self._base, int(seen[-1]))
-        encoder, classes = self.job.encoders[params.model], head.linear.out_features
-        footprint = estimate(encoder, share.device, self.precision, classes, head.per_word, len(seen), self.job.in_ray)
+            self._calibrations[params.model] = calibrate(network, precision, self._base, int(seen[-1]))
+        encoder = self.job.encoders[params.model]
+        head = HeadSize.of(self.task, self.scheme, self.job.dev, params.crf)
+        footprint = estimate(encoder, self.job.share.device, precision, head, len(seen), self.job.in_ray)
         footprint = self._calibrations[params.model].apply(footprint)
         return lay_out(footprint, self.memory, max(map(len, train)))

@@ -20,6 +20,7 @@ _OPINIONS = ("labels", "category", "aspects")
 _SAMPLE = 2000  # filled cells of a column that tell what it holds
 _MOSTLY = 0.8
 _FEW_VALUES = 7
+_REVIEW_IDS = ("review id", "doc id", "document id", "comment id", "tweet id")
 _NOT_LABELS = {"annotator", "annotation id", "created at", "updated at", "lead time", "agreement", "relations", "split"}
 
 
@@ -61,6 +62,8 @@ def choose(source: Source, table: Table) -> Columns:
         _require_header(source, table)
     if not given.get("text"):
         roles["text"] = [_text(source, table, roles["text"], free())]
+    if not roles["group"] and "group" not in given and source.reading.rules > 1:
+        roles["group"] = _shared_review_id(table, [*roles["id"], *free()], roles["text"][0])
     texts = {role: roles[role] for role in ("text", "id", "group")}
     if source.use == "texts":
         return Columns(names, texts)
@@ -77,6 +80,18 @@ def choose(source: Source, table: Table) -> Columns:
     elif not roles["polarity"] and "polarity" not in given and not roles["aspects"]:
         roles["polarity"] = [index for index in free() if _is_polar(table, index)][:1]
     return Columns(names, roles)
+
+
+def _shared_review_id(table: Table, candidates: list[int], text: int) -> list[int]:
+    """The first column that names a whole review, and gives one name to different texts."""
+    for index in candidates:
+        if simple(table.header.cells[index]) in _REVIEW_IDS:
+            first_texts: dict[str, str] = {}
+            for row in table.rows:
+                review, own = word(row.cells[index]), word(row.cells[text])
+                if review and own and first_texts.setdefault(review, own) != own:
+                    return [index]
+    return []
 
 
 def _settle_label(source: Source, table: Table, roles: dict[str, list[int]]) -> None:

@@ -12,10 +12,10 @@ from aspectune.errors import InputError, cause
 from aspectune.files import write_text
 from aspectune.search import results
 from aspectune.search.folder import SweepFolder
+from aspectune.search.integrity import open_study
 from aspectune.search.report import charts
 from aspectune.search.sampler import Sampler
 from aspectune.search.selection import standings
-from aspectune.search.study import Study
 from aspectune.search.trial import Trial
 from aspectune.search.verdict import in_words
 from aspectune.units import format_duration, format_size
@@ -42,7 +42,7 @@ def write_report(path: Path, out: Path | None = None) -> Path:
 
 
 def _page(folder: SweepFolder, best: dict[str, Any]) -> str:
-    with closing(Study(folder.study_file)) as study:
+    with closing(open_study(folder)) as study:
         everything = study.trials()
         errors = study.note(results.errors_note(standings(everything)[0].run))
     trials = [trial for trial in everything if trial.confirms is None]

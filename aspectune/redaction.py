@@ -1,0 +1,67 @@
+"""Keeping passwords and tokens out of messages and files."""
+
+import os
+import re
+from urllib.parse import quote, unquote
+
+_HIDDEN = "***"
+_URI = re.compile(r"[A-Za-z][\w+.-]{0,30}://\S+")
+_SECRET_PARAMETER = re.compile(
+    r"(?<=[?&;])(?P<name>[\w.-]*(?:password|passwd|pwd|secret|token|credential|signature|(?:access|api|account)[_-]?key)"
+    r"[\w.-]*|sig|key|odbc_connect)=(?P<value>[^&\s]*)&?",
+    re.IGNORECASE,
+)
+_SECRET_VARIABLES = ("MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN")
+_SHORTEST_SECRET = 4  # hiding a shorter one wherever it occurs would garble the message, and give it away
+
+
+def split_secrets(uri: str) -> tuple[str, list[str]]:
+    """The URI without its passwords and tokens, and those.
+
+    A user's name may hold an `@`, and a password anything, so the host starts after the last `@`.
+    """
+    secrets = [found["value"] for found in _SECRET_PARAMETER.finditer(uri)]
+    if secrets:
+        uri = _SECRET_PARAMETER.sub("", uri).rstrip("?&;")
+    scheme, slashes, rest = uri.partition("://")
+    login, at, location = rest.rpartition("@")
+    is_in_path_or_query = "/" in login.partition(":")[0] or re.match(r"[^:]*(:\d+)?[/?][^@]*=", login)
+    if not at or is_in_path_or_query:
+        return uri, secrets
+    user, _, password = login.partition(":")
+    if scheme.lower() in ("http", "https"):  # where a name without a password is a token
+        return f"{scheme}{slashes}{location}", [*secrets, password or user]
+    if password:
+        return f"{scheme}{slashes}{user}@{location}", [*secrets, password]
+    return uri, secrets
+
+
+def without_secrets(uri: str) -> str:
+    return split_secrets(uri)[0]
+
+
+def has_secrets(uri: str) -> bool:
+    return bool(split_secrets(uri)[1])
+
+
+def redact(message: str) -> str:
+    """A message in which no URI shows a password or a token."""
+
+    def redact_uri(found: re.Match[str]) -> str:
+        uri = found[0]
+        for secret in filter(None, split_secrets(uri)[1]):
+            uri = re.sub(rf"(?<=[:=/]){re.escape(secret)}(?=$|[@&])", _HIDDEN, uri)
+        return uri
+
+    return _URI.sub(redact_uri, message)
+
+
+def redact_foreign(message: str) -> str:
+    """The same for another library's message, which may quote MLflow's credentials outside a URI too."""
+    secrets = split_secrets(os.environ.get("MLFLOW_TRACKING_URI", "").strip())[1]
+    secrets += [os.environ.get(name, "") for name in _SECRET_VARIABLES]
+    for secret in secrets:
+        for spelling in (secret, unquote(secret), quote(secret, safe="")):
+            if len(spelling) >= _SHORTEST_SECRET:
+                message = message.replace(spelling, _HIDDEN)
+    return redact(message)

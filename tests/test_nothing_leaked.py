@@ -1,0 +1,132 @@
+"""Passwords, Ray's folder, and users' text on a terminal."""
+
+import json
+import socket
+import string
+import sys
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from helpers import ROOT, play, sample_flags
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aspectune.redaction import redact, without_secrets
+from aspectune.search import store
+from aspectune.search.launch import private_home
+
+SECRET = "madeUp77"
+
+
+@pytest.mark.parametrize(
+    ("uri", "public"),
+    [
+        ("http://user@example.org:madeUp77@127.0.0.1:5055", "http://127.0.0.1:5055"),
+        ("https://madeUp77@127.0.0.1/mlflow", "https://127.0.0.1/mlflow"),
+        ("postgresql://me:a/b@c#madeUp77@127.0.0.1/runs", "postgresql://me@127.0.0.1/runs"),
+        ("postgresql://127.0.0.1:5432/runs?user=a@b&password=madeUp77", "postgresql://127.0.0.1:5432/runs?user=a@b"),
+        ("mysql://me@127.0.0.1/runs?passwd=madeUp77&charset=utf8", "mysql://me@127.0.0.1/runs?charset=utf8"),
+        ("mssql+pyodbc:///?odbc_connect=PWD%3DmadeUp77", "mssql+pyodbc:///"),
+    ],
+)
+def test_a_secret_in_the_tracking_uri_is_used_and_never_shown(monkeypatch, uri, public):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    assert store.chosen_uri() == without_secrets(public) == public
+    assert store.with_password(public) == uri
+    assert SECRET not in redact(f"request to '{uri}' failed")
+
+
+@given(password=st.text(string.ascii_letters + string.punctuation, max_size=12), is_quoted=st.booleans())
+def test_any_password_is_taken_out(password, is_quoted):
+    password = f"pw{password}{SECRET}"
+    uri = f"postgresql://me:{quote(password, safe='') if is_quoted else password}@127.0.0.1/runs"
+    assert without_secrets(uri) == "postgresql://me@127.0.0.1/runs"
+    assert SECRET not in redact(f"no answer from {uri}.")
+
+
+@pytest.mark.parametrize(
+    "uri", ["sqlite:////home/a@b/x.db", "s3://b/p?region=r&endpoint_override=h:1", "databricks://a"]
+)
+def test_a_uri_without_secrets_stays(uri):
+    assert without_secrets(uri) == redact(uri) == uri
+
+
+def test_no_command_shows_or_stores_the_password_of_a_server_that_is_down(cli, start, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(
+            "MLFLOW_TRACKING_URI", f"http://user@example.org:{SECRET}@127.0.0.1:{unused.getsockname()[1]}"
+        )
+        driver = start()
+        play(driver, driver.next_trial(), [0.5])
+        path = driver.folder.path
+        said = [
+            cli(*command) for command in (["status", path], ["report", path], ["register", path, "a"], ["ui", path])
+        ]
+    assert all("MLflow at http://127.0.0.1" in stderr for _, _, stderr in said)
+    assert SECRET not in str(said)
+    assert not [file for file in path.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
+
+
+def test_a_password_that_an_earlier_release_stored_is_removed(cli, start):
+    folder = start().folder
+    stored = json.loads(folder.manifest_file.read_text()) | {"tracking_uri": f"http://a@b:{SECRET}@127.0.0.1:1"}
+    folder.manifest_file.write_text(json.dumps(stored))
+    assert SECRET not in str(cli("status", folder.path)) + folder.manifest_file.read_text()
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        f"--set=storage=s3://key:{SECRET}@bucket/state",
+        f"--set=storage=s3://key:a/{SECRET}@bucket/state",
+        f"--set=storage=abfs://container/state?sv=1&sig={SECRET}",
+        f"--set=storge=s3://key:{SECRET}@bucket",
+        f"--address=ray://me:{SECRET}@127.0.0.1:1",
+    ],
+)
+def test_a_refusal_does_not_quote_the_secret(cli, tmp_path, flag):
+    code, _, stderr = cli("sweep", *sample_flags(), flag, "--out", tmp_path / "sweep")
+    assert (code, SECRET in stderr, (tmp_path / "sweep").exists()) == (2, False, False)
+
+
+def test_only_the_user_can_enter_rays_folder(sweep):
+    assert sweep.open_to_others == {False}
+
+
+def test_rays_home_has_the_users_credentials_and_leaves_them_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in (".aws", ".mlflow"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "credentials").write_text(name)
+    with private_home() as home:
+        assert [(home / name / "credentials").read_text() for name in (".aws", ".mlflow")] == [".aws", ".mlflow"]
+    assert not home.exists()
+    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")) == [
+        *(".aws", ".aws/credentials", ".mlflow", ".mlflow/credentials")
+    ]
+
+
+def test_users_text_never_acts_on_a_terminal(cli, tmp_path, monkeypatch):
+    label, path = "a\x1b[2J\x9b\u202e\rb", tmp_path / "\x1b]0;title\x07.jsonl"
+    records = [{"text": f"soup {n} {label}", "polarity": f"{label}{n % 2}", "opinions": []} for n in range(12)]
+    path.write_text("\n".join(map(json.dumps, records)))
+    encoder, model = ROOT / "tests/stored/format-1/encoder", tmp_path / "model"
+    said = [
+        cli("check", path),
+        cli("check", path, "--json"),
+        cli("check", path, "--drop", "a"),
+        cli("train", "--task=polarity", "--train", path, "--model", encoder, "--set=space.epochs=1", "--out", model),
+        cli("evaluate", model, path, "--per-label"),
+        cli("score", path, path, "--task=polarity", "--per-label"),
+    ]
+    assert json.loads(cli("predict", model, path)[1].split("\n")[0])["text"] == records[0]["text"]
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda _: True, raising=False)
+    said += [cli("predict", model, path, "--format", kind) for kind in ("jsonl", "csv", "semeval-xml")]
+    assert [code for code, *_ in said] == [0, 0, 2, 0, 0, 0, 0, 0, 0]
+    for _, *streams in said:
+        assert not set("".join(streams).replace("\r\n", "\n")) & set("\x1b\x9b\u202e\r\x07")
+    assert "a\\x1b[2J\\x9b\\u202e\\rb0 6" in said[0][1]
+    assert f"{label}0" in json.loads(said[1][1])["files"][0]["labels"]["polarity"]
+    assert Path(json.loads(said[1][1])["files"][0]["path"]) == path
