@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 
 _HIDDEN = "***"
 _URI = re.compile(r"[A-Za-z][\w+.-]{0,30}://\S+")
+_QUERY = re.compile(r"[/@][^/?@]*(?P<mark>\?)[\w.-]+=")
 _SECRET_PARAMETER = re.compile(
     r"(?<=[?&;])(?P<name>[\w.-]*(?:password|passwd|pwd|secret|token|credential|signature|(?:access|api|account)[_-]?key)"
     r"[\w.-]*|sig|key|odbc_connect)=(?P<value>[^&\s]*)&?",
@@ -18,22 +19,23 @@ _SHORTEST_SECRET = 4  # hiding a shorter one wherever it occurs would garble the
 def split_secrets(uri: str) -> tuple[str, list[str]]:
     """The URI without its passwords and tokens, and those.
 
-    A user's name may hold an `@`, and a password anything, so the host starts after the last `@`.
+    A user's name may hold an `@`, and a password anything, so the host starts after the last `@` before the query.
     """
-    secrets = [found["value"] for found in _SECRET_PARAMETER.finditer(uri)]
-    if secrets:
-        uri = _SECRET_PARAMETER.sub("", uri).rstrip("?&;")
     scheme, slashes, rest = uri.partition("://")
-    login, at, location = rest.rpartition("@")
-    is_in_path_or_query = "/" in login.partition(":")[0] or re.match(r"[^:]*(:\d+)?[/?][^@]*=", login)
-    if not at or is_in_path_or_query:
-        return uri, secrets
-    user, _, password = login.partition(":")
-    if scheme.lower() in ("http", "https"):  # where a name without a password is a token
-        return f"{scheme}{slashes}{location}", [*secrets, password or user]
-    if password:
-        return f"{scheme}{slashes}{user}@{location}", [*secrets, password]
-    return uri, secrets
+    query = _QUERY.search(rest)
+    end_of_login = rest.rfind("@", 0, query.start("mark") if query else len(rest))
+    user, _, password = rest[:end_of_login].partition(":")
+    secrets = []
+    if end_of_login >= 0 and "/" not in user:
+        location = rest[end_of_login + 1 :]
+        if scheme.lower() in ("http", "https"):  # where a name without a password is a token
+            uri, secrets = f"{scheme}{slashes}{location}", [password or user]
+        elif password:
+            uri, secrets = f"{scheme}{slashes}{user}@{location}", [password]
+    in_query = [parameter["value"] for parameter in _SECRET_PARAMETER.finditer(uri)]
+    if in_query:
+        uri = _SECRET_PARAMETER.sub("", uri).rstrip("?&;")
+    return uri, [*secrets, *in_query]
 
 
 def without_secrets(uri: str) -> str:

@@ -129,11 +129,12 @@ def test_a_trial_keeps_to_its_share_of_a_card(bert, tmp_path):
     assert card.fraction == 1
 
 
-@pytest.mark.parametrize("options", [{"fault": NO_KERNELS}, {"memory": MIB // 16}], ids=["unusable", "full"])
-def test_prediction_falls_back_to_the_cpu(caplog, options):
+@pytest.mark.parametrize(("fault", "free"), [(NO_KERNELS, GIB), (None, 2000), (None, 30_000)])
+def test_prediction_falls_back_to_the_cpu(caplog, fault, free):
+    """On a card that is unusable, has no room for the weights, or has none for a text."""
     model = ROOT / "tests/stored/format-1-kinds/models/aspects"
-    with simulated_card(**options) as card:
-        card.taken_by_others = card.memory - 2000
+    with simulated_card(fault=fault) as card:
+        card.taken_by_others = card.memory - free
         found = aspectune.load(model).predict(["Good soup."])
     assert found == aspectune.load(model).predict(["Good soup."])
     assert "so the model runs on the CPU" in caplog.text
@@ -143,6 +144,15 @@ def test_a_card_is_unusable_if_an_operation_fails_and_not_if_it_is_busy():
     for fault, expected in ((None, None), (NO_KERNELS, NO_KERNELS), ("CUDA error: out of memory", None)):
         with simulated_card(GIB, fault=fault):
             assert cards.inspect_card(0) == {"memory": GIB, "fault": expected}
+
+
+def test_a_workers_unusable_card_is_its_nodes_fault(bert):
+    from aspectune.trainables.trainable import _UnfitNode, needs_new_process
+
+    with simulated_card(fault=NO_KERNELS), pytest.raises(SweepError, match="cannot be used") as refusal:
+        small(bert, gpus=1)
+    assert not needs_new_process(_UnfitNode(str(refusal.value)))
+    assert needs_new_process(RuntimeError("CUDA error: an illegal memory access was encountered"))
 
 
 def with_a_card(tmp_path, **options):

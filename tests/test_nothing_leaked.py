@@ -27,6 +27,10 @@ SECRET = "madeUp77"
         ("postgresql://me:a/b@c#madeUp77@127.0.0.1/runs", "postgresql://me@127.0.0.1/runs"),
         ("postgresql://127.0.0.1:5432/runs?user=a@b&password=madeUp77", "postgresql://127.0.0.1:5432/runs?user=a@b"),
         ("mysql://me@127.0.0.1/runs?passwd=madeUp77&charset=utf8", "mysql://me@127.0.0.1/runs?charset=utf8"),
+        ("http://u:2024/madeUp77=cd@127.0.0.1:5", "http://127.0.0.1:5"),
+        ("http://u:2024?a=madeUp77@127.0.0.1:5", "http://127.0.0.1:5"),
+        ("http://u:madeUp77&key=cd@127.0.0.1:5", "http://127.0.0.1:5"),
+        ("postgresql://u:madeUp77@127.0.0.1/db?options=me@corp", "postgresql://u@127.0.0.1/db?options=me@corp"),
         ("mssql+pyodbc:///?odbc_connect=PWD%3DmadeUp77", "mssql+pyodbc:///"),
     ],
 )

@@ -113,6 +113,8 @@ def test_a_slow_worker_is_kept_and_a_frozen_or_hung_one_is_lost():
     watchdog = Watchdog()
     assert not any(watchdog.check("slow", beat, 5) for beat in range(int(HUNG_SECONDS / 5)))
     assert "finished no step" in watchdog.check("slow", "one more", 5)
+    assert not watchdog.check("loading", None, 2 * FROZEN_SECONDS)
+    watchdog.on_report("frozen")
     assert not watchdog.check("frozen", 1, 5) and not watchdog.check("frozen", 1, FROZEN_SECONDS)
     assert "no sign of life" in watchdog.check("frozen", 1, 5)
     watchdog.on_report("slow")  # so steps can take that long in this sweep
@@ -127,7 +129,7 @@ def test_the_time_counts_from_the_command_and_leaves_room_for_closing(start):
 
 
 def test_at_its_time_a_sweep_gives_up_its_trials_and_with_more_it_trains_them(start):
-    driver = start(**{"budget.time": "1h"})
+    driver = start(**{"budget.time": "1h", "budget.trials": 3})
     play(driver, driver.next_trial(), [0.5])
     silent, waiting = driver.next_trial(), driver.next_trial()
     driver.on_lost(waiting.number, "killed")

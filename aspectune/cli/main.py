@@ -25,25 +25,30 @@ class _ToStderr(logging.Handler):
         tell(prefix + record.getMessage())
 
 
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM and SIGHUP get the same orderly end as Ctrl-C."""
+class _Signals:
+    """Gives SIGTERM and SIGHUP the same orderly end as Ctrl-C, and remembers which came.
 
-    def __init__(self, signal_number: int) -> None:
+    An exception of our own would not do: Ray replaces it with a plain KeyboardInterrupt.
+    """
+
+    def __init__(self) -> None:
+        self.exit_code = 128 + signal.SIGINT
+        signal.signal(signal.SIGTERM, self._terminate)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # which `nohup` sets
+            signal.signal(signal.SIGHUP, self._hang_up)
+
+    def _terminate(self, signal_number: int, _frame: object) -> None:
         self.exit_code = 128 + signal_number
+        raise KeyboardInterrupt
 
-
-def _terminate(signal_number: int, _frame: object) -> None:
-    raise _Terminated(signal_number)
-
-
-def _hang_up(signal_number: int, _frame: object) -> None:
-    """The terminal is gone, so writing to it would fail. Its shell may send the signal a second time."""
-    signal.signal(signal_number, signal.SIG_IGN)
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
-            if stat.S_ISCHR(os.fstat(stream.fileno()).st_mode):
-                _discard(stream)
-    raise _Terminated(signal_number)
+    def _hang_up(self, signal_number: int, frame: object) -> None:
+        """The terminal is gone, so writing to it would fail. Its shell may send the signal a second time."""
+        signal.signal(signal_number, signal.SIG_IGN)
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                if stat.S_ISCHR(os.fstat(stream.fileno()).st_mode):
+                    _discard(stream)
+        self._terminate(signal_number, frame)
 
 
 def _discard(stream: TextIO) -> None:
@@ -59,9 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
-    signal.signal(signal.SIGTERM, _terminate)
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # which `nohup` sets
-        signal.signal(signal.SIGHUP, _hang_up)
+    signals = _Signals()
     try:
         getattr(importlib.import_module(f"aspectune.cli.{args.module}"), args.command)(args)
         sys.stdout.flush()
@@ -71,9 +74,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, SweepError, OSError) as error:
         tell(f"error: {error}")
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt as interrupt:
+    except KeyboardInterrupt:
         tell("Interrupted.")
-        return interrupt.exit_code if isinstance(interrupt, _Terminated) else 130
+        return signals.exit_code
     except Exception as error:
         if not is_disk_full(error):
             raise

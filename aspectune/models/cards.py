@@ -4,6 +4,7 @@ torch also counts a card whose driver is too old, or for which it has no kernels
 This file imports nothing of ours, so that it can run as a script, also on a node that lacks Aspectune.
 """
 
+import gc
 import json
 import subprocess
 import sys
@@ -31,6 +32,15 @@ def inspect_card(index: int) -> Card:
         if not memory or not any(phrase in str(error) for phrase in _BUSY):
             return Card(memory=memory, fault=str(error).strip().partition("\n")[0])
     return Card(memory=memory, fault=None)
+
+
+def release_cards() -> None:
+    """Hand back the GPU memory that this process no longer uses, as later trials plan with the whole card."""
+    import torch
+
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 def survey_script() -> str:

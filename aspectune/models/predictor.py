@@ -11,7 +11,7 @@ from aspectune.data.document import Document, Opinion, categories_in
 from aspectune.errors import InputError, cause
 from aspectune.models import caveats, saved
 from aspectune.models.cards import inspect_card
-from aspectune.models.network import Network
+from aspectune.models.network import Network, is_out_of_memory
 from aspectune.models.tokens import Row, tokenize
 from aspectune.tasks import get_task
 from aspectune.tasks.aspects import side_by_side
@@ -56,9 +56,18 @@ class Predictor:
             parts = []
             for number in range(len(self.task.parts(scheme))):  # in turn, so that memory holds one
                 saved.restore_part(self.folder, self._network, number)
-                parts.append(self._network.infer(rows))
-            found += side_by_side(parts) if parts else self._network.infer(rows)
+                parts.append(self._infer(rows))
+            found += side_by_side(parts) if parts else self._infer(rows)
         return found
+
+    def _infer(self, rows: Sequence[Sequence[Row]]) -> list[Output]:
+        try:
+            return self._network.infer(rows)
+        except RuntimeError as error:
+            if self._network.device.type == "cpu" or not is_out_of_memory(error):
+                raise
+        log.warning("the GPU is out of memory, so the model runs on the CPU")
+        return self._network.to("cpu").infer(rows)
 
     def try_out(self) -> None:
         """Refuse a model whose weights load but give no numbers."""

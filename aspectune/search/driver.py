@@ -207,11 +207,14 @@ class Driver:
         """The model first: the study never names a winner that is not on disk."""
         trial = replace(trial, state="complete", finished=time.time())
         if leads := trial.number in models_to_keep((self.trials | {trial.number: trial}).values(), self.spec.keep):
+            started = time.monotonic()
             with new_folder(self.folder.model(trial.number)) as scratch:
                 fetch_model(scratch)
                 write_checksums(scratch)
                 config = replace(self.spec.fixed_to(trial.params), seed=trial.seed).to_yaml()
                 write_text(scratch / self.folder.config(trial.number).name, config)
+            if self.limit.training_left <= 0:
+                self.limit.fetching_seconds += time.monotonic() - started
         self._record(trial, 1.0)
         self._failed = self._too_big = 0
         if leads:

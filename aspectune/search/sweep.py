@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from aspectune.data.read import read_labelled
 from aspectune.errors import InputError, SweepError, is_disk_full
 from aspectune.files import require_space, require_unused
+from aspectune.models.cards import release_cards
 from aspectune.models.encoder import resolve
 from aspectune.search import reopening, store, suite
 from aspectune.search.driver import SECONDS_SPENT, Driver, Observer
@@ -258,7 +259,7 @@ def _search(
     driver = Driver(folder, study, fit, [mirror, *observers], searches, started)
     try:
         if folder.spec.time:
-            driver.limit.closing_seconds = closing_seconds(fit.inputs)
+            driver.limit.closing_seconds = closing_seconds(fit.inputs, folder.spec.gpus != 0, fit.share.parallel)
         driver.give_up_overdue()
         if driver.has_work:
             log.info("Running %s", fit.share)
@@ -268,6 +269,7 @@ def _search(
         if searches and driver.strategy.is_exhausted:
             log.info("Every config of the space has been tried, so the search ends here")
         score_finalists(folder, study, fit.inputs, allow_gpu=folder.spec.gpus != 0)
+        release_cards()
         if driver.failing or not ranked(driver.trials.values()):
             raise SweepError(_why_it_failed(driver))
         if driver.storage:

@@ -16,6 +16,7 @@ class TimeLimit:
     started: float  # when this command began
     spent_before: float = 0.0  # by earlier commands
     closing_seconds: float = 0.0  # expected after the last trial, for scoring the finalists and recording
+    fetching_seconds: float = 0.0  # spent copying models after training's end, while other workers had to wait
 
     @property
     def spent(self) -> float:
@@ -30,6 +31,6 @@ class TimeLimit:
 
     def is_over(self, has_model: bool) -> bool:
         """Whether the trials that have not answered are given up."""
-        if self.seconds is None or self.spent < self.seconds:
+        if self.seconds is None or self.spent < self.seconds + self.fetching_seconds:
             return False
         return has_model or time.monotonic() - self.started > _FOR_A_FIRST_MODEL

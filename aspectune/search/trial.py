@@ -46,7 +46,8 @@ class Trial:
 
     @property
     def is_in_budget(self) -> bool:
-        return not self.too_big and self.confirms is None
+        was_given_up = self.cut_short and self.state == "pruned"  # the time ran out before it had a model
+        return not self.too_big and not was_given_up and self.confirms is None
 
     @property
     def epochs_run(self) -> int:

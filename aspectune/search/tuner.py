@@ -133,6 +133,7 @@ def _fetch_model(worker: Any, is_too_late: Callable[[], bool], folder: Path) -> 
 
     def wait_for(call: Any) -> Any:
         watchdog = Watchdog()
+        watchdog.on_report(call)
         while not ray.wait([call], timeout=_CHECK_SECONDS)[0]:
             if watchdog.check(call, heartbeat.last_beat(worker), _CHECK_SECONDS) or is_too_late():
                 ray.kill(worker)

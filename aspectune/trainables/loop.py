@@ -159,7 +159,7 @@ def _train(
                 seconds += time.perf_counter() - started
                 history.append(Epoch(epoch, loss / seen, metrics, seconds, read_peak(workshop.device), time.time()))
                 keep(network, scheme, outputs, history)
-                if snapshots and not is_last:
+                if snapshots and not is_last and time.time() + 2 * snapshots.save_seconds < deadline:
                     snapshots.save(stepper, history)
             yield Report(epoch / params.epochs, history[-1], done=is_last, cut_short=is_late)
             if is_last:

@@ -95,7 +95,7 @@ def _duration(spec: SweepSpec, fit: Fit, speeds: dict[str, Speed], shapes: list[
         for shape in shapes
         if shape["fits"]
     )
-    overhead = _START_SECONDS + closing_seconds(inputs)
+    overhead = _START_SECONDS + closing_seconds(inputs, bool(fit.share.gpus), fit.share.parallel)
     busy_until, trials = [0.0] * fit.share.parallel, 0  # for each worker
     for seconds in islice(chain(map(seconds_of, opening), repeat(sampled)), spec.max_trials):
         if trials and spec.time and overhead + busy_until[0] >= spec.time:

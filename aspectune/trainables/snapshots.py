@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -31,6 +32,7 @@ class Snapshots:
         self._connect, self._model, self._objective = connect, model, objective
         self._uploaded_best = 0
         self.warning: str | None = None
+        self.save_seconds = 0.0  # of the last save
 
     @cached_property
     def _storage(self) -> Storage:
@@ -42,6 +44,7 @@ class Snapshots:
     def save(self, stepper: Stepper, history: list[Epoch]) -> None:
         """Call it while the stepper is paused."""
         best, folder = best_of(history, self._objective).number, f"epoch-{len(history)}"
+        started = time.monotonic()
         try:
             for path in self._model.iterdir() if best != self._uploaded_best else ():
                 self._storage.upload(path, f"best-{best}/{path.name}")
@@ -57,6 +60,7 @@ class Snapshots:
                 self._storage.remove(older)
         except (OSError, ValueError, SafetensorError) as error:
             self.warning = f"its epoch {len(history)} could not be written to the storage ({cause(error)})"
+        self.save_seconds = time.monotonic() - started
 
     @contextmanager
     def newest(self) -> Iterator["Snapshot | None"]:

@@ -19,6 +19,7 @@ _ASSUMED_SECONDS_PER_LAYER = 0.003  # in each step on a GPU, however few its tok
 _TIMED_TOKENS = {"cpu": 512, "cuda": 8192}
 _TIMED_SECONDS = 1.0
 _CLOSING_SECONDS = 5.0  # for stopping Ray, loading the finalists and writing to MLflow
+_FETCHED_BYTES_PER_SECOND = 100e6  # from a worker, with hashing
 _COMPARED_ON_DEV = 3  # the winner, the runner-up and the baseline
 
 
@@ -81,13 +82,13 @@ def measure_speed(fit: Fit, config: dict[str, Any]) -> Speed:
     return Speed(large_seconds - slope * large_operations, slope / (fit.share.gpus or 1))
 
 
-def closing_seconds(inputs: Inputs) -> float:
+def closing_seconds(inputs: Inputs, allow_gpu: bool, parallel: int) -> float:
     """The time that a sweep needs after its last trial, most of it for scoring the finalists on this machine."""
     import torch
 
     from aspectune.models.linear import operations_per_second
 
-    has_gpu = torch.cuda.device_count() > 0
+    has_gpu = allow_gpu and torch.cuda.device_count() > 0
     rate = _ASSUMED_GPU_RATE["fp32"] if has_gpu else operations_per_second(torch.device("cpu"))
     on_dev = max(
         forward_operations(encoder, inputs.texts[name].dev_lengths) for name, encoder in inputs.encoders.items()
@@ -95,4 +96,5 @@ def closing_seconds(inputs: Inputs) -> float:
     test_size = sum(map(len, inputs.splits.test.values())) / len(inputs.splits.dev)
     scored_on_test = 1 + len(inputs.encoders)  # the baseline, and each encoder's best
     operations = inputs.networks * on_dev * (_COMPARED_ON_DEV + scored_on_test * test_size)
-    return _CLOSING_SECONDS + operations / (rate * _EFFICIENCY)
+    fetching = parallel * inputs.model_bytes / _FETCHED_BYTES_PER_SECOND
+    return _CLOSING_SECONDS + fetching + operations / (rate * _EFFICIENCY)

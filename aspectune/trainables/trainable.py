@@ -81,9 +81,9 @@ class FineTuneTrainable(tune.Trainable):
         try:
             report = next(found for found in self._reports if found.epoch or time.monotonic() > until)
         except Exception as error:  # raised to Tune, it would cost the worker and its caches
-            if "CUDA error" in str(error):  # these stick to the process, so the trial needs a new one
-                raise
             traceback.print_exc()
+            if needs_new_process(error):
+                raise RuntimeError(cause(error)) from None  # on one line, as the driver quotes only the last
             report = _failure(error)
         worker = ray.get_runtime_context().current_actor
         return {"number": self._assignment.number, "report": report, "worker": worker, "done": report.done}
@@ -99,6 +99,11 @@ class FineTuneTrainable(tune.Trainable):
 
     def cleanup(self) -> None:
         shutil.rmtree(self._model, ignore_errors=True)
+
+
+def needs_new_process(error: Exception) -> bool:
+    """A CUDA error sticks to its process. One that came before any trial is the node's, and would come again."""
+    return "CUDA error" in str(error) and not isinstance(error, _UnfitNode)
 
 
 def _failure(error: Exception) -> Report:
