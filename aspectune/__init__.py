@@ -1,10 +1,60 @@
 """Hyperparameter search for aspect-based sentiment analysis.
 
-The public API is what this module exports. Everything in the subpackages may change between releases.
+The public API is what this module exports, with `aspectune.plugins` and `aspectune.testing`.
+Everything else may change between releases. docs/python.md has examples.
 """
 
-from aspectune.api import load, sweep
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from aspectune.errors import InputError, SweepError
 
+if TYPE_CHECKING:
+    from aspectune.api.judging import check, evaluate, score
+    from aspectune.api.loading import load
+    from aspectune.api.stored_sweep import Sweep
+    from aspectune.api.stored_sweep import open as open
+    from aspectune.api.training import plan, sweep, train
+    from aspectune.data.document import Document, Opinion
+
 __version__ = "0.1.0"
-__all__ = ["InputError", "SweepError", "__version__", "load", "sweep"]
+__all__ = [  # without `open`, so that `import *` leaves Python's own alone
+    "Document",
+    "InputError",
+    "Opinion",
+    "Sweep",
+    "SweepError",
+    "__version__",
+    "check",
+    "evaluate",
+    "load",
+    "plan",
+    "score",
+    "sweep",
+    "train",
+]
+
+_MODULE_OF = {
+    "Document": "data.document",
+    "Opinion": "data.document",
+    "Sweep": "api.stored_sweep",
+    "check": "api.judging",
+    "evaluate": "api.judging",
+    "load": "api.loading",
+    "open": "api.stored_sweep",
+    "plan": "api.training",
+    "score": "api.judging",
+    "sweep": "api.training",
+    "train": "api.training",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULE_OF})
+
+
+def __getattr__(name: str) -> Any:
+    """Import each public name when it is first used, so that `aspectune --help` waits for no library."""
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'aspectune' has no attribute '{name}'")
+    return getattr(import_module(f"aspectune.{_MODULE_OF[name]}"), name)

@@ -34,10 +34,11 @@ class SweepError(RuntimeError):
         super().__init__(safe_message(message))
 
 
-def suggest(found: object, valid: Iterable[str]) -> str:
+def suggest(wrong: object, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them all."""
     names = {name.lower(): name for name in valid}
-    if nearest := difflib.get_close_matches(str(found).lower(), names, n=1):
+    nearest = difflib.get_close_matches(str(wrong).lower(), names, n=1)
+    if nearest:
         return f"Did you mean '{names[nearest[0]]}'?"
     return f"Use one of: {', '.join(list(names.values())[:30])}{', ...' if len(names) > 30 else '.'}"
 
@@ -54,7 +55,7 @@ def cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
 
 
-def chain(error: BaseException | None) -> Iterator[BaseException]:
+def causes(error: BaseException | None) -> Iterator[BaseException]:
     """The error and those behind it. SQLite, safetensors and Tune each wrap the first in their own."""
     while error is not None:
         yield error
@@ -63,4 +64,4 @@ def chain(error: BaseException | None) -> Iterator[BaseException]:
 
 def is_disk_full(error: BaseException) -> bool:
     phrases = ("No space left on device", "disk is full", "Disk quota exceeded")
-    return any(phrase in str(link) for link in chain(error) for phrase in phrases)
+    return any(phrase in str(link) for link in causes(error) for phrase in phrases)

@@ -78,11 +78,12 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
 
 
 def _nearest_existing(path: Path) -> Path:
-    return next(found for found in (path, *path.absolute().parents) if found.exists())
+    return next(place for place in (path, *path.absolute().parents) if place.exists())
 
 
 def require_space(folder: Path, needed: int) -> None:
-    if (free := shutil.disk_usage(_nearest_existing(folder)).free) < needed:
+    free = shutil.disk_usage(_nearest_existing(folder)).free
+    if free < needed:
         raise InputError(
             f"{folder}: its disk has {format_size(free)} free, and the models need {format_size(needed)}. "
             "Free some space, or use another disk."

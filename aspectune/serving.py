@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aspectune.api import load
+from aspectune.api.loading import load
 
 
 class _Served:

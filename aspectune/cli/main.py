@@ -1,28 +1,18 @@
 """The entry point: it runs a command and turns what goes wrong into a message and an exit code."""
 
-import importlib
 import io
 import logging
 import os
 import signal
 import stat
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
 from aspectune.cli.parser import build_parser
-from aspectune.cli.terminal import tell
 from aspectune.errors import InputError, SweepError, is_disk_full
-
-
-class _ToStderr(logging.Handler):
-    """Looks up stderr each time, so that messages pass above a live display."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        tell(prefix + record.getMessage())
+from aspectune.terminal import LogToStderr, tell
 
 
 class _Signals:
@@ -56,17 +46,15 @@ def _discard(stream: TextIO) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    started = time.monotonic()
     args = build_parser().parse_args(argv)
-    args.started = started
     logger = logging.getLogger("aspectune")
-    logger.handlers, logger.propagate = [_ToStderr()], False
+    logger.handlers, logger.propagate = [LogToStderr()], False
     logger.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     signals = _Signals()
     try:
-        getattr(importlib.import_module(f"aspectune.cli.{args.module}"), args.command)(args)
+        args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `| head`; keep Python from failing again when it flushes at exit
         _discard(sys.stdout)

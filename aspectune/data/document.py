@@ -10,7 +10,7 @@ NO_CATEGORY = "(term)"  # stands in where a format has spans without categories
 class Opinion:
     """A category, what is felt about it, and the words that name it.
 
-    `start` and `end` count code points, and are None for an opinion without a span.
+    `start` and `end` count code points, as in `text[start:end]`. They are None for an opinion without a span.
     """
 
     category: str
@@ -25,6 +25,9 @@ class Document:
     """A text and its labels. A label that was not given or not predicted is None.
 
     Documents that share a `group`, such as the sentences of one review, stay on one side of a split.
+
+    Example:
+        Document(1, "Great tacos.", opinions=[Opinion("food", "positive", start=6, end=11)])
     """
 
     id: str | int

@@ -50,7 +50,7 @@ DATA_SETS = {
 
 
 def fetch(data_set: DataSet, out: Path, mirror: str | None, on_progress: OnProgress) -> list[Path]:
-    """Files that are there already are kept. One that fails does not stop the others."""
+    """Download the files that are not there yet. One that fails does not stop the others."""
     if mirror and not mirror.startswith(("http://", "https://")):
         raise InputError(f"--mirror {mirror}: write an address that starts with http:// or https://.")
     if mirror and has_secrets(mirror):
@@ -83,8 +83,11 @@ def _download(url: str, path: Path, expected: str, on_progress: OnProgress) -> N
         size = reply.length
         with replacing(path) as partial:
             with partial.open("wb") as stream:
-                while (chunk := reply.read(_CHUNK)) and stream.tell() < _MOST_BYTES:
+                for chunk in iter(lambda: reply.read(_CHUNK), b""):
+                    if stream.tell() >= _MOST_BYTES:
+                        break
                     stream.write(chunk)
                     on_progress(str(path), stream.tell(), size)
-            if (found := sha256(partial)) != expected:
-                raise ValueError(f"its SHA-256 is {found}, and the published file's is {expected}")
+            checksum = sha256(partial)
+            if checksum != expected:
+                raise ValueError(f"its SHA-256 is {checksum}, and the published file's is {expected}")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from aspectune.data.source import Source
+from aspectune.data.origin import Origin
 from aspectune.errors import brief
 
 _POLARITIES = {name: name for name in ("positive", "negative", "neutral", "conflict")}
@@ -18,27 +18,35 @@ _TRUTH = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0", "x", "wahr", "ja", "vrai", "oui"), True),
     **dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non"), False),
 }
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def read_category(source: Source, line: int, value: str | None) -> str:
+def whole_characters(text: str) -> str:
+    """The text with each half of a cut emoji, which no tokeniser accepts, replaced in place."""
+    return _HALF_CHARACTER.sub("\ufffd", text)
+
+
+def read_category(origin: Origin, line: int, value: str | None) -> str:
+    """A category in its one spelling. A blank one is an error."""
     category = unicodedata.normalize("NFC", (value or "").strip())
     if not category:
-        raise source.error(line, "an opinion has no category. Give it one, or remove the opinion.")
+        raise origin.error(line, "an opinion has no category. Give it one, or remove the opinion.")
     if category != value:
-        source.repair(line, "category with stray spaces or decomposed accents, tidied")
+        origin.repairs.add(line, "category with stray spaces or decomposed accents, tidied")
     return category
 
 
-def read_polarity(source: Source, line: int, value: str | None) -> str | None:
+def read_polarity(origin: Origin, line: int, value: str | None) -> str | None:
     """The polarity, or None where it is blank. Names other than the usual four are the user's own."""
     if value is None or not value.strip():
         return None
     polarity = unicodedata.normalize("NFC", value.strip())
-    polarity = _POLARITIES.get(polarity.lower(), polarity.lower() if is_polarity(polarity) else polarity)
+    if is_polarity(polarity):
+        polarity = _POLARITIES.get(polarity.lower(), polarity.lower())
     if ":" in polarity:
-        raise source.error(line, f"the polarity {brief(value)} holds a colon. Rename it without one.")
+        raise origin.error(line, f"the polarity {brief(value)} holds a colon. Rename it without one.")
     if polarity != value:
-        source.repair(line, f"polarity {brief(value)} read as {brief(polarity)}")
+        origin.repairs.add(line, f"polarity {brief(value)} read as {brief(polarity)}")
     return polarity
 
 
@@ -50,8 +58,8 @@ def is_truth(value: str) -> bool:
     return value.strip().lower() in _TRUTH
 
 
-def read_truth(source: Source, line: int, name: str, value: object) -> bool | None:
+def read_truth(origin: Origin, line: int, name: str, value: object) -> bool | None:
     text = "" if value is None else str(value).strip().lower()
     if text and text not in _TRUTH:
-        raise source.error(line, f"{name} is {brief(value)}. Write true or false.")
+        raise origin.error(line, f"{name} is {brief(value)}. Write true or false.")
     return _TRUTH.get(text)

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from aspectune.data.document import Document, Opinion
 from aspectune.errors import InputError, brief, suggest
 
-LEVELS = ("sentence", "text")
-
 
 @dataclass(frozen=True)
 class Preparation:
@@ -27,7 +25,7 @@ class Preparation:
         return join_reviews(documents) if self.level == "text" else documents
 
     def without_dropped(self, document: Document) -> Document:
-        """An emptied document stays, as an example of having no opinion."""
+        """The document without the dropped labels. An emptied one stays, as an example of having no opinion."""
         if not self.drop:
             return document
         opinions = document.opinions and tuple(o for o in document.opinions if _names(o).isdisjoint(self.drop))
@@ -66,21 +64,26 @@ def _joined(sentences: list[Document]) -> Document:
     first, polarities = sentences[0], defaultdict(list)
     for opinion in (opinion for sentence in sentences for opinion in sentence.opinions or ()):
         polarities[opinion.category].append(opinion.polarity)
-    opinions = tuple(Opinion(category, _merged(found)) for category, found in polarities.items())
-    relevance = [sentence.relevant for sentence in sentences]
+    opinions = tuple(Opinion(category, _merged_polarity(given)) for category, given in polarities.items())
     return replace(
         first,
         id=first.id if first.group is None else first.group,
         cells=None,
         text=" ".join(sentence.text for sentence in sentences),
-        relevant=True if True in relevance else None if None in relevance else False,
-        polarity=_merged(sentence.polarity for sentence in sentences),
+        relevant=_merged_relevance([sentence.relevant for sentence in sentences]),
+        polarity=_merged_polarity(sentence.polarity for sentence in sentences),
         opinions=None if all(sentence.opinions is None for sentence in sentences) else opinions,
     )
 
 
-def _merged(polarities: Iterable[str | None]) -> str | None:
-    """Neutral yields to any other polarity, and two others make a conflict."""
-    found = set(polarities) - {None}
-    found = found - {"neutral"} or found
-    return "conflict" if len(found) > 1 else next(iter(found), None)
+def _merged_relevance(relevances: list[bool | None]) -> bool | None:
+    if True in relevances:
+        return True
+    return None if None in relevances else False
+
+
+def _merged_polarity(polarities: Iterable[str | None]) -> str | None:
+    """One polarity for several: neutral yields to any other, and two others make a conflict."""
+    given = set(polarities) - {None}
+    deciding = (given - {"neutral"}) or given
+    return "conflict" if len(deciding) > 1 else next(iter(deciding), None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Mapping
 
-from aspectune.data.source import Source
+from aspectune.data.origin import Origin
 from aspectune.errors import brief
 
 Span = tuple[int, int] | tuple[None, None]
@@ -11,16 +11,16 @@ NO_SPAN = (None, None)
 _GAP = " * "
 
 
-def read_span(source: Source, line: int, text: str, attributes: Mapping[str, str]) -> Span:
+def read_span(origin: Origin, line: int, text: str, attributes: Mapping[str, str]) -> Span:
     """The span that an `Opinion` element means. Two segments are joined, gap included."""
-    start, end, start2, end2 = (_offset(source, line, name, attributes) for name in ("from", "to", "from2", "to2"))
+    start, end, start2, end2 = (_offset(origin, line, name, attributes) for name in ("from", "to", "from2", "to2"))
     target = attributes.get("target", "" if end else "NULL").strip()
     if target == "NULL" and text[start:end] != "NULL":
         if start or end:
-            source.repair(line, "NULL target with offsets, read as having no span")
+            origin.repairs.add(line, "NULL target with offsets, read as having no span")
         return NO_SPAN
     if end2:
-        source.repair(line, "target in two segments, joined into one span")
+        origin.repairs.add(line, "target in two segments, joined into one span")
         start, end = min(start, start2), max(end, end2)
 
     in_range = 0 <= start < end <= len(text)
@@ -30,43 +30,43 @@ def read_span(source: Source, line: int, text: str, attributes: Mapping[str, str
         pieces = target.split(_GAP)
         if in_range and _covers(text[start:end], pieces):
             if len(pieces) == 1:
-                source.repair(line, "target differs from the text in case, offsets kept")
+                origin.repairs.add(line, "target differs from the text in case, offsets kept")
             return start, end
         if in_range and len(pieces) > 1 and text[start:end].lower().startswith(pieces[0].lower()):
-            source.repair(line, "offsets cover only the first part of a target with a gap, kept as they are")
+            origin.repairs.add(line, "offsets cover only the first part of a target with a gap, kept as they are")
             return start, end
         start16, end16 = _from_utf16(text, start), _from_utf16(text, end)
         if start16 < end16 and _covers(text[start16:end16], pieces):
-            source.repair(line, "offsets counted in UTF-16, converted to code points")
+            origin.repairs.add(line, "offsets counted in UTF-16, converted to code points")
             return start16, end16
-        if found := _nearest(text, pieces, start):
-            source.repair(line, "offsets miss their target, moved to its nearest occurrence")
-            return found
+        if nearest := _nearest(text, pieces, start):
+            origin.repairs.add(line, "offsets miss their target, moved to its nearest occurrence")
+            return nearest
     if in_range:
-        source.repair(line, "target not found in the text, offsets kept")
+        origin.repairs.add(line, "target not found in the text, offsets kept")
         return start, end
-    source.repair(line, "offsets unusable and target not found, opinion kept without a span")
+    origin.repairs.add(line, "offsets unusable and target not found, opinion kept without a span")
     return NO_SPAN
 
 
-def locate(source: Source, line: int, text: str, target: str, taken: Container[int | None]) -> Span:
+def locate(origin: Origin, line: int, text: str, target: str, taken: Container[int | None]) -> Span:
     """The span of a target that is given without offsets: its first occurrence that is free, as a word if it is one."""
     pattern = r"\s+".join(map(re.escape, target.split()))
     for whole in (rf"(?<!\w){pattern}(?!\w)", pattern):
         if spans := [match.span() for match in re.finditer(whole, text, re.IGNORECASE)]:
             if len(spans) > 1:
-                source.repair(line, "target without offsets occurs more than once, taken in order")
+                origin.repairs.add(line, "target without offsets occurs more than once, taken in order")
             return next((span for span in spans if span[0] not in taken), spans[0])
-    source.repair(line, "target not found in the text, opinion kept without a span")
+    origin.repairs.add(line, "target not found in the text, opinion kept without a span")
     return NO_SPAN
 
 
-def _offset(source: Source, line: int, name: str, attributes: Mapping[str, str]) -> int:
+def _offset(origin: Origin, line: int, name: str, attributes: Mapping[str, str]) -> int:
     value = attributes.get(name, "").strip() or "0"
     try:
         return int(value.removesuffix(".0"))  # as pandas writes a column with gaps
     except ValueError:
-        raise source.error(line, f"the offset {name}={brief(value)} is not a whole number. Fix it.") from None
+        raise origin.error(line, f"the offset {name}={brief(value)} is not a whole number. Fix it.") from None
 
 
 def _covers(stretch: str, pieces: list[str]) -> bool:
@@ -83,7 +83,8 @@ def _nearest(text: str, pieces: list[str], start: int) -> tuple[int, int] | None
     for match in sorted(first.finditer(text), key=lambda match: abs(match.start() - start)):
         end = match.end()
         for piece in others:
-            if not (following := piece.search(text, end)):
+            following = piece.search(text, end)
+            if not following:
                 break
             end = following.end()
         else:

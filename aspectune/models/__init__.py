@@ -1,1 +1,1 @@
-"""Encoders and heads, tokenising, the saved model, and prediction."""
+"""Encoders, heads, and tokenising."""

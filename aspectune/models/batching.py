@@ -3,36 +3,37 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
-_GROUP_WASTE = 96  # padding tokens that cost about as much as one more group
-_MAX_RUN = 1024
+_PADDING_PER_GROUP = 96  # padding tokens that cost about as much as one more group
+_LARGEST_GROUP = 1024
 
 
 def longest_first(lengths: Sequence[int]) -> list[int]:
+    """The indices of the examples, in order of falling length."""
     return sorted(range(len(lengths)), key=lambda index: -lengths[index])
 
 
-def similar(lengths: Sequence[int]) -> list[slice]:
-    """Groups of neighbours that are worth padding together. Few, if `lengths` descend."""
-    groups, start, waste = [], 0, 0
+def length_groups(lengths: Sequence[int]) -> list[slice]:
+    """Groups of neighbours that are worth padding together. There are few if `lengths` descend."""
+    groups, start, padding = [], 0, 0
     for index, length in enumerate(lengths):
-        waste += lengths[start] - length
-        if waste > _GROUP_WASTE or length > lengths[start]:
+        padding += lengths[start] - length
+        if padding > _PADDING_PER_GROUP or length > lengths[start]:
             groups.append(slice(start, index))
-            start, waste = index, 0
+            start, padding = index, 0
     return [*groups, slice(start, len(lengths))] if lengths else []
 
 
-def shapes(lengths: Sequence[int]) -> list[tuple[int, int]]:
-    """The examples and the padded length of each `similar` group."""
-    return [(group.stop - group.start, lengths[group.start]) for group in similar(lengths)]
+def padded_shapes(lengths: Sequence[int]) -> list[tuple[int, int]]:
+    """The number of examples and the padded length of each of the `length_groups`."""
+    return [(group.stop - group.start, lengths[group.start]) for group in length_groups(lengths)]
 
 
-def fill(lengths: Sequence[int], fits: Callable[[Sequence[int]], bool]) -> list[slice]:
-    """Runs of examples, each the longest that `fits`, and never empty."""
+def groups_that_fit(lengths: Sequence[int], fits: Callable[[Sequence[int]], bool]) -> list[slice]:
+    """Groups of neighbours, each the largest that `fits`, and never empty."""
     groups, start = [], 0
     while start < len(lengths):
-        stops = range(start + 1, min(start + _MAX_RUN, len(lengths)) + 1)
-        count = max(1, bisect_right(stops, False, key=lambda stop: not fits(lengths[start:stop])))
-        groups.append(slice(start, start + count))
-        start += count
+        stops = range(start + 1, min(start + _LARGEST_GROUP, len(lengths)) + 1)
+        fitting = bisect_right(stops, False, key=lambda stop: not fits(lengths[start:stop]))
+        groups.append(slice(start, start + max(1, fitting)))
+        start = groups[-1].stop
     return groups

@@ -26,6 +26,8 @@ _ADVICE = "Give a Hugging Face name such as sentence-transformers/all-MiniLM-L6-
 
 @dataclass(frozen=True)
 class Encoder:
+    """The facts about a pretrained encoder. Its weights are loaded apart, by `load_weights`."""
+
     name: str  # as the user gave it
     folder: Path
     parameters: int
@@ -36,19 +38,19 @@ class Encoder:
     hidden: int
     intermediate: int
     heads: int
-    packs: bool  # whether it takes the fast path
+    has_fast_path: bool
     can_checkpoint: bool = True  # whether it has gradient checkpointing
     allows_mixed_precision: bool = True
     summary_token: families.SummaryToken = "first"
 
     def files(self) -> list[Path]:
-        """Those that loading needs, without other frameworks' weights or a training run's state."""
+        """The files that loading needs, without other frameworks' weights or a training run's state."""
         files = sorted(path for path in self.folder.iterdir() if path.is_file())
         has_safetensors = any(path.name in _WEIGHT_FILES[:2] for path in files)
         weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
         return [path for path in files if path.suffix in _TEXT_SUFFIXES or path.match(weights)]
 
-    def pin(self) -> dict[str, str]:
+    def identity(self) -> dict[str, str]:
         """What tells this encoder from a later one of the same name."""
         if not Path(self.name).is_dir():
             return {"revision": self.folder.name}
@@ -71,7 +73,7 @@ def quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def resolve(name: str, weights: bool = True, revision: str | None = None) -> Encoder:
+def resolve(name: str, *, weights: bool = True, revision: str | None = None) -> Encoder:
     """Check that `name` is an encoder that can be fine-tuned, and download it if need be."""
     is_local = Path(name).is_dir()
     if is_local and not (Path(name) / "config.json").is_file():
@@ -92,7 +94,7 @@ def resolve(name: str, weights: bool = True, revision: str | None = None) -> Enc
             _download_weights(name, None if is_local else revision)
         if weights:
             model = load_weights(folder)  # quick, as the file is only mapped
-            if not encoder.packs:
+            if not encoder.has_fast_path:
                 _require_token_states(name, model)
     except InputError:
         raise
@@ -145,15 +147,16 @@ def _load_config(name: object, folder: Path) -> Any:
 
 
 def describe(name: str, folder: Path) -> Encoder:
-    """From the config alone."""
+    """The facts about an encoder, from its config alone."""
     import torch
     from transformers import AutoModel
 
-    from aspectune.models.packed import can_pack
+    from aspectune.models.fast import fast_family
 
     config = _load_config(name, folder)
     with quiet(), torch.device("meta"):
         skeleton = AutoModel.from_config(config, trust_remote_code=False)
+    has_fast_path = fast_family(config) is not None
     return Encoder(
         name=name,
         folder=folder,
@@ -165,8 +168,8 @@ def describe(name: str, folder: Path) -> Encoder:
         hidden=config.hidden_size,
         intermediate=families.feed_forward_width(config),
         heads=config.num_attention_heads,
-        packs=can_pack(config),
-        can_checkpoint=can_pack(config) or skeleton.supports_gradient_checkpointing,
+        has_fast_path=has_fast_path,
+        can_checkpoint=has_fast_path or skeleton.supports_gradient_checkpointing,
         allows_mixed_precision=families.allows_mixed_precision(config),
         summary_token=families.summary_token(config),
     )
@@ -182,6 +185,7 @@ def load_tokenizer(source: str | Path, revision: str | None = None) -> Any:
 
 
 def load_weights(folder: Path) -> Any:
+    """The encoder with its stored weights, as a model of transformers."""
     import torch
     from transformers import AutoModel
 
@@ -203,7 +207,7 @@ def load_weights(folder: Path) -> Any:
 
 
 def load_blank(folder: Path) -> Any:
-    """The architecture, for weights that are loaded later."""
+    """The encoder with random weights."""
     import torch
     from transformers import AutoModel
 

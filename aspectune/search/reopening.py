@@ -1,68 +1,145 @@
-"""Checking that a sweep can go on: with the same data and encoders, wherever they now lie."""
+"""Checking that a sweep can go on: with the same data, encoders and objective, wherever they now lie."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
-from aspectune.files import sha256
+from aspectune.files import require_space, sha256
 from aspectune.models.encoder import Encoder, resolve
-from aspectune.search.folder import SweepFolder
-from aspectune.spaces.inputs import Inputs, read_inputs
-from aspectune.spaces.sweep_file import Override, SweepSpec
+from aspectune.planning.inputs import Inputs, read_inputs
+from aspectune.search.runners.connect import connect_runner
+from aspectune.search.session import Session
+from aspectune.search.state import notes, suite
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.integrity import require_resumable
+from aspectune.search.state.study import Study
+from aspectune.search.tracking.ownership import claim_runs
+from aspectune.spaces.overrides import Override
+from aspectune.spaces.spec import SweepSpec
+from aspectune.tasks.objective import Objective
+from aspectune.units import format_duration
 
-_MAY_CHANGE = ("budget", "resources", "storage", "data.train", "data.dev", "data.test")  # the data's place only
+LOCK_SECONDS = 2
+_MAY_CHANGE = ("budget", "resources", "storage", "data.train", "data.dev", "data.test")  # of the data, only its place
+
+
+@dataclass(frozen=True)
+class Reopening:
+    """What a user says when going on with a sweep."""
+
+    overrides: Sequence[Override] = ()
+    objective: Objective | None = None  # the user's function, if the sweep has one
+    address: str | None = None  # by default, where it last ran
+
+    def require_possible(self, path: Path) -> None:
+        """Check every task's folder before any is changed."""
+        for folder in map(SweepFolder, suite.sweeps_in(path)):
+            require_resumable(folder)
+            folder.spec.search.objective_with(self.objective)
+
+    @contextmanager
+    def session(
+        self, folder: SweepFolder, study: Study, *, new_models: int = 1, trials: int | None = None
+    ) -> Iterator[Session]:
+        """Check the inputs, find the resources, and store the changed settings.
+
+        Args:
+            new_models: How many more models the folder's disk must have room for.
+            trials: How many trials to find resources for, where that is not the sweep's budget.
+        """
+        spec, address = changed_spec(folder, self.overrides), self.address or folder.manifest.address
+        require_budget_left(spec, folder.spec, study)
+        inputs = same_inputs(folder, spec, self.objective)
+        spec = spec.replace(space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
+        require_space(folder.path, inputs.model_bytes * new_models)
+        with connect_runner(address) as runner:
+            budget = spec.budget.replace(trials=trials) if trials else spec.budget
+            session = Session.prepare(spec.replace(budget=budget), inputs, runner)
+            if spec.resources.gpus is None and study.read(notes.RAN_ON_GPUS) and not session.resources.gpus:
+                raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
+            claim_runs(folder)
+            folder.save_spec(session.frozen(spec))
+            folder.save_manifest(replace(folder.manifest, address=address))
+            yield session
 
 
 def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:
+    """The sweep's spec with these overrides, and with its data files where they now lie."""
     for override in overrides:
         if not any(f"{override.key}.".startswith(f"{key}.") for key in (*_MAY_CHANGE, "space.model")):
             raise InputError(
                 f"{override.place}: trials would no longer compare. A resume can change "
                 f"{', '.join(_MAY_CHANGE)}; for anything else, start a new sweep."
             )
-    spec, before = folder.load_spec(overrides), folder.spec
-    if _outline(spec) != _outline(before):
+    spec = folder.load_spec(overrides)
+    if _outline(spec) != _outline(folder.spec):
         raise InputError("--set: a resume can say where a file or an encoder now lies, but cannot add or remove one.")
-    found = {}
-    for path, recorded in zip(spec.files, folder.manifest.data, strict=True):
-        found[path] = path if path.exists() else _moved_along(folder, recorded["path"])
-        if not found[path].is_file():
+    places = {}
+    for path, recorded in zip(spec.data.files, folder.manifest.data, strict=True):
+        places[path] = path if path.exists() else _moved_along(folder, recorded.path)
+        if not places[path].is_file():
             raise InputError(
                 f"{path}: this data file of the sweep is gone. Put it back, "
                 "or say where it is, as in --set data.train=FILE."
             )
-        if sha256(found[path]) != recorded["sha256"]:
+        if sha256(places[path]) != recorded.sha256:
             raise InputError(
-                f"{found[path]} has changed since the sweep began, so new trials would not compare with the old. "
+                f"{places[path]} has changed since the sweep began, so new trials would not compare with the old. "
                 "Restore the file, or start a new sweep."
             )
-    train, dev = (tuple(found[path] for path in paths) for paths in (spec.train, spec.dev))
-    return replace(spec, train=train, dev=dev, test={name: found[path] for name, path in spec.test.items()})
+    return spec.replace(data=spec.data.with_files_at(places))
+
+
+def require_budget_left(spec: SweepSpec, before: SweepSpec, study: Study) -> None:
+    """Refuse a new budget that the sweep has already used up."""
+    budget = spec.budget
+    trials_spent = len([trial for trial in study.trials() if trial.is_in_budget])
+    seconds_spent = study.read(notes.SECONDS_SPENT) or 0
+    if budget.trials and budget.trials < trials_spent:
+        raise InputError(
+            f"--trials counts the whole sweep, which has {trials_spent} already. "
+            f"For {budget.trials} more, pass --trials {trials_spent + budget.trials}."
+        )
+    is_changed = (budget.trials, budget.time) != (before.budget.trials, before.budget.time)
+    if is_changed and budget.time and budget.time <= seconds_spent:
+        raise InputError(
+            f"the sweep has run for {format_duration(seconds_spent)}, and its time in all is "
+            f"{format_duration(budget.time)}. Pass a longer --time."
+        )
+
+
+def same_inputs(folder: SweepFolder, spec: SweepSpec, objective: Objective | None = None) -> Inputs:
+    """The inputs that the sweep began with. `spec` may name other places for the encoders."""
+    places = dict(zip(folder.spec.encoder_names, spec.encoder_names, strict=True))
+    options = replace(spec.data.read_options, rules=folder.manifest.format)  # so that the dev set stays the same
+    return read_inputs(
+        spec.replace(space=folder.spec.space),
+        objective,
+        find_encoder=lambda name: _same_encoder(folder, name, places[name]),
+        read_file=partial(read_labelled, options=options),
+    )
+
+
+def _same_encoder(folder: SweepFolder, name: str, place: str) -> Encoder:
+    identity = folder.manifest.encoders[name]
+    if "revision" in identity:
+        if place != name:
+            raise InputError(f"--set space.model: the sweep's encoder is {name}. For another, start a new sweep.")
+        return resolve(name, revision=identity["revision"])
+    has_moved = place == name and not Path(name).exists()
+    encoder = resolve(str(_moved_along(folder, name)) if has_moved else place)
+    if encoder.identity() != identity:
+        raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
+    return replace(encoder, name=name)
 
 
 def _outline(spec: SweepSpec) -> tuple[object, ...]:
-    return len(spec.train), len(spec.dev), list(spec.test), len(spec.models)
-
-
-def same_inputs(folder: SweepFolder, spec: SweepSpec) -> Inputs:
-    """`spec` may name other places for the encoders."""
-    places = dict(zip(folder.spec.models, spec.models, strict=True))
-
-    def pinned(name: str) -> Encoder:
-        pin, place = folder.manifest.encoders[name], places[name]
-        if "revision" in pin:
-            if place != name:
-                raise InputError(f"--set space.model: the sweep's encoder is {name}. For another, start a new sweep.")
-            return resolve(name, revision=pin["revision"])
-        encoder = resolve(str(_moved_along(folder, name)) if place == name and not Path(name).exists() else place)
-        if encoder.pin() != pin:
-            raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
-        return replace(encoder, name=name)
-
-    reading = replace(spec.reading, rules=folder.manifest.format)  # so that the dev set stays the same
-    return read_inputs(replace(spec, space=folder.spec.space, reading=reading), pinned)
+    return len(spec.data.train), len(spec.data.dev), list(spec.data.test), len(spec.encoder_names)
 
 
 def _moved_along(folder: SweepFolder, path: str) -> Path:

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from aspectune.errors import InputError
+from aspectune.models.config import Config, settings_of
 from aspectune.models.encoder import Encoder
-from aspectune.models.params import Params
-from aspectune.spaces.dimensions import Choice, Dimension, Range, Space, fixed_values, names_for
+from aspectune.spaces.dimensions import Choice, Dimension, Range, Space, fixed_values
 from aspectune.tasks.base import Task
 
-LENGTHS = (128, 256, 512)
+_LENGTHS = (128, 256, 512)
 
 
 @dataclass(frozen=True)
-class _Size:
+class _SizeClass:
     below: float  # parameters, without the embedding tables
     learning_rate: Range
     head_learning_rate: Range
@@ -23,11 +23,11 @@ class _Size:
 
 
 # A smaller encoder needs a higher rate and more epochs: BERT-tiny learns next to nothing at the papers' 5e-5.
-_SIZES = (
-    _Size(4e6, Range(2e-4, 1.5e-3, log=True), Range(1e-3, 2e-2, log=True), Range(5, 10)),
-    _Size(30e6, Range(6e-5, 3e-4, log=True), Range(1e-3, 1e-2, log=True), Range(4, 8)),
-    _Size(150e6, Range(2e-5, 1e-4, log=True), Range(2e-4, 4e-3, log=True), Range(3, 5)),
-    _Size(math.inf, Range(7e-6, 3e-5, log=True), Range(1e-4, 2e-3, log=True), Range(2, 4)),
+_SIZE_CLASSES = (
+    _SizeClass(4e6, Range(2e-4, 1.5e-3, log=True), Range(1e-3, 2e-2, log=True), Range(5, 10)),
+    _SizeClass(30e6, Range(6e-5, 3e-4, log=True), Range(1e-3, 1e-2, log=True), Range(4, 8)),
+    _SizeClass(150e6, Range(2e-5, 1e-4, log=True), Range(2e-4, 4e-3, log=True), Range(3, 5)),
+    _SizeClass(math.inf, Range(7e-6, 3e-5, log=True), Range(1e-4, 2e-3, log=True), Range(2, 4)),
 )
 
 # Where each prior lies between a dimension's least value (0) and its greatest (1); the rest is at the centre.
@@ -41,13 +41,13 @@ _PRIORS: tuple[dict[str, float], ...] = (
 
 def default_lengths(encoders: list[Encoder], longest_text: int) -> Choice:
     """The lengths that differ on this data. Of those that cut nothing the longest stays: it costs no more."""
-    limit = min(LENGTHS[-1], *(encoder.max_length for encoder in encoders))
-    return Choice((limit, *(length for length in LENGTHS if length < min(limit, longest_text))))
+    limit = min(_LENGTHS[-1], *(encoder.max_length for encoder in encoders))
+    return Choice((limit, *(length for length in _LENGTHS if length < min(limit, longest_text))))
 
 
 def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> Space:
     """Every dimension of the task for one encoder. The first value of a default choice is the usual best."""
-    size = next(size for size in _SIZES if encoder.body_parameters < size.below)
+    size = next(size for size in _SIZE_CLASSES if encoder.body_parameters < size.below)
     space: Space = {
         "learning_rate": size.learning_rate,
         "batch_size": Choice((16, 8, 32)),
@@ -64,82 +64,80 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
         "crf": Choice((False, True)),
         "undersample": Choice((None, 8.0)),
         "oversample": Choice((0.0, 0.25)),
-        **(_for_pairs(task, size) if task.is_paired else {}),
-        **given,
-        "model": Choice((encoder.name,)),
     }
-    if (longest := space["max_length"].landmarks()[-1]) > encoder.max_length:
+    if task.examples.is_paired:
+        space |= {"class_weights": Choice((False, True)), "undersample": Choice((4.0, 2.0, 8.0))}
+        if task.examples.unrelated_target:  # an epoch has several pairs for each opinion
+            space["epochs"] = Range(2, math.ceil(size.epochs.high * 0.6))
+    space |= {**given, "model": Choice((encoder.name,))}
+    longest = space["max_length"].landmarks()[-1]
+    if longest > encoder.max_length:
         raise InputError(
             f"space.max_length reaches {longest}, but '{encoder.name}' reads at most "
             f"{encoder.max_length} tokens. Lower it."
         )
-    return {name: space[name] for name in names_for(task)}
+    return {name: space[name] for name in settings_of(task)}
 
 
-def _for_pairs(task: Task, size: _Size) -> Space:
-    space: Space = {"class_weights": Choice((False, True)), "undersample": Choice((4.0, 2.0, 8.0))}
-    if task.unrelated:  # an epoch has several pairs for each opinion
-        space["epochs"] = Range(2, math.ceil(size.epochs.high * 0.6))
-    return space
-
-
-def baseline(task: Task, encoder: Encoder, given: Space) -> dict[str, Any]:
-    """The paper's recipe, except for what the user fixed."""
-    recipe = asdict(Params(encoder.name, max_length=min(Params.max_length, encoder.max_length)))
-    recipe |= task.recipe | fixed_values(given)
-    return {name: recipe[name] for name in names_for(task)}
-
-
-def centre(space: Space) -> dict[str, Any]:
-    """The middle of each range and the first of each choice."""
-    return {name: _at(dimension, 0.5) for name, dimension in space.items()}
-
-
-def priors(space: Space) -> list[dict[str, Any]]:
-    """The configs to try first, in order. They keep to the space, so they follow the encoder's size."""
-    return [centre(space) | {name: _prior(space[name], at) for name, at in p.items() if name in space} for p in _PRIORS]
-
-
-def _prior(dimension: Dimension, share: float) -> Any:
-    if isinstance(dimension, Range):
-        return _at(dimension, share)
-    ordered = sorted(dimension.values, key=lambda value: value or 0)
-    return ordered[round(share * (len(ordered) - 1))]
-
-
-def _at(dimension: Dimension, share: float) -> Any:
-    if isinstance(dimension, Choice):
-        return dimension.values[0]
-    low, high = dimension.low, dimension.high
-    value = low * (high / low) ** share if dimension.log else low + share * (high - low)
-    return round(value) if isinstance(low, int) else readable(value, dimension)
-
-
-def grid(space: Space, given: Space) -> Space:
-    """Only what the user lists varies. A range gives its ends and its middle."""
+def grid_space(space: Space, given: Space) -> Space:
+    """The space in which only what the user lists varies. A range gives its middle and its ends."""
 
     def points(name: str, dimension: Dimension) -> Iterable[Any]:
-        if name in given and isinstance(dimension, Choice):
+        if name not in given:
+            return [_middle(dimension)]
+        if isinstance(dimension, Choice):
             return dimension.values
-        return dict.fromkeys(_at(dimension, share) for share in ((0.5, 0, 1) if name in given else (0.5,)))
+        return dict.fromkeys(_at_share(dimension, share) for share in (0.5, 0, 1))
 
     return {name: Choice(tuple(points(name, dimension))) for name, dimension in space.items()}
 
 
-def nearest(params: dict[str, Any], space: Space) -> dict[str, Any]:
+def baseline(task: Task, encoder: Encoder, given: Space) -> Config:
+    """The paper's recipe, except for what the user fixed."""
+    recipe = Config(model=encoder.name).model_dump()
+    recipe["max_length"] = min(recipe["max_length"], encoder.max_length)
+    recipe |= {**task.recipe, **fixed_values(given)}
+    return Config(**{name: recipe[name] for name in settings_of(task)})
+
+
+def centre(space: Space) -> Config:
+    """The middle of each range and the first of each choice."""
+    return Config(**{name: _middle(dimension) for name, dimension in space.items()})
+
+
+def priors(space: Space) -> list[Config]:
+    """The configs to try first, in order. They keep to the space, so they follow the encoder's size."""
+    return [
+        centre(space).replace(**{name: _at_share(space[name], share) for name, share in prior.items() if name in space})
+        for prior in _PRIORS
+    ]
+
+
+def nearest(config: Config, space: Space) -> Config:
     """The config of this space that is most like one from elsewhere."""
 
-    def moved(dimension: Dimension, value: Any, otherwise: Any) -> Any:
+    def moved_into(dimension: Dimension, value: Any) -> Any:
         if value in dimension:
             return value
-        if type(value) not in (int, float):
-            return otherwise
-        numbers = [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension.values
-        return min((n for n in numbers if type(n) in (int, float)), key=lambda n: abs(n - value), default=otherwise)
+        allowed = [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension.values
+        numbers = [number for number in allowed if type(number) in (int, float)]
+        if type(value) not in (int, float) or not numbers:
+            return _middle(dimension)
+        return min(numbers, key=lambda number: abs(number - value))
 
-    return {name: moved(space[name], params.get(name, value), value) for name, value in centre(space).items()}
+    given = config.to_json()
+    return centre(space).replace(**{name: moved_into(space[name], given[name]) for name in space if name in given})
 
 
-def readable(value: float, bounds: Range) -> float:
-    """Three significant digits, which is finer than any score can tell apart."""
-    return min(max(float(f"{value:.3g}"), bounds.low), bounds.high)
+def _middle(dimension: Dimension) -> Any:
+    return dimension.values[0] if isinstance(dimension, Choice) else _at_share(dimension, 0.5)
+
+
+def _at_share(dimension: Dimension, share: float) -> Any:
+    """The value that lies this far from the dimension's least (0) to its greatest (1)."""
+    if isinstance(dimension, Choice):
+        ascending = sorted(dimension.values, key=lambda value: value or 0)
+        return ascending[round(share * (len(ascending) - 1))]
+    low, high = dimension.low, dimension.high
+    value = low * (high / low) ** share if dimension.log else low + share * (high - low)
+    return round(value) if isinstance(low, int) else dimension.rounded(value)

@@ -1,16 +1,20 @@
-"""The hyperparameters that can be searched, and the three ways to give one."""
+"""A search space: for each hyperparameter a fixed value, a choice or a range."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from aspectune.spaces import values
-from aspectune.spaces.tree import Node
-from aspectune.tasks import TASKS
+from aspectune.models.config import Config, settings_of
+from aspectune.settings import Settings
+from aspectune.spaces.entries import Entry
+from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.base import Task
+
+_MOST_COUNTED_CONFIGS = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ class Range:
     def plain(self) -> Any:
         return asdict(self)
 
+    def rounded(self, value: float) -> float:
+        """A value of this range with three significant digits, which is finer than any score can tell apart."""
+        return min(max(float(f"{value:.3g}"), self.low), self.high)
+
     def position_of(self, value: float) -> float:
         """Where a value lies, from 0 at the low end to 1 at the high end."""
         low, high = self._ends()
@@ -76,98 +84,70 @@ class Range:
         return (math.log(low), math.log(high)) if self.log else (low, high)
 
 
-_COUNTABLE = 10_000
 Dimension = Choice | Range
 Space = dict[str, Dimension]
 
 
-@dataclass(frozen=True)
-class _Parameter:
-    parser: values.Parser
-    is_optional: bool = False  # only for tasks that list it
-
-
-_RATE = values.number(0, 1, "a number above 0 and at most 1, such as 2e-5", above=True)
-_SHARE = values.number(0, 0.99, "a share from 0 to 0.99, such as 0.1")
-_PARAMETERS = {
-    "model": _Parameter(values.text),
-    "learning_rate": _Parameter(_RATE),
-    "batch_size": _Parameter(values.whole(1)),
-    "epochs": _Parameter(values.whole(1)),
-    "max_length": _Parameter(values.whole(8)),
-    "warmup": _Parameter(_SHARE),
-    "weight_decay": _Parameter(values.number(0, 1, "a number from 0 to 1, such as 0.01")),
-    "dropout": _Parameter(_SHARE),
-    "head_learning_rate": _Parameter(values.either(None, _RATE)),
-    "label_prior": _Parameter(values.switch),
-    "class_weights": _Parameter(values.switch),
-    "pooling": _Parameter(values.one_of("cls", "mean"), True),
-    "threshold": _Parameter(values.either("fit", values.number(0, 1, "a number from 0 to 1")), True),
-    "crf": _Parameter(values.switch, True),
-    "undersample": _Parameter(
-        values.either(None, values.number(0, 1e6, "the unrelated pairs per related one, such as 4", above=True)), True
-    ),
-    "oversample": _Parameter(values.number(0, 1, "a share of the commonest polarity's count, from 0 to 1"), True),
-}
-
-
-def names_for(task: Task) -> list[str]:
-    return [name for name, parameter in _PARAMETERS.items() if not parameter.is_optional or name in task.options]
-
-
 def fixed_values(space: Mapping[str, Dimension]) -> dict[str, Any]:
-    return {name: d.values[0] for name, d in space.items() if isinstance(d, Choice) and len(d.values) == 1}
+    choices = {name: dimension for name, dimension in space.items() if isinstance(dimension, Choice)}
+    return {name: choice.values[0] for name, choice in choices.items() if len(choice.values) == 1}
 
 
-def plain_space(space: Mapping[str, Dimension]) -> dict[str, Any]:
+def space_to_json(space: Mapping[str, Dimension]) -> dict[str, Any]:
+    """The space as a sweep file writes it."""
     return {name: dimension.plain() for name, dimension in space.items()}
 
 
-def parse_space(node: Node, *tasks: Task) -> Space:
+def parse_space(entry: Entry, *tasks: Task) -> Space:
     space = {}
-    for name, child in node.section(_PARAMETERS).items():
-        if not any(name in names_for(task) for task in tasks):
-            users = ", ".join(other.name for other in TASKS.values() if name in names_for(other))
+    for name, child in entry.as_mapping(Config.model_fields).items():
+        if not any(name in settings_of(task) for task in tasks):
+            users = ", ".join(other.name for other in BUILT_IN_TASKS.values() if name in settings_of(other))
             raise child.error(f"{child.key} has no effect on the task '{tasks[0].name}', only on {users}. Remove it.")
-        space[name] = _parse_dimension(child, name)
+        space[name] = _parse_range(child, name) if isinstance(child.value, dict) else _parse_choice(child, name)
     return space
 
 
-def _parse_dimension(node: Node, name: str) -> Dimension:
-    parser = _PARAMETERS[name].parser
-    if not isinstance(node.value, dict):
-        found = [_model(item) if name == "model" else item.parse(parser) for item in node.each()]
-        return Choice(tuple(dict.fromkeys(found)))
-    keys = node.section(("low", "high", "log"))
-    bounds = [keys[key].parse(parser) for key in ("low", "high") if key in keys]
+def _parse_choice(entry: Entry, name: str) -> Choice:
+    parse = partial(Config.parse, name)
+    values = [_encoder_name(item) if name == "model" else item.parse(parse) for item in entry.as_list()]
+    return Choice(tuple(dict.fromkeys(values)))
+
+
+def _parse_range(entry: Entry, name: str) -> Dimension:
+    keys = entry.as_mapping(("low", "high", "log"))
+    bounds = [keys[key].parse(partial(Config.parse, name)) for key in ("low", "high") if key in keys]
     if len(bounds) < 2 or any(type(bound) not in (int, float) for bound in bounds):
-        raise node.error(f"{node.key}: a range needs the numbers `low` and `high`. For a choice, write a list.")
+        raise entry.error(f"{entry.key}: a range needs the numbers `low` and `high`. For a choice, write a list.")
     low, high = bounds
-    log = keys["log"].parse(values.switch) if "log" in keys else False
+    log = keys["log"].parse(partial(_Scale.parse, "log")) if "log" in keys else False
     if low > high:
-        raise node.error(f"{node.key}: low ({low}) is above high ({high}). Swap them.")
+        raise entry.error(f"{entry.key}: low ({low}) is above high ({high}). Swap them.")
     if log and low == 0:
-        raise node.error(f"{node.key}: a log range cannot start at 0. Raise `low`, or remove `log`.")
+        raise entry.error(f"{entry.key}: a log range cannot start at 0. Raise `low`, or remove `log`.")
     return Range(low, high, log) if low < high else Choice((low,))
 
 
-def _model(node: Node) -> str:
-    """A folder becomes an absolute path, because trials do not run where the user stands."""
-    name: str = node.parse(values.text)
-    folder = node.base / Path(name).expanduser()
+class _Scale(Settings):
+    log: bool = False
+
+
+def _encoder_name(entry: Entry) -> str:
+    """A hub name, or a folder's absolute path, because trials do not run where the user stands."""
+    name, folder = entry.as_name(), entry.as_path()
     if not folder.is_dir() and Path(name).is_dir():
-        raise node.error(
+        raise entry.error(
             f"the model '{name}' is not beside the sweep file. Write its path from there, or pass --model."
         )
     return str(folder.resolve()) if folder.is_dir() or name.startswith((".", "~")) else name
 
 
-def every_config(spaces: Iterable[Space]) -> list[dict[str, Any]] | None:
+def every_config(spaces: Iterable[Space]) -> list[Config] | None:
     """All configs of these spaces, or None if there are too many for a sweep ever to run out."""
-    configs: list[dict[str, Any]] = []
+    configs: list[Config] = []
     for space in spaces:
         options = [dimension.options() for dimension in space.values()]
-        if math.prod(len(found) or math.inf for found in options) > _COUNTABLE:
+        if math.prod(len(values) or math.inf for values in options) > _MOST_COUNTED_CONFIGS:
             return None
-        configs += [dict(zip(space, config, strict=True)) for config in product(*options)]
+        configs += [Config(**dict(zip(space, values, strict=True))) for values in product(*options)]
     return configs

@@ -1,59 +1,23 @@
-"""What a task is, and the plain values that it exchanges with a model."""
+"""What a task is: a choice of gold labels, a way to build examples, a decoder and a scorer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from aspectune.data.document import Document, Opinion, categories_in
+from aspectune.data.document import Document, Opinion
 from aspectune.errors import InputError
 from aspectune.tasks.metrics import Item, Metrics, score_items
-
-Kind = Literal["label", "labels", "tags"]
-"""What a model gives for a text: one label, a set of labels, or a tag for each word."""
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output
 
 Role = Literal["relevance", "polarity", "aspects", "spans", "polarities of given aspects"]
-"""What a model adds to a document in a pipeline."""
+"""What a model adds to a document in a chain of models."""
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
-    text: str
-    words: Sequence[tuple[int, int]] = ()  # the spans that get a tag each
-    phrases: Sequence[str] | None = None  # each is paired with the text and gets a label of its own
+class Annotations(ABC):
+    """Which documents a task uses, and which of their labels."""
 
-
-@dataclass(frozen=True, slots=True)
-class Output:
-    """A line of class probabilities for the text, or for each phrase; or each word's tag and its probability."""
-
-    probabilities: NDArray[np.float32]
-    tags: Sequence[int] = ()
-
-
-@dataclass(frozen=True)
-class Scheme:
-    """What a model is asked, and how its outputs are read."""
-
-    labels: tuple[str, ...]
-    threshold: float = 0.5
-    categories: tuple[str, ...] = ()  # that each text is paired with
-    phrases: dict[str, str] = field(default_factory=dict)  # the user's own, by category
-
-
-class Task(ABC):
-    name: str
-    kind: Kind
-    role: Role
-    needs: str  # what a file must hold, for messages
-    options: tuple[str, ...] = ("pooling",)  # its dimensions, besides those that every task has
-    objectives: tuple[str, ...] = ("f1", "f1_macro")  # the scores that a sweep can maximise
-    recipe: ClassVar[dict[str, Any]] = {}  # where its paper differs from the defaults of `Params`
-    unrelated: tuple[int, ...] | None = None  # the target that undersampling thins out
-    is_paired = False  # it reads aspect phrases, so it can be asked about new ones
+    needs: str  # what a file must hold, for messages: "an opinion with a span"
 
     @abstractmethod
     def takes_part(self, document: Document) -> bool:
@@ -61,97 +25,125 @@ class Task(ABC):
 
     @abstractmethod
     def items(self, document: Document) -> set[Item]:
-        """The annotations of a gold or predicted document that this task is scored on."""
+        """The annotations of a gold or predicted document that count for this task."""
 
-    @abstractmethod
-    def target(self, document: Document, scheme: Scheme) -> list[int]:
-        """The classes to learn from a document: one, those present, one per word, or one per phrase."""
-
-    @abstractmethod
-    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        """A new document with the id and text of the given one, and only what the model says."""
-
-    def example(self, document: Document, scheme: Scheme) -> Example:
-        return Example(document.text)
+    def answers(self, predicted: Document, gold: Document) -> set[Item]:
+        """The annotations of a prediction that are compared with the gold's `items`."""
+        return self.items(predicted)
 
     def labels(self, documents: Sequence[Document]) -> tuple[str, ...]:
+        """The labels that occur in these documents, sorted."""
         return tuple(sorted({item.label for document in documents for item in self.items(document)}))
 
-    def scheme(self, train: Sequence[Document], phrases: Mapping[str, str]) -> Scheme:
-        return Scheme(self.labels(train))
+    def unlearnable(self, document: Document) -> set[str]:
+        """What in a gold document no model of this task can get right or learn, in words."""
+        return set()
 
-    def asking(self, scheme: Scheme, categories: Collection[str]) -> Scheme:
-        """The scheme for data that has these categories."""
-        return scheme
 
-    def can_predict(self, label: str, scheme: Scheme) -> bool:
-        """Whether a model with this scheme can ever give this label of the gold."""
-        return label in scheme.labels
+class ExampleBuilder(ABC):
+    """Turns a document into what a model reads, and into the classes that it is to learn."""
 
-    def classes(self, scheme: Scheme) -> int:
+    head_kind: HeadKind
+    is_paired = False  # whether it reads aspect phrases, and so can be asked about new ones
+    unrelated_target: tuple[int, ...] | None = None  # the target that undersampling thins out
+
+    def __init__(self, annotations: Annotations) -> None:
+        self.annotations = annotations
+
+    @abstractmethod
+    def target(self, document: Document, schema: LabelSchema) -> list[int]:
+        """The classes to learn from a document: one, those present, one per word, or one per phrase."""
+
+    def example(self, document: Document, schema: LabelSchema) -> Example:
+        return Example(document.text)
+
+    def schema(self, train: Sequence[Document], phrases: Mapping[str, str]) -> LabelSchema:
+        """The schema of a model that trains on these documents."""
+        return LabelSchema(self.annotations.labels(train))
+
+    def schema_for(self, schema: LabelSchema, categories: Collection[str]) -> LabelSchema:
+        """The schema with which a trained model is asked about data that has these categories."""
+        return schema
+
+    def class_count(self, schema: LabelSchema) -> int:
         """The width of the head."""
-        return len(scheme.labels)
+        return len(schema.labels)
 
-    def parts(self, scheme: Scheme) -> Sequence["Task"]:
-        """For a task with a model per label, the task of each."""
-        return ()
+    def can_predict(self, label: str, schema: LabelSchema) -> bool:
+        """Whether a model with this schema can ever give this label of the gold."""
+        return label in schema.labels
 
-    def fit_threshold(
-        self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme, objective: str
-    ) -> float:
-        """The threshold with the best score on `gold`, for tasks that use one."""
-        return Scheme.threshold
 
-    def answers(self, guess: Document, truth: Document) -> set[Item]:
-        """The annotations of a prediction that are compared with the gold's `items`."""
-        return self.items(guess)
+class Decoder(ABC):
+    """Turns a model's outputs into annotations."""
+
+    @abstractmethod
+    def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
+        """A new document with the id and text of the given one, and only what the model says."""
+
+    def decode_all(
+        self, documents: Sequence[Document], outputs: Sequence[Output], schema: LabelSchema
+    ) -> list[Document]:
+        return [self.decode(document, output, schema) for document, output in zip(documents, outputs, strict=True)]
+
+
+class Scorer:
+    """Compares predictions with the gold. A subclass adds scores of its own."""
+
+    objectives: tuple[str, ...] = ("f1", "f1_macro")  # the scores that a sweep can maximise
+
+    def __init__(self, annotations: Annotations) -> None:
+        self.annotations = annotations
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
-        answers = [self.answers(guess, truth) for guess, truth in zip(predicted, gold, strict=True)]
-        return score_items(answers, [self.items(document) for document in gold])
+        answers = [self.annotations.answers(guess, truth) for guess, truth in zip(predicted, gold, strict=True)]
+        return score_items(answers, [self.annotations.items(document) for document in gold])
 
-    def judge(self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme) -> Metrics:
-        """The scores of a model's outputs."""
-        return self.score([self.annotate(d, output, scheme) for d, output in zip(gold, outputs, strict=True)], gold)
+    def score_raw_outputs(self, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema) -> Metrics:
+        """Further scores, which need more of a model's outputs than its decoded predictions hold."""
+        return {}
 
-    def settle(
-        self,
-        gold: Sequence[Document],
-        outputs: Sequence[Output],
-        scheme: Scheme,
-        threshold: float | Literal["fit"],
-        objective: str,
-    ) -> tuple[Scheme, Metrics]:
-        """The scheme to save after these outputs on dev, and their scores under it."""
-        asked = self.asking(scheme, categories_in(gold))
-        value = self.fit_threshold(gold, outputs, asked, objective) if threshold == "fit" else threshold
-        return replace(scheme, threshold=value), self.judge(gold, outputs, replace(asked, threshold=value))
 
-    def beyond(self, document: Document) -> set[str]:
-        """What in a gold document no model of this task can get right or learn."""
-        return set()
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """One thing that a model can be trained to predict."""
+
+    name: str
+    role: Role
+    annotations: Annotations
+    examples: ExampleBuilder
+    decoder: Decoder
+    scorer: Scorer
+    extra_settings: tuple[str, ...] = ("pooling",)  # its hyperparameters, besides those that every task has
+    recipe: Mapping[str, Any] = field(default_factory=dict)  # where its paper differs from the defaults of `Config`
+    task_for_label: Callable[[str], "Task"] | None = None  # only for a task that trains a network per label
+
+    def parts(self, schema: LabelSchema) -> list["Task"]:
+        """The task of each network, if there is a network per label; else none."""
+        return list(map(self.task_for_label, schema.labels)) if self.task_for_label else []
 
     def select(self, documents: Sequence[Document], origin: str) -> list[Document]:
         """The gold documents that take part. Refuses data that has nothing for this task."""
-        selected = [document for document in documents if self.takes_part(document)]
-        if not self.labels(selected):
+        selected = [document for document in documents if self.annotations.takes_part(document)]
+        if not self.annotations.labels(selected):
             raise InputError(
-                f"{origin}: none of its {len(documents)} documents has {self.needs}, which the task "
+                f"{origin}: none of its {len(documents)} documents has {self.annotations.needs}, which the task "
                 f"'{self.name}' needs. Use a file with those labels, or another task."
             )
         return selected
 
 
-def pair_label(document: Document, opinion: Opinion) -> str:
-    """`category:polarity`. A polarity holds no colon, so `split_pair` undoes this."""
+def polarity_of(opinion: Opinion, document: Document) -> str:
+    """The opinion's polarity, for tasks that cannot do without one."""
     if opinion.polarity is None:
         raise InputError(
             f"{document.place}: the opinion on {opinion.category} has no polarity. "
             "Give it one, or use the task 'aspects'."
         )
-    return f"{opinion.category}:{opinion.polarity}"
+    return opinion.polarity
 
 
-def split_pair(label: str) -> tuple[str, str]:
+def split_label(label: str) -> tuple[str, str]:
+    """The two parts of `category:polarity`. A polarity holds no colon, but a category may."""
     category, _, polarity = label.rpartition(":")
     return category, polarity

@@ -1,56 +1,91 @@
-"""One label for a whole document: `relevance` and `polarity`."""
+"""One label for a whole document: the tasks `relevance` and `polarity`."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 
 from aspectune.data.document import Document
-from aspectune.tasks.base import Kind, Output, Role, Scheme, Task
+from aspectune.tasks.base import Annotations, Decoder, ExampleBuilder, Role, Scorer, Task
 from aspectune.tasks.metrics import Item, Metrics
+from aspectune.tasks.values import HeadKind, LabelSchema, Output
 
 
-class _DocumentLabel(Task):
-    kind: Kind = "label"
-    objectives = ("f1", "f1_macro", "accuracy")
+class DocumentLabel(Annotations):
+    """A label of which a document has one, or none."""
+
+    @abstractmethod
+    def label(self, document: Document) -> str | None:
+        """The label of a gold or predicted document."""
 
     def takes_part(self, document: Document) -> bool:
-        return bool(self.items(document))
+        return self.label(document) is not None
 
-    def target(self, document: Document, scheme: Scheme) -> list[int]:
-        return [scheme.labels.index(item.label) for item in self.items(document)]
+    def items(self, document: Document) -> set[Item]:
+        label = self.label(document)
+        return set() if label is None else {Item(label)}
+
+
+class OneLabelExamples(ExampleBuilder):
+    """A softmax over the labels."""
+
+    head_kind: HeadKind = "label"
+
+    def target(self, document: Document, schema: LabelSchema) -> list[int]:
+        return [schema.labels.index(item.label) for item in self.annotations.items(document)]
+
+
+class AccuracyScorer(Scorer):
+    """Adds `accuracy`, for tasks with exactly one answer to each question."""
+
+    objectives: tuple[str, ...] = ("f1", "f1_macro", "accuracy")
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         metrics = super().score(predicted, gold)
-        return {**metrics, "accuracy": metrics["recall"]}  # each document has one gold label
+        return {**metrics, "accuracy": metrics["recall"]}
 
 
-class Relevance(_DocumentLabel):
-    name = "relevance"
-    role: Role = "relevance"
+def _likeliest(output: Output, schema: LabelSchema) -> tuple[str, float]:
+    """The likeliest label, and its probability."""
+    return schema.labels[int(output.probabilities.argmax())], round(float(output.probabilities.max()), 4)
+
+
+class _Relevance(DocumentLabel):
     needs = "a relevance label"
 
-    def items(self, document: Document) -> set[Item]:
-        return set() if document.relevant is None else {Item(str(document.relevant).lower())}
-
-    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        return Document(
-            document.id, document.text, relevant=_likeliest(output, scheme) == "true", confidence=_top(output)
-        )
+    def label(self, document: Document) -> str | None:
+        return None if document.relevant is None else str(document.relevant).lower()
 
 
-class Polarity(_DocumentLabel):
-    name = "polarity"
-    role: Role = "polarity"
+class _RelevanceDecoder(Decoder):
+    def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
+        label, confidence = _likeliest(output, schema)
+        return Document(document.id, document.text, relevant=label == "true", confidence=confidence)
+
+
+class _Polarity(DocumentLabel):
     needs = "a polarity for the whole document"
 
-    def items(self, document: Document) -> set[Item]:
-        return set() if document.polarity is None else {Item(document.polarity)}
-
-    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        return Document(document.id, document.text, polarity=_likeliest(output, scheme), confidence=_top(output))
+    def label(self, document: Document) -> str | None:
+        return document.polarity
 
 
-def _likeliest(output: Output, scheme: Scheme) -> str:
-    return scheme.labels[int(output.probabilities.argmax())]
+class PolarityDecoder(Decoder):
+    """Gives the document its likeliest label as its polarity."""
+
+    def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
+        label, confidence = _likeliest(output, schema)
+        return Document(document.id, document.text, polarity=label, confidence=confidence)
 
 
-def _top(output: Output) -> float:
-    return round(float(output.probabilities.max()), 4)
+def _task(name: Role, annotations: DocumentLabel, decoder: Decoder) -> Task:
+    return Task(
+        name=name,
+        role=name,
+        annotations=annotations,
+        examples=OneLabelExamples(annotations),
+        decoder=decoder,
+        scorer=AccuracyScorer(annotations),
+    )
+
+
+RELEVANCE = _task("relevance", _Relevance(), _RelevanceDecoder())
+POLARITY = _task("polarity", _Polarity(), PolarityDecoder())

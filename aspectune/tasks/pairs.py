@@ -1,172 +1,142 @@
-"""A label for a text paired with an aspect's phrase: `pair-aspect`, `pair-polarity` and `pair-combined`."""
+"""A text paired with each category's phrase: the tasks `pair-aspect` and `pair-combined`."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
 
 from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_in
-from aspectune.tasks.aspects import SEMEVAL_RECIPE, AspectPolarity, Aspects
-from aspectune.tasks.base import Example, Kind, Output, Role, Scheme, Task, pair_label, split_pair
-from aspectune.tasks.metrics import Item, Metrics
+from aspectune.tasks.base import ExampleBuilder, Scorer, Task, polarity_of, split_label
+from aspectune.tasks.label_sets import (
+    ASPECTS,
+    SEMEVAL_RECIPE,
+    CategoriesWithPolarity,
+    ThresholdDecoder,
+    ThresholdDecoderWithPolarity,
+)
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.pair_polarity import PAIR_POLARITY, clashing_polarities
+from aspectune.tasks.phrases import phrase_for
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output
 
-_UNRELATED = 0
-
-
-def phrase_of(category: str) -> str:
-    """`FOOD#STYLE_OPTIONS` is "food, style options"."""
-    return (category.lower() if category.isupper() else category).replace("#", ", ").replace("_", " ")
-
-
-def _phrase(category: str, scheme: Scheme) -> str:
-    return scheme.phrases.get(category) or phrase_of(category)
-
-
-def _polarities(document: Document, opinions: Iterable[Opinion]) -> list[str]:
-    return [split_pair(pair_label(document, opinion))[1] for opinion in opinions]
+_UNRELATED, _RELATED = 0, 1  # classes; `pair-combined` has one for each polarity in place of the second
 
 
-def _clashes(document: Document) -> set[str]:
-    labels = {(o.category, o.polarity) for o in document.opinions or () if o.category != NO_CATEGORY}
-    clashes = len(labels) > len(categories_in([document]))
-    return {"several polarities for one category, of which a pair gets one"} if clashes else set()
-
-
-class PairAspect(Aspects):
-    name = "pair-aspect"
-    kind: Kind = "label"
-    options: tuple[str, ...] = ("pooling", "threshold", "undersample")
-    recipe: ClassVar[dict[str, Any]] = SEMEVAL_RECIPE
-    unrelated = (_UNRELATED,)
+class _PairExamples(ExampleBuilder):
+    head_kind: HeadKind = "label"
     is_paired = True
+    unrelated_target = (_UNRELATED,)
 
-    def scheme(self, train: Sequence[Document], phrases: Mapping[str, str]) -> Scheme:
-        return Scheme(("unrelated", "related"), categories=tuple(sorted(categories_in(train))), phrases=dict(phrases))
+    def schema(self, train: Sequence[Document], phrases: Mapping[str, str]) -> LabelSchema:
+        categories = tuple(sorted(categories_in(train)))
+        return LabelSchema(("unrelated", "related"), categories=categories, phrases=dict(phrases))
 
-    def asking(self, scheme: Scheme, categories: Collection[str]) -> Scheme:
-        """Data whose categories are mostly new is another domain, where the old ones have no place.
+    def schema_for(self, schema: LabelSchema, categories: Collection[str]) -> LabelSchema:
+        """Ask about the model's categories and the data's; in another domain, about the data's alone.
 
-        Otherwise all the old ones are asked: leaving out those that the gold lacks would hide false alarms.
+        Data is of another domain if most of its categories are new. Otherwise all the old ones are asked,
+        because leaving out those that the gold lacks would hide false alarms.
         """
-        new = set(categories) - set(scheme.categories)
-        asked = categories if 2 * len(new) > len(categories) else {*scheme.categories, *new}
-        return replace(scheme, categories=tuple(sorted(asked)))
+        new = set(categories) - set(schema.categories)
+        is_other_domain = len(new) > len(categories) / 2
+        asked = categories if is_other_domain else {*schema.categories, *new}
+        return replace(schema, categories=tuple(sorted(asked)))
 
-    def can_predict(self, label: str, scheme: Scheme) -> bool:
+    def can_predict(self, label: str, schema: LabelSchema) -> bool:
         return True  # it is asked about new categories by their phrases
 
-    def example(self, document: Document, scheme: Scheme) -> Example:
-        return Example(document.text, phrases=[_phrase(category, scheme) for category in scheme.categories])
+    def example(self, document: Document, schema: LabelSchema) -> Example:
+        return Example(document.text, phrases=[phrase_for(category, schema) for category in schema.categories])
 
-    def target(self, document: Document, scheme: Scheme) -> list[int]:
+    def target(self, document: Document, schema: LabelSchema) -> list[int]:
         present = categories_in([document])
-        return [int(category in present) for category in scheme.categories]
-
-    def candidates(self, output: Output, scheme: Scheme) -> list[tuple[str, float]]:
-        return list(zip(scheme.categories, output.probabilities[:, 1:].sum(1).tolist(), strict=True))
+        return [_RELATED if category in present else _UNRELATED for category in schema.categories]
 
 
-class PairCombined(PairAspect, AspectPolarity):
-    name = "pair-combined"
-    options = (*PairAspect.options, "oversample")
-    objectives = ("f1", "f1_macro", "f1_aspect", "accuracy")
+def _related_probabilities(output: Output, schema: LabelSchema) -> list[tuple[str, float]]:
+    return list(zip(schema.categories, output.probabilities[:, _RELATED:].sum(1).tolist(), strict=True))
 
-    def scheme(self, train: Sequence[Document], phrases: Mapping[str, str]) -> Scheme:
-        polarities = sorted({split_pair(label)[1] for label in self.labels(train)})
-        return replace(super().scheme(train, phrases), labels=("", *polarities))  # no polarity is named ""
 
-    def can_predict(self, label: str, scheme: Scheme) -> bool:
-        return split_pair(label)[1] in scheme.labels
+class _PairDecoder(ThresholdDecoder):
+    def candidates(self, output: Output, schema: LabelSchema) -> list[tuple[str, float]]:
+        return _related_probabilities(output, schema)
 
-    def target(self, document: Document, scheme: Scheme) -> list[int]:
-        """A pair has one label, so of a category's polarities the commonest is learnt. The gold keeps them all."""
-        classes = dict.fromkeys(scheme.categories, _UNRELATED)
+
+PAIR_ASPECT = Task(
+    name="pair-aspect",
+    role="aspects",
+    annotations=ASPECTS.annotations,
+    examples=_PairExamples(ASPECTS.annotations),
+    decoder=_PairDecoder(),
+    scorer=ASPECTS.scorer,
+    extra_settings=("pooling", "threshold", "undersample"),
+    recipe=SEMEVAL_RECIPE,
+)
+
+
+class _CombinedAnnotations(CategoriesWithPolarity):
+    def unlearnable(self, document: Document) -> set[str]:
+        return clashing_polarities(document)
+
+
+class _CombinedExamples(_PairExamples):
+    def schema(self, train: Sequence[Document], phrases: Mapping[str, str]) -> LabelSchema:
+        polarities = sorted({split_label(label)[1] for label in self.annotations.labels(train)})
+        return replace(super().schema(train, phrases), labels=("", *polarities))  # "" is the unrelated class
+
+    def can_predict(self, label: str, schema: LabelSchema) -> bool:
+        return split_label(label)[1] in schema.labels
+
+    def target(self, document: Document, schema: LabelSchema) -> list[int]:
+        """A class for each category. Of a category's polarities the commonest is learnt; the gold keeps them all."""
+        classes = dict.fromkeys(schema.categories, _UNRELATED)
         for category in categories_in([document]):
-            polarities = _polarities(document, (o for o in document.opinions or () if o.category == category))
-            classes[category] = scheme.labels.index(Counter(polarities).most_common(1)[0][0])
+            opinions = (opinion for opinion in document.opinions or () if opinion.category == category)
+            ((commonest, _),) = Counter(polarity_of(opinion, document) for opinion in opinions).most_common(1)
+            classes[category] = schema.labels.index(commonest)
         return list(classes.values())
 
-    def beyond(self, document: Document) -> set[str]:
-        return _clashes(document)
 
-    def _likeliest(self, output: Output, scheme: Scheme) -> dict[str, str]:
-        """Each category's polarity, supposing that it is related."""
-        best = output.probabilities[:, 1:].argmax(1)
-        return {category: scheme.labels[1 + n] for category, n in zip(scheme.categories, best, strict=True)}
-
-    def candidates(self, output: Output, scheme: Scheme) -> list[tuple[str, float]]:
-        polarity = self._likeliest(output, scheme)
-        return [(f"{category}:{polarity[category]}", p) for category, p in super().candidates(output, scheme)]
-
-    def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
-        return {**super().score(predicted, gold), "f1_aspect": Aspects().score(predicted, gold)["f1"]}
-
-    def judge(self, gold: Sequence[Document], outputs: Sequence[Output], scheme: Scheme) -> Metrics:
-        """The polarity is judged on every gold opinion, also on those that the model calls unrelated."""
-        answers = [
-            replace(document, opinions=tuple(Opinion(*pair) for pair in self._likeliest(output, scheme).items()))
-            for document, output in zip(gold, outputs, strict=True)
-        ]
-        named = [replace(d, opinions=tuple(o for o in d.opinions or () if o.category != NO_CATEGORY)) for d in gold]
-        return {**super().judge(gold, outputs, scheme), "accuracy": PairPolarity().score(answers, named)["accuracy"]}
+def _likeliest_polarities(output: Output, schema: LabelSchema) -> dict[str, str]:
+    """Each category's polarity, supposing that it is related to the text."""
+    classes = _RELATED + output.probabilities[:, _RELATED:].argmax(1)
+    return {category: schema.labels[number] for category, number in zip(schema.categories, classes, strict=True)}
 
 
-class PairPolarity(Task):
-    """Its input is a document's opinions without their polarities. Each is an example, and is scored."""
+class _CombinedDecoder(ThresholdDecoderWithPolarity):
+    def candidates(self, output: Output, schema: LabelSchema) -> list[tuple[str, float]]:
+        polarities = _likeliest_polarities(output, schema)
+        related = _related_probabilities(output, schema)
+        return [(f"{category}:{polarities[category]}", probability) for category, probability in related]
 
-    name = "pair-polarity"
-    kind: Kind = "label"
-    role: Role = "polarities of given aspects"
-    needs = "an opinion with a polarity"
-    options = ("pooling", "oversample")
-    objectives = ("f1", "f1_macro", "f1_weighted", "accuracy")
-    recipe: ClassVar[dict[str, Any]] = SEMEVAL_RECIPE
-    is_paired = True
 
-    def takes_part(self, document: Document) -> bool:
-        return document.relevant is not False and bool(document.opinions)
+class _CombinedScorer(Scorer):
+    """Also scores the model as a `pair-aspect` model and as a `pair-polarity` one."""
 
-    def items(self, document: Document) -> set[Item]:
-        return {Item(polarity, n) for n, polarity in enumerate(_polarities(document, document.opinions or ()))}
-
-    def scheme(self, train: Sequence[Document], phrases: Mapping[str, str]) -> Scheme:
-        return Scheme(self.labels(train), categories=tuple(sorted(categories_in(train))), phrases=dict(phrases))
-
-    def example(self, document: Document, scheme: Scheme) -> Example:
-        """A term without a category is its own phrase."""
-        phrases = [
-            document.text[o.start : o.end] if o.category == NO_CATEGORY else _phrase(o.category, scheme)
-            for o in document.opinions or ()
-        ]
-        return Example(document.text, phrases=phrases)
-
-    def target(self, document: Document, scheme: Scheme) -> list[int]:
-        return [scheme.labels.index(polarity) for polarity in _polarities(document, document.opinions or ())]
-
-    def annotate(self, document: Document, output: Output, scheme: Scheme) -> Document:
-        opinions = tuple(
-            replace(opinion, polarity=scheme.labels[line.argmax()], confidence=round(float(line.max()), 4))
-            for opinion, line in zip(document.opinions or (), output.probabilities, strict=True)
-        )
-        return Document(document.id, document.text, opinions=opinions)
-
-    def beyond(self, document: Document) -> set[str]:
-        return _clashes(document)
+    objectives = ("f1", "f1_macro", "f1_aspect", "accuracy")
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
-        metrics = super().score(predicted, gold)
-        rows = metrics["per_label"].values()
-        weighted = sum(row["f1"] * row["support"] for row in rows) / (sum(row["support"] for row in rows) or 1)
-        return {**metrics, "accuracy": metrics["recall"], "f1_weighted": weighted}
+        return {**super().score(predicted, gold), "f1_aspect": ASPECTS.scorer.score(predicted, gold)["f1"]}
 
-    def answers(self, guess: Document, truth: Document) -> set[Item]:
-        """For each gold opinion, the polarity guessed for its category: on its span if there is a choice, in order."""
-        answers, turns = set(), Counter[tuple[object, ...]]()
-        for number, wanted in enumerate(truth.opinions or ()):
-            place = (wanted.category, wanted.start, wanted.end)
-            exact = [o for o in guess.opinions or () if (o.category, o.start, o.end) == place]
-            if found := exact or [o for o in guess.opinions or () if o.category == wanted.category]:
-                key = place if exact else place[:1]
-                answers.add(Item(_polarities(guess, found)[min(turns[key], len(found) - 1)], number))
-                turns[key] += 1
-        return answers
+    def score_raw_outputs(self, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema) -> Metrics:
+        """The accuracy of the polarity on every gold opinion, also on those that the model calls unrelated."""
+        answers, questions = [], []
+        for document, output in zip(gold, outputs, strict=True):
+            judged = tuple(Opinion(*pair) for pair in _likeliest_polarities(output, schema).items())
+            with_category = tuple(opinion for opinion in document.opinions or () if opinion.category != NO_CATEGORY)
+            answers.append(replace(document, opinions=judged))
+            questions.append(replace(document, opinions=with_category))
+        return {"accuracy": PAIR_POLARITY.scorer.score(answers, questions)["accuracy"]}
+
+
+_COMBINED_ANNOTATIONS = _CombinedAnnotations()
+
+PAIR_COMBINED = Task(
+    name="pair-combined",
+    role="aspects",
+    annotations=_COMBINED_ANNOTATIONS,
+    examples=_CombinedExamples(_COMBINED_ANNOTATIONS),
+    decoder=_CombinedDecoder(),
+    scorer=_CombinedScorer(_COMBINED_ANNOTATIONS),
+    extra_settings=("pooling", "threshold", "undersample", "oversample"),
+    recipe=SEMEVAL_RECIPE,
+)

@@ -7,29 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Sampler:
-    """Every epoch has equally many examples of each class, drawn afresh.
+class EpochSampler:
+    """Draws each epoch's examples afresh. Every epoch has equally many of each class.
 
     `oversample` raises each related class to that share of the commonest. `undersample` then keeps at most
-    that many `unrelated` examples for each related one.
+    that many unrelated examples for each related one.
     """
 
     def __init__(
         self,
         targets: Sequence[Sequence[int]],
-        unrelated: tuple[int, ...] | None,
+        unrelated_target: tuple[int, ...] | None,
         undersample: float | None,
         oversample: float,
     ) -> None:
-        members = defaultdict(list)
+        by_class = defaultdict(list)
         for index, target in enumerate(targets):
-            members[tuple(target) if undersample or oversample else None].append(index)
-        others = members.pop(unrelated, []) if unrelated is not None else []
-        floor = round(oversample * max(map(len, members.values()), default=0))
-        self._draws = [(np.array(found), max(len(found), floor)) for found in members.values()]
-        if others:
-            most = max(1, round(undersample * len(self))) if undersample else len(others)
-            self._draws.append((np.array(others), min(len(others), most)))
+            by_class[tuple(target) if undersample or oversample else None].append(index)
+        unrelated = by_class.pop(unrelated_target, []) if unrelated_target is not None else []
+        least = round(oversample * max(map(len, by_class.values()), default=0))
+        self._draws = [(np.array(indices), max(len(indices), least)) for indices in by_class.values()]
+        if unrelated:
+            related_count = len(self)
+            most = max(1, round(undersample * related_count)) if undersample else len(unrelated)
+            self._draws.append((np.array(unrelated), min(len(unrelated), most)))
 
     def __len__(self) -> int:
         return sum(count for _, count in self._draws)
@@ -38,7 +39,7 @@ class Sampler:
         """The indices of one epoch's examples, shuffled."""
         random = np.random.default_rng(seed)
         drawn = [
-            found if count == len(found) else np.resize(random.permutation(found), count)
-            for found, count in self._draws
+            indices if count == len(indices) else np.resize(random.permutation(indices), count)
+            for indices, count in self._draws
         ]
         return random.permutation(np.concatenate(drawn))

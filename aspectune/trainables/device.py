@@ -5,8 +5,8 @@ import gc
 import platform
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,13 @@ import psutil
 import torch
 
 from aspectune.errors import SweepError
+from aspectune.planning.memory import MicroBatchPlan
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GLIBC: Any = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _WATCH_SECONDS = 0.01
-_PATIENCE = 10
+_VAIN_TRIMS = 10  # in a row, after which the ceiling rises
 
 
 def choose_precision(device: torch.device, asked: str) -> str:
@@ -29,30 +30,44 @@ def choose_precision(device: torch.device, asked: str) -> str:
     has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     if asked == "bf16" and not has_bf16:
         raise SweepError(f"{torch.cuda.get_device_name(device)} has no bf16. Set precision to auto or fp16.")
-    return asked if asked != "auto" else "bf16" if has_bf16 else "fp16"
+    if asked != "auto":
+        return asked
+    return "bf16" if has_bf16 else "fp16"
 
 
 def autocast(device: torch.device, precision: str) -> torch.autocast:
-    return torch.autocast(device.type, _DTYPES[precision] if precision != "fp32" else None, precision != "fp32")
+    if precision == "fp32":
+        return torch.autocast(device.type, enabled=False)
+    return torch.autocast(device.type, dtype=_DTYPES[precision])
+
+
+def within_memory(
+    device: torch.device, limit: float, plan: MicroBatchPlan, longest_batch: Sequence[int]
+) -> AbstractContextManager[None]:
+    """Keep the allocator from hoarding more than a trial's `limit` during the block."""
+    if device.type == "cuda":
+        return _share_of_card(device, limit - plan.footprint.base)
+    return _trimmed_heap(ceiling=plan.trim_above(longest_batch), spare=limit - plan.peak(longest_batch))
 
 
 @contextmanager
-def held_within(device: torch.device, limit: float, ceiling: float, spare: float) -> Iterator[None]:
-    """Keep the allocator from hoarding. `limit` is a GPU's hard share; above `ceiling`, free RAM is handed back.
+def _share_of_card(device: torch.device, limit: float) -> Iterator[None]:
+    before = torch.cuda.get_per_process_memory_fraction()
+    torch.cuda.set_per_process_memory_fraction(min(limit / torch.cuda.get_device_properties(device).total_memory, 1.0))
+    try:
+        yield
+    finally:
+        torch.cuda.set_per_process_memory_fraction(before)
+
+
+@contextmanager
+def _trimmed_heap(ceiling: float, spare: float) -> Iterator[None]:
+    """Hand free RAM back whenever the process is above the `ceiling`.
 
     glibc by default returns each step's memory and takes page faults to get it again. Told to keep it, it is
     fast, but texts of changing length fragment the heap to twice what is in use. So a thread watches.
     If what is really in use lies above the ceiling, that only costs time, and the ceiling rises by up to `spare`.
     """
-    if device.type == "cuda":
-        total = torch.cuda.get_device_properties(device).total_memory
-        before = torch.cuda.get_per_process_memory_fraction()
-        torch.cuda.set_per_process_memory_fraction(min(limit / total, 1.0))
-        try:
-            yield
-        finally:
-            torch.cuda.set_per_process_memory_fraction(before)
-        return
     if not _GLIBC:
         yield
         return
@@ -61,13 +76,13 @@ def held_within(device: torch.device, limit: float, ceiling: float, spare: float
     is_over, process = threading.Event(), psutil.Process()
 
     def watch() -> None:
-        height, in_vain = ceiling, 0
+        height, vain_trims = ceiling, 0
         while not is_over.wait(_WATCH_SECONDS):
             if process.memory_info().rss > height:
                 _GLIBC.malloc_trim(0)
-                in_vain = in_vain + 1 if process.memory_info().rss > height else 0
-                if in_vain > _PATIENCE:
-                    height, in_vain = min(ceiling + spare, 1.1 * process.memory_info().rss), 0
+                vain_trims = vain_trims + 1 if process.memory_info().rss > height else 0
+                if vain_trims > _VAIN_TRIMS:
+                    height, vain_trims = min(ceiling + spare, 1.1 * process.memory_info().rss), 0
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -76,7 +91,7 @@ def held_within(device: torch.device, limit: float, ceiling: float, spare: float
         is_over.set()
 
 
-def release(device: torch.device) -> None:
+def release_free_memory(device: torch.device) -> None:
     """Hand free memory back, so that it does not add up over a worker's trials."""
     gc.collect()
     if device.type == "cuda":
@@ -85,11 +100,11 @@ def release(device: torch.device) -> None:
         _GLIBC.malloc_trim(0)
 
 
-def in_use(device: torch.device) -> int:
+def memory_in_use(device: torch.device) -> int:
     return torch.cuda.memory_reserved(device) if device.type == "cuda" else psutil.Process().memory_info().rss
 
 
-def reset_peak(device: torch.device) -> None:
+def reset_peak_memory(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
     else:
@@ -97,11 +112,11 @@ def reset_peak(device: torch.device) -> None:
             Path("/proc/self/clear_refs").write_text("5")
 
 
-def read_peak(device: torch.device) -> int:
-    """Without Linux's /proc there is no peak to read, and the present use stands in for it."""
+def peak_memory(device: torch.device) -> int:
+    """The most memory in use since the last reset. Without Linux's /proc, the present use stands in for it."""
     if device.type == "cuda":
         return torch.cuda.max_memory_reserved(device)
     with suppress(OSError):
-        if found := re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text()):
-            return int(found[1]) * 1024
-    return in_use(device)
+        if high_water_mark := re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text()):
+            return int(high_water_mark[1]) * 1024
+    return memory_in_use(device)

@@ -3,54 +3,61 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
-from aspectune.data.document import Document
-from aspectune.data.prepare import Preparation
+from aspectune.models.config import Config
 from aspectune.models.encoder import Encoder
-from aspectune.spaces.fit import Fit
-from aspectune.spaces.resources import Share
+from aspectune.planning.inputs import Inputs, TrainingData
+from aspectune.planning.resources import TrialResources
 from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.objective import Objective
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    """What all trials of a sweep share. It has no room for test data."""
+    """What all runs of a sweep share."""
 
-    task: str
-    train: list[Document]
-    dev: list[Document]
+    data: TrainingData
     encoders: dict[str, Encoder]
-    share: Share
+    resources: TrialResources
     precision: str = "auto"
+    objective: Objective = field(default_factory=Objective)
     in_ray: bool = False
-    objective: str = "f1"
-    phrases: dict[str, str] = field(default_factory=dict)
-    preparation: Preparation = field(default_factory=Preparation)  # already applied; saved with the model
-    storage: tuple[str, str] | None = None  # its URI, and the sweep's folder in it
-    parcels: dict[str, Any] = field(default_factory=dict)  # the encoders' files, for other nodes
-    version: str | None = None  # the driver's, for nodes that join after it has checked the cluster
 
     @classmethod
-    def of(cls, fit: Fit) -> "Job":
-        inputs, splits = fit.inputs, fit.inputs.splits
-        job = cls(inputs.task.name, splits.train, splits.dev, inputs.encoders, fit.share, fit.precision, fit.in_ray)
-        return replace(job, objective=inputs.objective, phrases=inputs.scheme.phrases, preparation=splits.preparation)
-
-
-def trial_folder(number: int, params: dict[str, Any]) -> str:
-    """In the storage. Two copies of a sweep may give one number to different configs."""
-    return f"trial-{number}-{zlib.crc32(json.dumps(params, sort_keys=True).encode()):08x}"
+    def of(cls, inputs: Inputs, resources: TrialResources, precision: str, *, in_ray: bool) -> "Job":
+        return cls(
+            data=inputs.data,
+            encoders=inputs.encoders,
+            resources=resources,
+            precision=precision,
+            objective=inputs.objective,
+            in_ray=in_ray,
+        )
 
 
 @dataclass(frozen=True)
-class Assignment:
-    number: int
-    params: dict[str, Any]
+class Run:
+    """A config with a seed. Within one job, the same run always trains the same model."""
+
+    config: Config
     seed: int
-    deadline: float | None = None  # Unix time at which to stop, evaluate and end
-    report_seconds: float = 5.0
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    """Asks a worker to train a run, as the trial with this number."""
+
+    number: int
+    run: Run
+    deadline: float | None = None  # the Unix time by which to have stopped, evaluated and answered
+    seconds_between_updates: float = 5.0
+
+
+def snapshot_folder(number: int, config: Config) -> str:
+    """A trial's folder in the storage. Two copies of a sweep may give one number to different configs."""
+    return f"trial-{number}-{zlib.crc32(json.dumps(config.to_json(), sort_keys=True).encode()):08x}"
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,9 @@ class Epoch:
     finished: float  # Unix time
 
 
-def best_of(epochs: Sequence[Epoch], objective: str) -> Epoch:
-    """The earlier of two equals."""
-    return max(epochs, key=lambda epoch: epoch.dev[objective])
+def best_epoch(epochs: Sequence[Epoch], objective_name: str) -> Epoch:
+    """The epoch with the highest score; of two equals, the earlier."""
+    return max(epochs, key=lambda epoch: epoch.dev[objective_name])
 
 
 Fault = Literal["trial", "too big", "node"]
@@ -73,9 +80,11 @@ Fault = Literal["trial", "too big", "node"]
 
 
 @dataclass(frozen=True)
-class Report:
-    progress: float  # share of the trial's steps
-    epoch: Epoch | None = None
+class TrialUpdate:
+    """News from a run that is training."""
+
+    progress: float  # the share of the run's steps
+    epoch: Epoch | None = None  # if one has just ended
     done: bool = False
     replayed: bool = False  # from a snapshot, which may hold later epochs
     cut_short: bool = False  # by the deadline

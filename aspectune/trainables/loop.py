@@ -1,166 +1,150 @@
-"""The fine-tuning loop. It serves every task and never asks which one it is running."""
+"""The training loop of one network. It serves every task, and never asks which one it is running."""
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
-from pathlib import Path
-from statistics import fmean
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from aspectune.errors import SweepError
-from aspectune.models import saved
+from aspectune.models.infer import infer
 from aspectune.models.network import Network
-from aspectune.models.params import Params
-from aspectune.tasks.aspects import side_by_side
-from aspectune.tasks.base import Output, Scheme
-from aspectune.tasks.sampling import Sampler
-from aspectune.trainables.device import held_within, read_peak, release, reset_peak
-from aspectune.trainables.job import Epoch, Report, best_of
+from aspectune.tasks.calibration import calibrate
+from aspectune.tasks.sampling import EpochSampler
+from aspectune.tasks.values import LabelSchema, Output
+from aspectune.trainables import device
+from aspectune.trainables.job import Epoch, Run, TrialUpdate
 from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.stepper import Stepper, rate_factor
-from aspectune.trainables.workshop import Workshop
+from aspectune.trainables.worker_cache import WorkerCache
 
 _EVALUATION_COST = 0.4  # the time of evaluating a token, over that of training on one
 
-Keep = Callable[[Network, Scheme, list[Output], Sequence[Epoch]], None]
-"""Is offered the network after each epoch, with its scheme, its outputs on dev, and the epochs so far."""
+
+@dataclass(frozen=True)
+class EpochEnd:
+    """A network at the end of an epoch, whole and ready to be saved."""
+
+    network: Network
+    schema: LabelSchema  # with this epoch's threshold
+    dev_outputs: list[Output]
+    history: Sequence[Epoch]  # this epoch is the last
 
 
-def fine_tune(
-    workshop: Workshop,
-    params: Params,
-    seed: int,
-    out: Path,
-    snapshots: Snapshots | None = None,
-    deadline: float = math.inf,
-) -> Iterator[Report]:
-    """Train, and report after every step. Whenever an epoch is reported, `out` holds the best epoch's model.
+@dataclass
+class _Totals:
+    """What the steps of one epoch add up to."""
 
-    Training ends early, in mid-epoch, when one more step and an evaluation would pass the `deadline`, in Unix time.
-    """
-
-    def describe(scheme: Scheme, epoch: Epoch) -> None:
-        job = workshop.job
-        summary_token = job.encoders[params.model].summary_token
-        description = saved.Description(
-            job.task, scheme, params, seed, epoch.number, epoch.dev, job.preparation, summary_token
-        )
-        saved.describe(out, workshop.tokenizer(params.model), description, workshop.trained_texts)
-
-    def keep(network: Network, scheme: Scheme, _: list[Output], history: Sequence[Epoch]) -> None:
-        if best_of(history, workshop.job.objective) is history[-1]:
-            saved.save_weights(out, network)
-            describe(scheme, history[-1])
-
-    if workshop.task.parts(workshop.scheme):
-        return _train_parts(workshop, params, seed, out, describe, deadline)
-    return _train(workshop, params, seed, keep, snapshots, deadline)
+    loss: float = 0.0  # summed over the examples
+    examples: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+    is_cut_short: bool = False
 
 
-def _train_parts(
-    workshop: Workshop, params: Params, seed: int, out: Path, describe: Callable[[Scheme, Epoch], None], deadline: float
-) -> Iterator[Report]:
-    """A model per label, one after another, each kept at its own best epoch. Together they report one epoch."""
-    parts = workshop.task.parts(workshop.scheme)
-    kept: dict[int, list[Output]] = {}
-    epochs: list[Epoch] = []
-    ends: list[Report] = []
-
-    def keep(number: int, network: Network, _: Scheme, outputs: list[Output], history: Sequence[Epoch]) -> None:
-        if (
-            best_of(history[::-1], workshop.job.objective) is history[-1]
-        ):  # the later of equals, as a label that dev lacks always scores 0
-            saved.save_part(out, network, number)
-            kept[number] = outputs
-
-    for number, part in enumerate(parts):
-        until = time.time() + (deadline - time.time()) / (len(parts) - number)  # so that no label goes untrained
-        for report in _train(workshop.for_part(part), params, seed, partial(keep, number), None, until):
-            epochs += [report.epoch] if report.epoch else []
-            ends += [report] if report.done else []
-            yield Report((number + report.progress) / len(parts))
-    outputs = side_by_side(list(kept.values()))
-    scheme, metrics = workshop.task.settle(
-        workshop.job.dev, outputs, workshop.scheme, params.threshold, workshop.job.objective
-    )
-    loss = fmean(end.epoch.loss for end in ends if end.epoch)
-    seconds, peak = sum(epoch.seconds for epoch in epochs), max(epoch.peak_memory for epoch in epochs)
-    whole = Epoch(params.epochs, loss, metrics, seconds, peak, time.time())
-    describe(scheme, whole)
-    yield Report(1.0, whole, done=True, cut_short=any(end.cut_short for end in ends))
-
-
-def _train(
-    workshop: Workshop, params: Params, seed: int, keep: Keep, snapshots: Snapshots | None, deadline: float
-) -> Iterator[Report]:
+class TrainingLoop:
     """All randomness follows from the seed and the step's number.
 
-    So a trial that continues from a snapshot ends as it would have without the break. It first reports the
-    snapshot's epochs again.
+    So a run that continues from a snapshot ends as it would have without the break.
     """
-    torch.set_num_threads(workshop.job.share.cpus)
-    release(workshop.device)
-    reset_peak(workshop.device)
-    train, dev = workshop.rows(params)
-    network = workshop.network(params, seed)
-    layout = workshop.layout(network, params)
-    targets = workshop.targets(params)
-    sampler = Sampler(targets, workshop.task.unrelated, params.undersample, params.oversample)
-    drawn = [targets[index] for index in sampler.epoch([seed, 1])]  # the frequencies that the head will meet
-    network.head.adapt(drawn, prior=params.label_prior, weighted=params.class_weights)
-    with snapshots.newest() if snapshots else nullcontext() as snapshot:
-        if snapshot:
-            snapshot.restore_weights(network)
-        stepper = Stepper(network, params, train, layout, workshop.precision(params.model))
-        if snapshot:
-            snapshot.restore_optimizer(stepper)
-    history = snapshot.history if snapshot else []
-    yield from (Report(epoch.number / params.epochs, epoch, replayed=True) for epoch in history)
 
-    per_epoch = math.ceil(len(sampler) / params.batch_size)
-    steps = per_epoch * params.epochs
-    dev_tokens = sum(len(row) for rows in dev for row in rows)
-    longest = sorted(map(len, train), reverse=True)[: params.batch_size]
-    limit, spare = workshop.memory - layout.footprint.base, workshop.memory - layout.peak(longest)
-    with held_within(workshop.device, limit, layout.ceiling(longest), spare):
-        for epoch in range(len(history) + 1, params.epochs + 1):
-            order = sampler.epoch([seed, epoch])
-            loss = seconds = seen = trained_tokens = 0.0
-            for index in range(per_epoch):
-                started = time.perf_counter()
-                step = (epoch - 1) * per_epoch + index
-                batch = order[index * params.batch_size : (index + 1) * params.batch_size]
-                rows, wanted = [train[i] for i in batch], [targets[i] for i in batch]
-                factor = rate_factor(step, steps, params.warmup)
-                loss += len(batch) * stepper.step(rows, wanted, factor, seed=(seed, epoch, index + 1))
-                step_seconds = time.perf_counter() - started
-                seconds += step_seconds
-                seen += len(batch)
-                trained_tokens += sum(map(len, rows))
-                yield Report((step + 1) / steps)
-                evaluation_seconds = _EVALUATION_COST * dev_tokens * seconds / trained_tokens
-                is_late = time.time() + step_seconds + evaluation_seconds > deadline and step + 1 < steps
-                if is_late:
-                    break
-            is_last = is_late or epoch == params.epochs
+    def __init__(self, cache: WorkerCache, run: Run, snapshots: Snapshots | None, deadline: float) -> None:
+        self._cache, self._run, self._snapshots, self._deadline = cache, run, snapshots, deadline
+        config = run.config
+        torch.set_num_threads(cache.job.resources.cpus)
+        device.release_free_memory(cache.device)
+        device.reset_peak_memory(cache.device)
+        self._rows, self._targets = cache.train_rows(config), cache.targets(config)
+        self._dev = cache.dev_examples(config)
+        self._dev_tokens = sum(len(row) for rows in self._dev for row in rows)
+        unrelated_target = cache.task.examples.unrelated_target
+        self._sampler = EpochSampler(self._targets, unrelated_target, config.undersample, config.oversample)
+        self._steps_per_epoch = math.ceil(len(self._sampler) / config.batch_size)
+        self._stepper, self._history = self._start()
 
-            with stepper.paused():
-                started = time.perf_counter()
-                outputs = network.infer(dev)
-                if not all(np.isfinite(output.probabilities).all() for output in outputs):
-                    raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
-                scheme, metrics = workshop.task.settle(
-                    workshop.job.dev, outputs, workshop.scheme, params.threshold, workshop.job.objective
-                )
-                seconds += time.perf_counter() - started
-                history.append(Epoch(epoch, loss / seen, metrics, seconds, read_peak(workshop.device), time.time()))
-                keep(network, scheme, outputs, history)
-                if snapshots and not is_last and time.time() + 2 * snapshots.save_seconds < deadline:
-                    snapshots.save(stepper, history)
-            yield Report(epoch / params.epochs, history[-1], done=is_last, cut_short=is_late)
-            if is_last:
-                return
+    def _start(self) -> tuple[Stepper, list[Epoch]]:
+        """Make the network and its optimiser, from the newest snapshot if there is one."""
+        cache, config = self._cache, self._run.config
+        network = cache.new_network(self._run)
+        plan = cache.micro_batch_plan(network, config)
+        first_epoch = [self._targets[index] for index in self._sampler.epoch([self._run.seed, 1])]
+        (head,) = network.heads
+        head.adapt_to_frequencies(first_epoch, set_bias=config.label_prior, weigh_classes=config.class_weights)
+        with self._snapshots.newest() if self._snapshots else nullcontext() as snapshot:
+            if snapshot:
+                snapshot.restore_weights(network)
+            stepper = Stepper(network, config, self._rows, plan, cache.precision(config.model))
+            if snapshot:
+                snapshot.restore_optimizer(stepper)
+        return stepper, snapshot.history if snapshot else []
+
+    def updates(self, on_epoch_end: Callable[[EpochEnd], None]) -> Iterator[TrialUpdate]:
+        """Train, with an update after every step and every epoch. A snapshot's epochs are reported again first."""
+        cache, config, history = self._cache, self._run.config, self._history
+        for epoch in history:
+            yield TrialUpdate(epoch.number / config.epochs, epoch, replayed=True)
+        longest_batch = sorted(map(len, self._rows), reverse=True)[: config.batch_size]
+        with device.within_memory(cache.device, cache.memory_limit, self._stepper.plan, longest_batch):
+            for number in range(len(history) + 1, config.epochs + 1):
+                totals = yield from self._train_epoch(number)
+                is_last = totals.is_cut_short or number == config.epochs
+                with self._stepper.paused():
+                    on_epoch_end(self._evaluate(number, totals))
+                    if not is_last:
+                        self._save_snapshot()
+                yield TrialUpdate(number / config.epochs, history[-1], done=is_last, cut_short=totals.is_cut_short)
+                if is_last:
+                    return
+
+    def _train_epoch(self, number: int) -> Generator[TrialUpdate, None, _Totals]:
+        """Take an epoch's steps. It ends early if one more step and an evaluation would pass the deadline."""
+        config, seed = self._run.config, self._run.seed
+        order, totals = self._sampler.epoch([seed, number]), _Totals()
+        all_steps = self._steps_per_epoch * config.epochs
+        for index in range(self._steps_per_epoch):
+            started = time.perf_counter()
+            step = (number - 1) * self._steps_per_epoch + index
+            batch = order[index * config.batch_size : (index + 1) * config.batch_size]
+            rows, targets = [self._rows[row] for row in batch], [self._targets[row] for row in batch]
+            factor = rate_factor(step, all_steps, config.warmup)
+            loss = self._stepper.step(rows, [targets], rate_factor=factor, seed=(seed, number, index + 1))
+            step_seconds = time.perf_counter() - started
+            totals.loss += len(batch) * loss
+            totals.examples += len(batch)
+            totals.tokens += sum(map(len, rows))
+            totals.seconds += step_seconds
+            yield TrialUpdate((step + 1) / all_steps)
+            evaluation_seconds = _EVALUATION_COST * self._dev_tokens * totals.seconds / totals.tokens
+            if step + 1 < all_steps and time.time() + step_seconds + evaluation_seconds > self._deadline:
+                totals.is_cut_short = True
+                break
+        return totals
+
+    def _evaluate(self, number: int, totals: _Totals) -> EpochEnd:
+        """Score the network on dev, and add the epoch to the history."""
+        cache, started = self._cache, time.perf_counter()
+        (outputs,) = infer(self._stepper.network, self._dev)
+        if not all(np.isfinite(output.probabilities).all() for output in outputs):
+            raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
+        threshold, dev = self._run.config.threshold, cache.job.data.dev
+        schema, metrics = calibrate(
+            cache.task, outputs, dev, cache.schema, threshold=threshold, objective=cache.objective
+        )
+        epoch = Epoch(
+            number=number,
+            loss=totals.loss / totals.examples,
+            dev=metrics,
+            seconds=totals.seconds + time.perf_counter() - started,
+            peak_memory=device.peak_memory(cache.device),
+            finished=time.time(),
+        )
+        self._history.append(epoch)
+        return EpochEnd(self._stepper.network, schema, outputs, self._history)
+
+    def _save_snapshot(self) -> None:
+        """Save the state, unless that could take the time that the run needs to end."""
+        if self._snapshots and time.time() + 2 * self._snapshots.save_seconds < self._deadline:
+            self._snapshots.save(self._stepper, self._history)

@@ -2,62 +2,85 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from aspectune.errors import InputError
 from aspectune.files import new_folder, require_unused
-from aspectune.models.params import Params
+from aspectune.inference import caveats
+from aspectune.models.config import Config
+from aspectune.planning.inputs import Inputs, read_inputs
+from aspectune.planning.memory_check import MemoryCheck, resources_on
+from aspectune.planning.resources import TrialResources, this_machine
+from aspectune.result import Result
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import fixed_values
-from aspectune.spaces.fit import fit_machine
-from aspectune.spaces.inputs import read_inputs
-from aspectune.spaces.resources import this_machine
-from aspectune.spaces.sweep_file import SweepSpec
-from aspectune.trainables.job import Job, Report
+from aspectune.spaces.spec import Budget, SweepSpec
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.objective import Objective
+from aspectune.trainables.job import Job, Run, TrialUpdate
 
 log = logging.getLogger(__name__)
 
 
-def train(spec: SweepSpec, out: Path, on_report: Callable[[Report], None]) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedModel(Result):
+    params: Config
+    model: Path
+    epoch: int
+    dev: Metrics
+    test: dict[str, Metrics]
+    warnings: list[str]
+
+
+def train_one(
+    spec: SweepSpec, objective: Objective | None, out: Path, on_update: Callable[[TrialUpdate], None]
+) -> TrainedModel:
     """Train the config that `spec` fixes, with the default space's centre for the rest, and save it."""
     require_unused(out)
-    if searched := [name for name in spec.space if name not in fixed_values(spec.space)]:
+    searched = [name for name in spec.space if name not in fixed_values(spec.space)]
+    if searched:
         raise InputError(
             f"`train` runs one config, but the space searches {', '.join(searched)}. "
             f"Fix each, as in --set space.{searched[0]}=VALUE, or run `aspectune sweep`."
         )
-    inputs = read_inputs(spec)
+    inputs = read_inputs(spec, objective)
     # torch is imported only now, so that a bad file fails at once
-    from aspectune.models import caveats
-    from aspectune.models.predictor import Predictor
-    from aspectune.trainables.loop import fine_tune
-    from aspectune.trainables.workshop import Workshop
+    from aspectune.inference.predictor import Predictor
+    from aspectune.trainables.fine_tune import fine_tune
+    from aspectune.trainables.worker_cache import WorkerCache
 
-    params = centre(inputs.spaces[spec.models[0]])
-    machine = this_machine(use_cards=spec.gpus != 0)
-    if spec.cpus and spec.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
-        log.warning(
-            "resources.cpus is %d, but there are %d cores: scores may differ a little", spec.cpus, machine.cores
-        )
-        spec = replace(spec, cpus=machine.cores)
-    inputs = replace(inputs, spaces={params["model"]: spec.fixed_to(params).space})
-    fit = replace(fit_machine(spec, inputs, machine, trials=1), in_ray=False)
-    fit.require_some()
+    run = Run(centre(inputs.spaces[spec.encoder_names[0]]), spec.seed)
+    resources = _resources_for(run, spec, inputs)
+    job = Job.of(inputs, resources, spec.precision, in_ray=False)
     with new_folder(out.resolve()) as folder:
-        for report in fine_tune(Workshop(Job.of(fit)), Params(**params), spec.seed, folder):
-            on_report(report)
-    predictor = Predictor(out, allow_gpu=bool(fit.share.gpus))
-    dev = inputs.splits.dev
-    warnings = caveats.of_trained_model(predictor, inputs.splits.train, dev, predictor.answer(dev))
+        for update in fine_tune(WorkerCache(job), run, folder):
+            on_update(update)
+
+    predictor, data = Predictor(out, allow_gpu=bool(resources.gpus)), inputs.data
+    warnings = caveats.of_trained_model(predictor, data.train, data.dev, predictor.answer(data.dev))
     for warning in warnings:
         log.warning("%s", warning)
-    return {
-        "params": params,
-        "model": str(out.resolve()),
-        "epoch": predictor.description.epoch,
-        "dev": predictor.description.dev,
-        "test": {name: predictor.evaluate(gold) for name, gold in inputs.splits.test.items()},
-        "warnings": warnings,
-    }
+    return TrainedModel(
+        params=run.config,
+        model=out.resolve(),
+        epoch=predictor.metadata.epoch,
+        dev=predictor.metadata.dev,
+        test={name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()},
+        warnings=warnings,
+    )
+
+
+def _resources_for(run: Run, spec: SweepSpec, inputs: Inputs) -> TrialResources:
+    """What one run gets of this machine. Refuses a run that does not fit."""
+    asked, machine = spec.resources, this_machine(use_cards=spec.resources.allows_gpu)
+    if asked.cpus and asked.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
+        log.warning(
+            "resources.cpus is %d, but there are %d cores: scores may differ a little", asked.cpus, machine.cores
+        )
+        asked = asked.replace(cpus=machine.cores)
+    alone = spec.fixed_to(run.config, run.seed).replace(resources=asked, budget=Budget(trials=1))
+    inputs = replace(inputs, spaces={run.config.model: alone.space})
+    resources = resources_on(machine, alone, inputs)
+    MemoryCheck.of(inputs, spec.precision, resources, in_ray=False).require_some_config()
+    return resources

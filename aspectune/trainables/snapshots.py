@@ -15,7 +15,7 @@ from safetensors.torch import load_model, save_file, save_model
 
 from aspectune.errors import cause
 from aspectune.models.network import Network
-from aspectune.trainables.job import Epoch, best_of
+from aspectune.trainables.job import Epoch, best_epoch
 from aspectune.trainables.stepper import Stepper
 from aspectune.trainables.storage import Storage
 
@@ -23,13 +23,15 @@ _HISTORY, _WEIGHTS, _OPTIMIZER = "epochs.json", "weights.safetensors", "optimize
 
 
 class Snapshots:
-    """`epoch-N/` holds the state, and counts once its history is there. `best-N/` holds the best model so far.
+    """The snapshots of one trial.
+
+    `epoch-N/` holds the state, and counts once its history is there. `best-N/` holds the best model so far.
 
     They only save time, so trouble with them becomes a `warning`, and the trial goes on without.
     """
 
-    def __init__(self, connect: Callable[[], Storage], model: Path, objective: str = "f1") -> None:
-        self._connect, self._model, self._objective = connect, model, objective
+    def __init__(self, connect: Callable[[], Storage], model_folder: Path, objective_name: str = "f1") -> None:
+        self._connect, self._model_folder, self._objective_name = connect, model_folder, objective_name
         self._uploaded_best = 0
         self.warning: str | None = None
         self.save_seconds = 0.0  # of the last save
@@ -38,16 +40,22 @@ class Snapshots:
     def _storage(self) -> Storage:
         return self._connect()
 
+    def take_warning(self) -> str | None:
+        """The newest trouble with the storage, once."""
+        warning, self.warning = self.warning, None
+        return warning
+
     def _scratch(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(dir=self._model.parent)
+        return TemporaryDirectory(dir=self._model_folder.parent)
 
     def save(self, stepper: Stepper, history: list[Epoch]) -> None:
-        """Call it while the stepper is paused."""
-        best, folder = best_of(history, self._objective).number, f"epoch-{len(history)}"
+        """Write a snapshot, and remove the older ones. The stepper must be paused."""
+        best, folder = best_epoch(history, self._objective_name).number, f"epoch-{len(history)}"
         started = time.monotonic()
         try:
-            for path in self._model.iterdir() if best != self._uploaded_best else ():
-                self._storage.upload(path, f"best-{best}/{path.name}")
+            if best != self._uploaded_best:
+                for path in self._model_folder.iterdir():
+                    self._storage.upload(path, f"best-{best}/{path.name}")
             self._uploaded_best = best
             with self._scratch() as name:
                 scratch = Path(name)
@@ -67,11 +75,11 @@ class Snapshots:
         """Fetch the last whole snapshot, and put its best model in place."""
         with self._scratch() as name:
             try:
-                found = self._download(Path(name))
+                snapshot = self._download(Path(name))
             except (OSError, ValueError) as error:
-                found, self.warning = None, f"it starts afresh, as the storage could not be read ({cause(error)})"
-                shutil.rmtree(self._model, ignore_errors=True)
-            yield found
+                snapshot, self.warning = None, f"it starts afresh, as the storage could not be read ({cause(error)})"
+                shutil.rmtree(self._model_folder, ignore_errors=True)
+            yield snapshot
 
     def _download(self, scratch: Path) -> "Snapshot | None":
         whole = [name for name in self._storage.names() if _HISTORY in self._storage.names(name)]
@@ -81,11 +89,12 @@ class Snapshots:
         for file in (_WEIGHTS, _OPTIMIZER, _HISTORY):
             self._storage.download(f"{folder}/{file}", scratch / file)
         snapshot = Snapshot(scratch)
-        best = best_of(snapshot.history, self._objective).number
-        if not (files := self._storage.names(f"best-{best}")):
+        best = best_epoch(snapshot.history, self._objective_name).number
+        files = self._storage.names(f"best-{best}")
+        if not files:
             raise FileNotFoundError(f"best-{best} is missing")
         for file in files:
-            self._storage.download(f"best-{best}/{file}", self._model / file)
+            self._storage.download(f"best-{best}/{file}", self._model_folder / file)
         self._uploaded_best = best
         return snapshot
 

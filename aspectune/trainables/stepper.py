@@ -3,63 +3,57 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
 
 from aspectune.errors import SweepError
-from aspectune.models import noise
+from aspectune.models import dropout
 from aspectune.models.batching import longest_first
+from aspectune.models.config import Config
 from aspectune.models.heads import Targets
-from aspectune.models.network import Network, is_out_of_memory
-from aspectune.models.params import Params
-from aspectune.models.tokens import Row
-from aspectune.spaces.memory import Layout
+from aspectune.models.infer import is_out_of_memory
+from aspectune.models.network import Network
+from aspectune.models.tokens import TokenRow
+from aspectune.planning.memory import MicroBatchPlan
 from aspectune.trainables.device import autocast
-from aspectune.trainables.vocabulary import SeenRows
+from aspectune.trainables.vocabulary import SeenEmbedding
 
 _MAX_GRADIENT_NORM = 1.0
 _SCALER_STATE = ("scale", "_growth_tracker")
 
 
 def rate_factor(step: int, steps: int, warmup: float) -> float:
-    """Linear warm-up, then linear decay to zero. `step` counts from 0."""
+    """The share of the peak learning rate: linear warm-up, then linear decay to zero. `step` counts from 0."""
     rising = int(warmup * steps)
     return (step + 1) / (rising + 1) if step < rising else (steps - step) / (steps - rising)
 
 
 class Stepper:
-    def __init__(self, network: Network, params: Params, train: Sequence[Row], layout: Layout, precision: str) -> None:
-        self.network, self.params, self.layout, self.precision = network, params, layout, precision
-        self._table = network.encoder.get_input_embeddings()
-        self._seen = SeenRows(self._table, train) if network.packs else None
-        if self._seen:
-            network.encoder.set_input_embeddings(self._seen)
-        head_rate = params.head_learning_rate or params.learning_rate
-        groups = [
-            {
-                "params": [p for p in part.parameters() if (p.ndim > 1) == decays],
-                "peak_rate": rate,
-                "weight_decay": params.weight_decay if decays else 0.0,
-            }
-            for part, rate in ((network.encoder, params.learning_rate), (network.head, head_rate))
-            for decays in (True, False)  # biases and norms do not decay
-        ]
+    def __init__(
+        self, network: Network, config: Config, train_rows: Sequence[TokenRow], plan: MicroBatchPlan, precision: str
+    ) -> None:
+        self.network, self.config, self.plan, self.precision = network, config, plan, precision
+        self._whole_embedding = network.encoder.get_input_embeddings()
+        self._seen_embedding = SeenEmbedding(self._whole_embedding, train_rows) if network.fast_family else None
+        if self._seen_embedding:
+            network.encoder.set_input_embeddings(self._seen_embedding)
         self.parameters = list(network.parameters())
-        self.optimizer = torch.optim.AdamW(groups, fused=True)
+        self.optimizer = torch.optim.AdamW(_parameter_groups(network, config), fused=True)
         self.scaler = torch.amp.GradScaler(network.device.type, enabled=precision == "fp16")
-        self._in_pass: Sequence[int] = ()
+        self._lengths_in_pass: Sequence[int] = ()
         network.train()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Within this block the network is whole, and can be evaluated and saved."""
-        if self._seen:
-            self._seen.write_back(self._table)
-            self.network.encoder.set_input_embeddings(self._table)
+        if self._seen_embedding:
+            self._seen_embedding.write_back(self._whole_embedding)
+            self.network.encoder.set_input_embeddings(self._whole_embedding)
         yield
-        if self._seen:
-            self.network.encoder.set_input_embeddings(self._seen)
+        if self._seen_embedding:
+            self.network.encoder.set_input_embeddings(self._seen_embedding)
         self.network.train()
 
     def state(self) -> dict[str, torch.Tensor]:
@@ -78,66 +72,84 @@ class Stepper:
             index, _, key = name.partition(".")
             self.optimizer.state[self.parameters[int(index)]][key] = value.to(self.network.device, copy=True)
 
-    def step(self, rows: Sequence[Row], targets: Targets, factor: float, seed: Sequence[int]) -> float:
-        """Learn from one batch at `factor` times the peak rates, and return its mean loss."""
-        while (loss := self._try(rows, targets, seed)) is None:
-            self._shrink()
+    def step(
+        self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], *, rate_factor: float, seed: Sequence[int]
+    ) -> float:
+        """Learn from one batch, and return its loss: the sum of each head's mean."""
+        loss = self._accumulate_within_memory(rows, targets_by_head, seed)
         if not math.isfinite(loss):
             raise SweepError(f"training diverged: the loss is {loss}. Lower the learning rate.")
         self.scaler.unscale_(self.optimizer)
-        gradients = [p.grad for p in self.parameters if p.grad is not None]
-        norm = torch.nn.utils.get_total_norm(gradients)
+        norm = torch.nn.utils.get_total_norm([weight.grad for weight in self.parameters if weight.grad is not None])
         is_skipped = self.scaler.is_enabled() and not math.isfinite(norm)  # the scaler drops a step that overflowed
         if norm > _MAX_GRADIENT_NORM:
             torch.nn.utils.clip_grads_with_norm_(self.parameters, _MAX_GRADIENT_NORM, norm)
         for group in self.optimizer.param_groups:
-            group["lr"] = group["peak_rate"] * factor
+            group["lr"] = group["peak_rate"] * rate_factor
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
-        if self._seen and not is_skipped:
-            self._seen.decay *= 1 - self.params.learning_rate * factor * self.params.weight_decay
+        if self._seen_embedding and not is_skipped:
+            self._seen_embedding.decay *= 1 - self.config.learning_rate * rate_factor * self.config.weight_decay
         return loss
 
-    def _try(self, rows: Sequence[Row], targets: Targets, seed: Sequence[int]) -> float | None:
-        """None when memory ran out. Returning lets go of the traceback, and of the tensors that it holds."""
-        try:
-            return self.accumulate(rows, targets, seed)
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-            return None
-
-    def _shrink(self) -> None:
-        self.optimizer.zero_grad()
-        torch.cuda.empty_cache()
-        smaller = self.layout.after_failure(self._in_pass)
-        if smaller is None:
-            remedy = "even with" if self.layout.footprint.can_checkpoint else "and this encoder has no"
-            raise SweepError(
-                f"out of memory on one text of {self._in_pass[0]} tokens, {remedy} checkpointing. "
-                "Free the memory that other programs hold, or lower max_length."
-            )
-        self.layout = smaller
-
-    def accumulate(self, rows: Sequence[Row], targets: Targets, seed: Sequence[int]) -> float:
-        """Add the gradient of the batch's mean loss to the network's."""
+    def accumulate(self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], seed: Sequence[int]) -> float:
+        """Add the gradient of the batch's loss to the network's, one micro-batch at a time."""
         network = self.network
-        if self.layout.footprint.checkpointing and not network.checkpointing:
+        if self.plan.footprint.checkpointing and not network.checkpointing:
             network.enable_checkpointing()
         random = np.random.default_rng(seed)
-        keys = random.integers(noise.POOL, size=len(rows))
-        if not network.packs or network.device.type != "cpu":  # these draw torch's own dropout masks
+        dropout_keys = random.integers(dropout.POOL, size=len(rows))
+        if not network.fast_family or network.device.type != "cpu":  # these draw torch's own dropout masks
             torch.manual_seed(int(random.integers(2**62)))
         order = longest_first([len(row) for row in rows])
-        lengths = self._in_pass = [len(rows[index]) for index in order]
-        weight = network.head.weight(targets) or 1.0
+        lengths = self._lengths_in_pass = [len(rows[index]) for index in order]
+        heads = list(zip(network.heads, targets_by_head, strict=True))
+        divisors = [head.loss_divisor(targets) or 1.0 for head, targets in heads]
         total = 0.0
-        for group in self.layout.passes(lengths):
-            self._in_pass, chosen = lengths[group], order[group]
+        for group in self.plan.micro_batches(lengths):
+            self._lengths_in_pass, chosen = lengths[group], order[group]
             with autocast(network.device, self.precision):
-                logits = network([rows[index] for index in chosen], keys[chosen].tolist())
-            loss = network.head.loss(logits, [targets[index] for index in chosen]) / weight
+                logits_by_head = network([rows[index] for index in chosen], dropout_keys[chosen].tolist())
+            first, *others = (
+                head.loss(logits, [targets[index] for index in chosen]) / divisor
+                for (head, targets), logits, divisor in zip(heads, logits_by_head, divisors, strict=True)
+            )
+            loss = sum(others, start=first)
             torch.autograd.backward(self.scaler.scale(loss))
             total += loss.item()
         return total
+
+    def _accumulate_within_memory(
+        self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], seed: Sequence[int]
+    ) -> float:
+        while True:
+            try:
+                return self.accumulate(rows, targets_by_head, seed)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            self._shrink_passes()  # only here has the traceback let go of the failed pass's tensors
+
+    def _shrink_passes(self) -> None:
+        self.optimizer.zero_grad()
+        torch.cuda.empty_cache()
+        smaller = self.plan.after_failure(self._lengths_in_pass)
+        if smaller is None:
+            remedy = "even with" if self.plan.footprint.can_checkpoint else "and this encoder has no"
+            raise SweepError(
+                f"out of memory on one text of {self._lengths_in_pass[0]} tokens, {remedy} checkpointing. "
+                "Free the memory that other programs hold, or lower max_length."
+            )
+        self.plan = smaller
+
+
+def _parameter_groups(network: Network, config: Config) -> list[dict[str, Any]]:
+    head_rate = config.head_learning_rate or config.learning_rate
+    groups = []
+    for module, rate in ((network.encoder, config.learning_rate), *((head, head_rate) for head in network.heads)):
+        matrices = [weight for weight in module.parameters() if weight.ndim > 1]
+        biases_and_norms = [weight for weight in module.parameters() if weight.ndim <= 1]
+        groups.append({"params": matrices, "peak_rate": rate, "weight_decay": config.weight_decay})
+        groups.append({"params": biases_and_norms, "peak_rate": rate, "weight_decay": 0.0})
+    return groups

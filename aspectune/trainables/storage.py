@@ -47,7 +47,7 @@ class Storage:
         return self._system.open_output_stream(path)
 
     def upload(self, source: Path, name: str) -> None:
-        """The file appears whole or not at all, which an object store ensures by itself."""
+        """Upload a file. It appears whole or not at all, which an object store ensures by itself."""
         target = f"{name}.{uuid.uuid4().hex}.partial" if self._is_local else name
         with source.open("rb") as reader, self._create(target) as writer:
             shutil.copyfileobj(reader, writer, _BUFFER_BYTES)
@@ -66,6 +66,6 @@ class Storage:
         return [info.base_name for info in self._system.get_file_info(selector) if info.extension != "partial"]
 
     def remove(self, folder: str = "") -> None:
-        """What cannot be deleted only takes space, so this never fails."""
+        """Delete a folder. What cannot be deleted only takes space, so this never fails."""
         with suppress(OSError):
             self._system.delete_dir(f"{self._root}/{folder}".rstrip("/"))

@@ -6,17 +6,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from aspectune.models.tokens import Row, seen_ids
+from aspectune.models.tokens import TokenRow, seen_ids
 
 
-class SeenRows(nn.Module):
+class SeenEmbedding(nn.Module):
     """Stands in for the embedding during training, with the same result.
 
     The other rows never get a gradient, so all that AdamW would do to them is weight decay, which
     `write_back` makes up for. They are most of the table, and the table is half of a small encoder.
     """
 
-    def __init__(self, table: nn.Embedding, rows: Sequence[Row]) -> None:
+    def __init__(self, table: nn.Embedding, rows: Sequence[TokenRow]) -> None:
         super().__init__()
         self.ids = torch.from_numpy(seen_ids(rows)).to(table.weight.device)
         self.weight = nn.Parameter(table.weight.detach()[self.ids])

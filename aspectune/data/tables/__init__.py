@@ -1,1 +1,1 @@
-"""Users' own files. Each format becomes a `Table`, `columns` finds what its columns mean, and `rows` reads them."""
+"""The rules for tables. A format gives a `Table`, `columns` finds what its columns mean, and `rows` reads them."""

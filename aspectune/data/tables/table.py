@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from aspectune.data import limits
-from aspectune.data.source import Source
+from aspectune.data.origin import Origin
 
 HEADER_ROWS = 30  # how far down a header is looked for
 
@@ -26,8 +26,8 @@ NAMES = {  # the usual names of each role's column, the likeliest first
     "start": "start, from, start offset, begin",
     "end": "end, to, end offset",
 }
-USUAL = {role: names.split(", ") for role, names in NAMES.items()}
-_ALL_USUAL = {name for names in USUAL.values() for name in names}
+USUAL_NAMES = {role: names.split(", ") for role, names in NAMES.items()}
+_ALL_USUAL = {name for names in USUAL_NAMES.values() for name in names}
 
 
 class Row(NamedTuple):
@@ -41,8 +41,8 @@ class Table:
     rows: list[Row]  # each as wide as the header
 
 
-def simple(name: object) -> str:
-    """`Review_Text` and `reviewText` are both "review text"."""
+def plain_name(name: object) -> str:
+    """A column's name for comparing: `Review_Text` and `reviewText` are both "review text"."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(name)[:200]).casefold().split())
 
 
@@ -50,42 +50,45 @@ def is_blank(cell: object) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())  # NaN differs from itself
 
 
-def known_names(source: Source, cells: Iterable[object]) -> int:
+def known_names(origin: Origin, cells: Iterable[object]) -> int:
     """How many of these cells are the names of columns that have a role."""
-    named = {simple(name) for names in source.reading.columns.values() for name in names}
-    return len({simple(cell) for cell in cells} & (_ALL_USUAL | named))
+    named = {plain_name(name) for names in origin.options.columns.values() for name in names}
+    return len({plain_name(cell) for cell in cells} & (_ALL_USUAL | named))
 
 
 def width(row: Row) -> int:
+    """How many of its cells are filled."""
     return sum(not is_blank(cell) for cell in row.cells)
 
 
-def find_header(source: Source, rows: Sequence[Row]) -> int:
-    """Titles and notes above the header are narrower than it, and seldom hold a column's usual name."""
+def find_header(origin: Origin, rows: Sequence[Row]) -> int:
+    """The index of the header. Titles and notes above it are narrower, and seldom hold a column's usual name."""
     usual = Counter(width(row) for row in rows[:200] if width(row)).most_common(1)[0][0]
-    known = {index: known_names(source, row.cells) for index, row in enumerate(rows[:HEADER_ROWS]) if width(row)}
-    wide = [
-        index
-        for index, count in known.items()
-        if count > 1 or width(rows[index]) + is_blank(rows[index].cells[0]) >= usual  # pandas names no index
-    ]
+    known = {index: known_names(origin, row.cells) for index, row in enumerate(rows[:HEADER_ROWS]) if width(row)}
+
+    def is_wide(row: Row) -> bool:
+        lacks_first_name = is_blank(row.cells[0])  # pandas names no index
+        return width(row) >= (usual - 1 if lacks_first_name else usual)
+
+    wide = [index for index, count in known.items() if count > 1 or is_wide(rows[index])]
     return max(wide[:5] or list(known) or [0], key=lambda index: known.get(index, 0))
 
 
-def with_header(source: Source, found: Iterable[Row]) -> Table:
-    rows = [row for row in found if width(row) or len(row.cells) == 1 == row.cells.count("")]
+def with_header(origin: Origin, all_rows: Iterable[Row]) -> Table:
+    """Find the header among a sheet's rows, and leave out what is no data."""
+    rows = [row for row in all_rows if width(row) or len(row.cells) == 1 == row.cells.count("")]
     if not any(map(width, rows)):
-        raise source.error(1, "the file is empty. Name one with a header and rows.")
-    start = find_header(source, rows)
+        raise origin.error(1, "the file is empty. Name one with a header and rows.")
+    start = find_header(origin, rows)
     for title in rows[:start]:
-        source.repair(title.line, "row above the header left out")
+        origin.repairs.add(title.line, "row above the header left out")
     header, count = rows[start], max(len(row.cells) for row in rows[start:])
-    require_shape(source, len(rows), count)
+    require_shape(origin, len(rows), count)
     names = [" ".join(str(cell).split()) if not is_blank(cell) else "" for cell in header.cells]
     body = []
     for row in rows[start + 1 :]:
         if list(row.cells) == list(header.cells) and len(names) > 1:
-            source.repair(row.line, "repeated header left out")
+            origin.repairs.add(row.line, "repeated header left out")
         elif width(row) or width(header) == 1:  # an empty text in a table of texts alone
             body.append(Row(row.line, [*row.cells, *[None] * (count - len(row.cells))]))
     names += [""] * (count - len(names))
@@ -95,15 +98,15 @@ def with_header(source: Source, found: Iterable[Row]) -> Table:
     return Table(Row(header.line, _distinct([names[n] or f"column {n + 1}" for n in kept])), body)
 
 
-def require_shape(source: Source, rows: int, columns: int) -> None:
+def require_shape(origin: Origin, rows: int, columns: int) -> None:
     if columns > limits.COLUMNS or rows * columns > limits.CELLS:
-        raise source.error(
+        raise origin.error(
             1, f"over {limits.COLUMNS:,} columns or {limits.CELLS:,} cells. Keep only those that are needed."
         )
 
 
 def _distinct(names: list[str]) -> list[str]:
-    found: dict[str, None] = {}
+    distinct: dict[str, None] = {}
     for number, name in enumerate(names, 1):
-        found[f"{name} (column {number})" if name in found else name] = None
-    return list(found)
+        distinct[f"{name} (column {number})" if name in distinct else name] = None
+    return list(distinct)

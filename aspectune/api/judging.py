@@ -1,0 +1,125 @@
+"""The functions that judge data, models and predictions: `check`, `evaluate` and `score`."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from aspectune.api.arguments import File, SettingsArgument, objective_of, overrides_of
+from aspectune.api.loading import load
+from aspectune.checks.files import CheckReport, check_data
+from aspectune.data.in_memory import Data, is_file, read_data
+from aspectune.data.prepare import Preparation
+from aspectune.errors import InputError
+from aspectune.scoring.files import score_predictions
+from aspectune.spaces.data_settings import data_settings_of
+from aspectune.tasks import get_task
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.objective import Objective, ScoreFunction
+
+if TYPE_CHECKING:
+    from aspectune.inference.pipeline import AskedAspects
+
+log = logging.getLogger(__name__)
+
+
+def check(*data: Data, task: str | None = None, settings: SettingsArgument = None) -> CheckReport:
+    """Say what labelled data holds, and what is wrong with it. What would stop a sweep is in `.errors`.
+
+    Args:
+        data: Files, tables or lists of documents: train first, then dev and test.
+        task: Also find what this task cannot use.
+        settings: Keys of the sweep file's `data`, as in `{"data.columns.text": "Review"}`.
+    """
+    reading = data_settings_of(overrides_of(settings))
+    names = ["train", "dev", *(f"test-{number}" for number in range(1, len(data)))]
+    named = list(zip(names, data, strict=False))
+    return check_data(named, get_task(task) if task else None, reading.read_options, reading.preparation)
+
+
+def evaluate(
+    model: File | Sequence[File],
+    data: Data | Mapping[str, Data],
+    *,
+    then: Sequence[File] = (),
+    aspects: "AskedAspects" = (),
+    objective: ScoreFunction | None = None,
+    settings: SettingsArgument = None,
+) -> dict[str, Any]:
+    """Score a model on labelled data.
+
+    Args:
+        model: A saved model or a sweep's folder. With a list of them, the result has a key for each.
+        data: A file, a table or a list of documents. With a dict that names several, the scores have a key for each.
+        then: The next models of a chain.
+        aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`.
+        objective: A function of the predicted and the gold documents, whose score is added under its name.
+        settings: Keys of the sweep file's `data`, as in `{"data.drop": ["conflict"]}`.
+
+    Example:
+        >>> aspectune.evaluate("sweeps/first", frame)["f1"]
+    """
+    if is_file(then) or isinstance(aspects, str):
+        raise InputError("`then` and `aspects` are lists. For one, write it in brackets, as in aspects=['food'].")
+    overrides = overrides_of(settings)
+    reading = data_settings_of(overrides)
+    named = data if isinstance(data, Mapping) else {"data": data}
+    golds = {name: read_data(part, name, reading.read_options) for name, part in named.items()}
+    models = [model] if isinstance(model, File) else model
+    pipelines = {str(name): load(name, *then) for name in models}
+    from aspectune.inference.evaluation import evaluate_pipeline  # torch
+
+    trained = [stage.metadata.preparation for pipeline in pipelines.values() for stage in pipeline.stages]
+    is_level_given = any(override.key == "data.level" for override in overrides)
+    preparation = _shared_preparation(reading.preparation, trained, is_level_given)
+    asked = Preparation(level=preparation.level, drop=reading.drop)
+    asked.require_known([document for gold in golds.values() for document in gold.documents])
+
+    own_score = objective_of(objective) or Objective()
+    by_model = {}
+    for name, pipeline in pipelines.items():
+        scores = {
+            key: evaluate_pipeline(pipeline, gold, preparation, aspects, own_score) for key, gold in golds.items()
+        }
+        by_model[name] = scores if isinstance(data, Mapping) else scores["data"]
+    return by_model[str(model)] if isinstance(model, File) else by_model
+
+
+def _shared_preparation(asked: Preparation, trained: Sequence[Preparation], is_level_given: bool) -> Preparation:
+    """How to prepare the one gold that all models meet: as asked, and otherwise as they all were in training."""
+    levels = {own.level for own in trained}
+    level = asked.level if is_level_given or len(levels) > 1 else levels.pop()
+    dropped_by_all = [name for name in trained[0].drop if all(name in own.drop for own in trained)]
+    shared = Preparation(
+        level=level,
+        drop=tuple(dict.fromkeys([*dropped_by_all, *asked.drop])),
+        only_with_spans=asked.only_with_spans or all(own.only_with_spans for own in trained),
+    )
+    if {shared, *trained} != {Preparation()}:
+        log.info("The gold is read %s", shared)
+    return shared
+
+
+def score(
+    predicted: Data,
+    gold: Data,
+    *,
+    task: str,
+    objective: ScoreFunction | None = None,
+    settings: SettingsArgument = None,
+) -> Metrics:
+    """Score any system's predictions against gold labels, also by the shared tasks' rules.
+
+    The other arguments are those of `evaluate`.
+
+    Example:
+        >>> aspectune.score(model.predict(frame), frame, task="aspects")["f1"]
+    """
+    reading = data_settings_of(overrides_of(settings))
+    options = reading.read_options
+    same_columns = {role: names for role, names in options.columns.items() if role in ("text", "id")}
+    guesses = read_data(predicted, "predicted", replace(options, columns=same_columns), "predictions")
+    truths = read_data(gold, "gold", options)
+    if reading.preparation != Preparation():
+        log.info("The gold is read %s", reading.preparation)
+    return score_predictions(get_task(task), guesses, truths, reading.preparation, objective_of(objective))

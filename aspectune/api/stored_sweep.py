@@ -1,0 +1,191 @@
+"""A sweep that exists: looking at it, going on with it, and taking its winner out."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from aspectune.api.arguments import File, SettingsArgument, as_path, checked, objective_of, overrides_of
+from aspectune.api.progress import sweep_progress
+from aspectune.errors import cause
+from aspectune.result import ByTask
+from aspectune.search.results import summary
+from aspectune.search.results.export import Exported, export_winner
+from aspectune.search.results.status import Status, read_status
+from aspectune.search.results.summary import Best
+from aspectune.search.state import suite
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.tracking.registry import Registered, register_winner
+from aspectune.search.tracking.sync import repair_mlflow
+from aspectune.settings import LARGEST_WHOLE_NUMBER, Bytes, Settings
+from aspectune.spaces.overrides import shortcuts
+from aspectune.tasks.objective import ScoreFunction
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+BestOfEachTask = ByTask[Best | None]
+"""A task without a finished trial has None."""
+
+
+class _Arguments(Settings):
+    within: Annotated[float, Field(ge=0, le=0.5, examples=["0.01"])]
+    max_memory: Bytes
+    top: Annotated[int, Field(ge=1, le=LARGEST_WHOLE_NUMBER)]
+    seeds: Annotated[int, Field(ge=1, le=100)]
+
+
+def open(path: File) -> "Sweep":
+    """Open the folder of a sweep, finished or not.
+
+    Example:
+        >>> aspectune.open("sweeps/first").trials().sort_values("score").tail(3)
+    """
+    sweep = Sweep(as_path(path))
+    sweep.folders()  # raises if it is none
+    return sweep
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep's folder. Each method reads it afresh, and does what the command of its name does.
+
+    Where the sweep has several tasks, a result holds that of each under `tasks`.
+    """
+
+    path: Path
+
+    def folders(self) -> list[SweepFolder]:
+        """The folder of each task. Not public."""
+        return [SweepFolder(path) for path in suite.sweeps_in(self.path)]
+
+    # Queries, which change nothing
+
+    def status(self) -> Status | ByTask[Status]:
+        """The trials as they stand."""
+        return suite.ask_each(self.path, lambda path: read_status(SweepFolder(path)))
+
+    def trials(self, *, reruns: bool = False) -> "pd.DataFrame":
+        """A row for each trial, with its `score`, a column for each setting, and one for each dev score.
+
+        With `reruns`, those of `confirm` follow, and `confirms` gives the trial that each runs again.
+        """
+        import pandas as pd  # slow to import
+
+        rows: list[dict[str, Any]] = []
+        for status in map(read_status, self.folders()):
+            for trial in (*status.trials, *status.reruns) if reruns else status.trials:
+                origin = {"confirms": trial.confirms} if reruns else {}
+                rows.append(trial.to_row() | origin | {"task": status.task})
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["number", "state", "score"])
+
+    def best(self, *, within: float | str | None = None, max_memory: str | None = None) -> Best | BestOfEachTask:
+        """The winner, or a cheaper config.
+
+        Args:
+            within: Pick the quickest config whose score is this near the top.
+            max_memory: Pick the best config whose peak stayed within this, such as "8GiB".
+        """
+        margin, memory = checked(_Arguments, "within", within), checked(_Arguments, "max_memory", max_memory)
+        if not suite.members(self.path):
+            return summary.require_best(SweepFolder(self.path), within=margin, max_memory=memory)
+        folders = self.folders()
+        return ByTask({each.spec.task: summary.find_best(each, within=margin, max_memory=memory) for each in folders})
+
+    # Going on
+
+    def resume(
+        self,
+        *,
+        trials: int | None = None,
+        time: str | None = None,
+        objective: ScoreFunction | None = None,
+        settings: SettingsArgument = None,
+        address: str | None = None,
+        progress: bool = True,
+    ) -> Best | BestOfEachTask:
+        """Continue an interrupted sweep, or extend a finished one, and return the winner.
+
+        Args:
+            trials: The new number in all, those that have run included.
+            time: The new time in all.
+            objective: The sweep's own function again, if it has one.
+            settings: Resources, storage, or where the data now lies.
+            address: By default, where it last ran.
+        """
+        started = monotonic()
+        from aspectune.search.reopening import Reopening  # slow to import
+        from aspectune.search.resume import resume_sweep
+
+        overrides = [*shortcuts("", trials=trials, time=time), *overrides_of(settings)]
+        with sweep_progress(progress) as observers:
+            resume_sweep(self.path, Reopening(overrides, objective_of(objective), address), observers, started)
+        return self.best()
+
+    def confirm(
+        self,
+        *,
+        top: int | str = 3,
+        seeds: int | str = 3,
+        objective: ScoreFunction | None = None,
+        settings: SettingsArgument = None,
+        address: str | None = None,
+        progress: bool = True,
+    ) -> Best | BestOfEachTask:
+        """Run the `top` configs and the baseline again on fresh `seeds`, and return the winner by their means.
+
+        The other arguments are those of `resume`.
+        """
+        config_count, seed_count = checked(_Arguments, "top", top), checked(_Arguments, "seeds", seeds)
+        from aspectune.search.confirm import confirm_sweep  # slow to import
+        from aspectune.search.reopening import Reopening
+
+        reopening = Reopening(overrides_of(settings), objective_of(objective), address)
+        with sweep_progress(progress) as observers:
+            confirm_sweep(self.path, reopening, observers, top=config_count, seeds=seed_count)
+        return self.best()
+
+    # Writing results
+
+    def save_config(self, best: Best | BestOfEachTask) -> Best | BestOfEachTask:
+        """Return this result with a `config` file. A pick whose model was not kept has none until then."""
+        if isinstance(best, Best):
+            return summary.save_config(SweepFolder(self.path), best)
+        saved = dict(best.tasks)
+        for task, own in best.tasks.items():
+            if own:
+                saved[task] = summary.save_config(SweepFolder(self.path / task), own)
+        return ByTask(saved)
+
+    def sync_mlflow(self) -> None:
+        """Write to MLflow what it lacks, as after an outage or a kill."""
+        for folder in self.folders():
+            repair_mlflow(folder)
+
+    def report(self, out: File | None = None) -> Path:
+        """Write one offline HTML page, attach it to the MLflow run, and return its path."""
+        from aspectune.search.results.report import write_report  # matplotlib
+
+        page = write_report(SweepFolder(self.path), as_path(out) if out else None)
+        try:
+            from aspectune.search.tracking.runs import MlflowRuns  # slow to import
+
+            self.sync_mlflow()
+            MlflowRuns(SweepFolder(self.path)).attach(page)
+        except Exception as error:  # the page is there, whatever is wrong with the store
+            log.warning("the report could not be attached to the MLflow run (%.200s)", cause(error))
+        return page
+
+    def export(self, out: File | None = None) -> Exported:
+        """Copy the winner to a new folder, with a model card. By default that is the sweep's name with `-model`."""
+        folder = SweepFolder(self.path)
+        return export_winner(folder, as_path(out) if out else folder.path.with_name(f"{folder.path.name}-model"))
+
+    def register(self, name: str, *, alias: str = "champion") -> Registered:
+        """Put the winner in MLflow's model registry."""
+        return register_winner(SweepFolder(self.path), name, alias)

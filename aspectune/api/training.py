@@ -1,0 +1,135 @@
+"""The functions that take a sweep file's settings: `sweep`, `train` and `plan`.
+
+Each imports torch, Ray and Optuna only after its input is parsed, so that a mistake shows at once.
+"""
+
+from collections.abc import Mapping, Sequence
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from aspectune.api.arguments import File, SettingsArgument, as_path, checked, objective_of, specs_of
+from aspectune.api.progress import sweep_progress, training_progress
+from aspectune.data.in_memory import Data
+from aspectune.result import ByTask
+from aspectune.settings import Bytes, Settings
+from aspectune.spaces.sweep_file import only_spec
+from aspectune.tasks.objective import ScoreFunction
+
+if TYPE_CHECKING:
+    from aspectune.planning.plan import Plan
+    from aspectune.trainables.single import TrainedModel
+
+
+def sweep(
+    sweep_file: File | None = None,
+    *,
+    out: File,
+    task: str | Sequence[str] | None = None,
+    train: Data | Sequence[Data] = None,
+    dev: Data | Sequence[Data] = None,
+    test: Data | Mapping[str, Data] = None,
+    model: File | Sequence[File] | None = None,
+    trials: int | None = None,
+    time: str | None = None,
+    objective: ScoreFunction | str | None = None,
+    settings: SettingsArgument = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Run a sweep into the new folder `out`, and return what `aspectune best --json` prints.
+
+    Args:
+        sweep_file: A YAML file of settings. The other arguments win over it.
+        train: A file, a DataFrame, a Hugging Face data set, a list of `Document`, or a list of any of them.
+        dev: The same. By default it is held out of `train`.
+        test: The same, or a dict that names each test set.
+        time: When to end, counted from this call, such as "90min".
+        objective: The score that ranks the trials: a built-in one's name, or a function of the predicted and the
+            gold documents.
+        settings: Any keys of the sweep file, as in `{"space.epochs": [2, 3], "seed": 1}`.
+        address: A Ray cluster's HOST:PORT, or "auto". By default the trials run on this machine.
+        progress: Whether to show the trials on stderr.
+
+    Raises:
+        InputError: For bad input, before any trial runs.
+        SweepError: When the trials keep failing.
+
+    Example:
+        >>> best = aspectune.sweep(out="s", task="aspects", train=frame, model="prajjwal1/bert-tiny", trials=8)
+        >>> best["dev"]["f1"]
+    """
+    started, folder = monotonic(), as_path(out)
+    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "trials": trials, "time": time}
+    with sweep_progress(progress) as observers, specs_of(sweep_file, settings, objective, **given) as specs:
+        from aspectune.api.stored_sweep import Sweep
+        from aspectune.search.sweep import start_sweep
+
+        function = objective_of(objective)
+        start_sweep(specs, folder, objective=function, address=address, observers=observers, started=started)
+    return dict(Sweep(folder).best())
+
+
+def train(
+    sweep_file: File | None = None,
+    *,
+    out: File,
+    task: str | None = None,
+    train: Data | Sequence[Data] = None,
+    dev: Data | Sequence[Data] = None,
+    test: Data | Mapping[str, Data] = None,
+    model: File | None = None,
+    objective: ScoreFunction | str | None = None,
+    settings: SettingsArgument = None,
+    progress: bool = True,
+) -> "TrainedModel":
+    """Fine-tune one config in this process, and save its best epoch to the new folder `out`.
+
+    The arguments are those of `sweep`. What `settings` leaves open is the centre of the default space.
+
+    Example:
+        >>> trained = aspectune.train(out="m", task="aspects", train=frame, model=name, settings={"space.epochs": 5})
+        >>> trained.dev["f1"]
+    """
+    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model}
+    with specs_of(sweep_file, settings, objective, **given) as specs:
+        spec = only_spec(specs)
+        from aspectune.trainables.single import train_one
+
+        with training_progress(progress, spec.search.objective_name) as on_update:
+            return train_one(spec, objective_of(objective), as_path(out), on_update)
+
+
+class _PlanArguments(Settings):
+    gpu: Bytes
+
+
+def plan(
+    sweep_file: File | None = None,
+    *,
+    task: str | Sequence[str] | None = None,
+    train: Data | Sequence[Data] = None,
+    dev: Data | Sequence[Data] = None,
+    test: Data | Mapping[str, Data] = None,
+    model: File | Sequence[File] | None = None,
+    trials: int | None = None,
+    time: str | None = None,
+    settings: SettingsArgument = None,
+    gpu: str | None = None,
+) -> "Plan | ByTask[Plan]":
+    """Say what a sweep would search, what fits in memory, and how long it would take.
+
+    The arguments are those of `sweep`. `gpu` is the memory of a GPU that is not here, such as "16GiB".
+    """
+    card_memory = checked(_PlanArguments, "gpu", gpu)
+    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "trials": trials, "time": time}
+    with specs_of(sweep_file, settings, None, **given) as specs:
+        from aspectune.planning.plan import make_plan
+
+        plans = {spec.task: make_plan(spec, _measure_speed, card_memory) for spec in specs}
+    return ByTask(plans) if len(plans) > 1 else plans[specs[0].task]
+
+
+def _measure_speed(*arguments: Any) -> Any:
+    from aspectune.trainables.timing import measure_speed  # torch
+
+    return measure_speed(*arguments)

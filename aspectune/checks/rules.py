@@ -1,0 +1,209 @@
+"""The rules of `check`. Each is a function that yields findings, in time linear in the data."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import Literal
+
+from aspectune.data.document import Document
+from aspectune.data.spelling import folded, names_in
+from aspectune.data.split import DEV_SHARE
+from aspectune.errors import brief, visible
+from aspectune.result import Result
+from aspectune.tasks.base import Task
+
+RARE = 5  # examples in training, below which a label is seldom learnt
+SMALL_DEV = 200
+_NAMES_SHOWN = 5
+_MOST_MISSPELLINGS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Finding(Result):
+    level: Literal["error", "warning", "info"]
+    message: str
+
+
+@dataclass(frozen=True)
+class CheckedSplits:
+    """The documents of each split. Without a task, all labels count."""
+
+    task: Task | None
+    train: Sequence[Document]
+    dev: Sequence[Document]
+    tests: Sequence[Sequence[Document]]
+
+    @property
+    def held_out(self) -> list[Sequence[Document]]:
+        return [documents for documents in (self.dev, *self.tests) if documents]
+
+    @property
+    def all(self) -> list[Sequence[Document]]:
+        return [self.train, *self.held_out]
+
+
+def find_all(splits: CheckedSplits) -> list[Finding]:
+    rules = (
+        _rare_labels,
+        _labels_not_in_train,
+        _misspelt_labels,
+        _every_category_everywhere,
+        _texts_in_two_splits,
+        _contradicting_copies,
+        _empty_texts,
+        _unlearnable_gold,
+        _small_dev,
+    )
+    return [Finding("warning", message) for rule in rules for message in rule(splits)]
+
+
+def _labels(document: Document, task: Task | None) -> Iterable[str]:
+    return sorted(item.label for item in task.annotations.items(document)) if task else names_in([document])
+
+
+def _count_labels(documents: Iterable[Document], task: Task | None) -> tuple[Counter[str], dict[str, str]]:
+    """Each label's count, and the place of its first use."""
+    counts, places = Counter[str](), dict[str, str]()
+    for document in documents:
+        for label in _labels(document, task):
+            counts[label] += 1
+            places.setdefault(label, document.place)
+    return counts, places
+
+
+def _some_of(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_NAMES_SHOWN])
+    return f"{shown} and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else shown
+
+
+def _relative_place(place: str, first_place: str) -> str:
+    """A place, without its file if the message has already named that."""
+    file, _, line = place.rpartition(":")
+    return f"line {line}" if file == first_place.rpartition(":")[0] else place
+
+
+def _rare_labels(splits: CheckedSplits) -> Iterator[str]:
+    counts, places = _count_labels(splits.train, splits.task)
+    rare = [label for label, count in counts.items() if count < RARE]
+    if rare:
+        first = places[rare[0]]
+        listed = _some_of(
+            [f"{brief(label)} ({counts[label]}, {_relative_place(places[label], first)})" for label in rare]
+        )
+        yield f"{first}: labels with under {RARE} training examples: {listed}. Add more, or merge or drop them."
+
+
+def _labels_not_in_train(splits: CheckedSplits) -> Iterator[str]:
+    task = splits.task
+    known, _ = _count_labels(splits.train, task)
+    asks_by_phrase = task and task.examples.is_paired and task.role == "aspects"
+    fate = "are asked about by their phrases" if asks_by_phrase else "count as misses"
+    for documents in splits.held_out:
+        _, places = _count_labels(documents, task)
+        new = [label for label in places if label not in known]
+        if new:
+            first = places[new[0]]
+            listed = _some_of([f"{brief(label)} ({_relative_place(places[label], first)})" for label in new])
+            yield f"{first}: labels that are not in train, and so {fate}: {listed}."
+
+
+def _misspelt_labels(splits: CheckedSplits) -> Iterator[str]:
+    """Find names that are equal after each has lost at most one letter. "food" and "mood" pass if both are common."""
+    counts, places = _count_labels((document for documents in splits.all for document in documents), task=None)
+    letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in counts}
+    alike = defaultdict(list)
+    for name, word in letters.items():
+        for key in {word or name, *_without_one_letter(word)}:
+            alike[key].append(name)
+    pairs = dict.fromkeys(pair for names in alike.values() for pair in combinations(names[:_NAMES_SHOWN], 2))
+    for pair in islice(pairs, _MOST_MISSPELLINGS):
+        rarer, commoner = sorted(pair, key=counts.__getitem__)
+        has_letters = any(map(str.isalpha, letters[rarer]))
+        lacks_a_letter = len(letters[rarer]) != len(letters[commoner])
+        has_swapped_letters = sorted(letters[rarer]) == sorted(letters[commoner])
+        is_much_rarer = 10 * counts[rarer] < counts[commoner]
+        if has_letters and (lacks_a_letter or has_swapped_letters or is_much_rarer):
+            uses = f"{brief(rarer)} ({counts[rarer]}) looks like {brief(commoner)} ({counts[commoner]})"
+            yield f"{places[rarer]}: the label {uses}. If they are one, spell them alike."
+
+
+def _without_one_letter(word: str) -> list[str]:
+    if not 3 < len(word) < 80:
+        return []
+    return [word[:index] + word[index + 1 :] for index, character in enumerate(word) if character.isalpha()]
+
+
+def _every_category_everywhere(splits: CheckedSplits) -> Iterator[str]:
+    """Find a table whose column per aspect says "neutral" for an aspect that a text does not mention."""
+    train = splits.train
+    category_sets = [*{frozenset(opinion.category for opinion in document.opinions or ()) for document in train}]
+    if len(train) > 1 and len(category_sets) == 1 and len(category_sets[0]) > 1:
+        polarities = Counter(opinion.polarity for document in train for opinion in document.opinions or ())
+        ((polarity, _),) = polarities.most_common(1)
+        advice = f"If {brief(polarity)} means not mentioned, pass --drop {visible(str(polarity))}."
+        yield f"{train[0].place}: every text has every category. {advice}"
+
+
+def _texts_in_two_splits(splits: CheckedSplits) -> Iterator[str]:
+    earlier: dict[str, str] = {}  # the place of each text in the splits before
+    for documents in splits.all:
+        placed = [(folded(document.text), document.place) for document in documents]
+        shared = [(place, earlier[text]) for text, place in placed if text in earlier]
+        if shared:
+            place, earlier_place = shared[0]
+            yield (
+                f"{place}: this text is also at {earlier_place}. {len(shared)} of its split's {len(documents)} "
+                "texts are in an earlier split, which flatters the score. Remove the copies."
+            )
+        earlier = {text: place for text, place in placed if text} | earlier
+
+
+def _contradicting_copies(splits: CheckedSplits) -> Iterator[str]:
+    for documents in splits.all:
+        originals: dict[str, Document] = {}
+        contradictions = []
+        for document in documents:
+            original = originals.setdefault(document.text, document)
+            if original is not document and set(_labels(document, splits.task)) != set(_labels(original, splits.task)):
+                contradictions.append((document, original))
+        if contradictions:
+            copy, original = contradictions[0]
+            yield (
+                f"{copy.place}: this text has other labels at {_relative_place(original.place, copy.place)} "
+                f"({len(contradictions)} such copies). Label them alike."
+            )
+
+
+def _empty_texts(splits: CheckedSplits) -> Iterator[str]:
+    for documents in splits.all:
+        empty = [document for document in documents if not document.text.strip()]
+        if empty:
+            yield f"{empty[0].place}: the text is empty ({len(empty)} in all). Fill or remove it."
+
+
+def _unlearnable_gold(splits: CheckedSplits) -> Iterator[str]:
+    if splits.task is None:
+        return
+    for documents in splits.all:
+        places_by_fault = defaultdict(list)
+        for document in documents:
+            for fault in sorted(splits.task.annotations.unlearnable(document)):
+                places_by_fault[fault].append(document.place)
+        for fault, places in places_by_fault.items():
+            yield f"{places[0]}: for '{splits.task.name}', {len(places)} documents have {fault}."
+
+
+def _small_dev(splits: CheckedSplits) -> Iterator[str]:
+    documents = splits.dev or splits.train
+    labelled = len([document for document in documents if any(_labels(document, splits.task))])
+    count = labelled if splits.dev else labelled * DEV_SHARE
+    if documents and count < SMALL_DEV:
+        margin = 1.96 * math.sqrt(0.75 * 0.25 / max(count, 1))  # of a 95% interval around a score of 0.75
+        subject = "dev has" if splits.dev else "a dev set held out of this has about"
+        yield (
+            f"{documents[0].place}: {subject} {count:.0f} labelled documents, so its scores are uncertain by some "
+            f"{margin:.2f} and rank trials poorly. Give it {SMALL_DEV} or more."
+        )

@@ -1,0 +1,24 @@
+import shlex
+from argparse import ArgumentParser, Namespace
+
+import aspectune
+from aspectune.cli import flags
+from aspectune.terminal import show, show_json
+
+SUMMARY = "put the winner in MLflow's model registry"
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    flags.add_folder(parser)
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--alias", default="champion", help="default: champion")
+
+
+def run(args: Namespace) -> None:
+    registered = aspectune.open(args.folder).register(args.name, alias=args.alias)
+    if args.json:
+        show_json(registered)
+        return
+    store, uri = shlex.quote(registered.tracking_uri), shlex.quote(registered.uri)
+    show(f"{registered.uri} is version {registered.version}. To serve it:")
+    show(f"  MLFLOW_TRACKING_URI={store} mlflow models serve --model-uri {uri} --env-manager local")

@@ -1,0 +1,138 @@
+"""The flags that several commands share, and the settings that they stand for."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aspectune.data.read_options import ROLES, ROLES_OF_SEVERAL_COLUMNS
+from aspectune.errors import InputError
+from aspectune.spaces.overrides import Override, shortcuts
+
+TASKS = "relevance, polarity, aspects, aspect-polarity, targets, pair-aspect, pair-polarity, pair-combined, per-aspect"
+_DATA_KEYS = ("sheet", "delimiter", "separator", "level", "drop", "only_with_spans")  # each has a flag of its name
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def add_folder(parser: ArgumentParser) -> None:
+    """Add the flags of every command that takes a sweep's folder."""
+    add_json(parser)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+
+
+def add_per_label(parser: ArgumentParser) -> None:
+    parser.add_argument("--per-label", action="store_true", help="add each label's scores and support")
+
+
+def add_address(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("--address", help=f"a Ray cluster's HOST:PORT, auto, or local (default: {default})")
+
+
+def add_reopening(parser: ArgumentParser) -> None:
+    """Add the flags of the commands that go on with a sweep."""
+    summary = "resources, storage, or where the data now lies"
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=summary)
+    add_address(parser, "where it last ran")
+
+
+def assignments(args: Namespace) -> list[Override]:
+    """The overrides of `--set`."""
+    from aspectune.spaces.entries import parse_assignment  # slow to import
+
+    return [parse_assignment(flag) for flag in args.set]
+
+
+def add_models(parser: ArgumentParser) -> None:
+    """Add the model to use, the rest of its chain, and what to ask it."""
+    parser.add_argument("model", metavar="MODEL", help="a saved model, or a sweep's folder")
+    parser.add_argument("--then", action="append", default=[], metavar="MODEL", help="the next model of a chain")
+    parser.add_argument(
+        "--aspect",
+        action="append",
+        default=[],
+        metavar="[CATEGORY=]PHRASE",
+        help="ask a pair model about this aspect instead of its own; may be repeated",
+    )
+
+
+def aspects(args: Namespace) -> dict[str, str | None]:
+    """Each `--aspect`, with its own phrase if it has one."""
+    parts = (flag.partition("=") for flag in args.aspect)
+    return {name.strip(): phrase.strip() or None for name, _, phrase in parts}
+
+
+def add_data(parser: ArgumentParser, *, is_labelled: bool = True) -> None:
+    """Add the flags that say how files are read and prepared."""
+    group = parser.add_argument_group("reading the data")
+    group.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help=f"a table's column for one of: {', '.join(ROLES)}; may be repeated",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of an XLSX file")
+    group.add_argument("--delimiter", metavar="MARK", help="between the cells of a CSV file: , ; | or tab")
+    group.add_argument("--separator", metavar="MARK", help="between the labels in a cell")
+    group.add_argument("--level", choices=("sentence", "text"), help="`text` joins each review's sentences")
+    if is_labelled:
+        group.add_argument("--drop", action="append", default=[], metavar="NAME", help="a category, polarity or label")
+        group.add_argument("--only-with-spans", action="store_true", help="leave out documents with no gold span")
+
+
+def data_overrides(args: Namespace) -> list[Override]:
+    overrides = [_column_override(flag) for flag in args.column]
+    for key in _DATA_KEYS:
+        if value := getattr(args, key, None):
+            overrides.append(Override(f"data.{key}", value, "--" + key.replace("_", "-")))
+    return overrides
+
+
+def _column_override(flag: str) -> Override:
+    role, equals, written = flag.partition("=")
+    if not equals:
+        raise InputError(f"--column {flag}: write ROLE=NAME, such as --column text={flag}.")
+    role = "labels" if role.strip() == "label" else role.strip()
+    names = written.split(",") if role in ROLES_OF_SEVERAL_COLUMNS else [written]
+    return Override(f"data.columns.{role}", [name for name in names if name.strip()], f"--column {flag}")
+
+
+def add_out(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder for the result")
+
+
+def add_sweep_file(parser: ArgumentParser) -> None:
+    """Add a sweep file, and the flags that win over it."""
+    parser.add_argument("sweep_file", nargs="?", type=Path, metavar="SWEEP", help="a sweep file; flags win over it")
+    add_sweep_settings(parser)
+
+
+def add_sweep_settings(parser: ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("--task", action="append", help=f"{TASKS}; may be repeated")
+    parser.add_argument("--train", action="append", metavar="FILE", help="labelled data; may be repeated")
+    parser.add_argument("--dev", action="append", metavar="FILE", help="default: held out of train")
+    parser.add_argument("--test", action="append", metavar="[NAME=]FILE", help="scored at the end; may be repeated")
+    parser.add_argument("--model", action="append", metavar="NAME", help="Hugging Face name or folder; may be repeated")
+    parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
+    parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="any key of the sweep file: space.epochs=[2,3]"
+    )
+
+
+def sweep_overrides(args: Namespace) -> list[Override]:
+    given = {name: getattr(args, name) for name in ("task", "train", "dev", "model", "trials", "time")}
+    return [*shortcuts("--", **given, test=_test_files(args.test or [])), *data_overrides(args), *assignments(args)]
+
+
+def _test_files(flags: list[str]) -> list[str] | dict[str, str] | None:
+    """The value of `data.test`. Each flag is a file, or NAME=FILE."""
+    named_flags = [flag for flag in flags if "=" in flag and not Path(flag).exists()]
+    if not named_flags:
+        return flags or None
+    tests = dict(flag.split("=", 1) if flag in named_flags else (Path(flag).stem, flag) for flag in flags)
+    if len(tests) < len(flags):
+        raise InputError("--test: two test files share a name. Give each its own, as NAME=FILE.")
+    return tests

@@ -1,0 +1,71 @@
+"""Tables of scores."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from aspectune.cli.output.table import print_table
+from aspectune.terminal import format_score, show
+
+if TYPE_CHECKING:
+    from aspectune.tasks.metrics import Metrics
+
+TitledMetrics = Sequence[tuple[str, "Metrics"]]
+
+_ASPECTS, _GIVEN = "aspects: F1", "polarity of given aspects: accuracy"
+_SHARED_TABLES = {
+    "pair-aspect": {_ASPECTS: "f1"},
+    "per-aspect": {_ASPECTS: "f1"},
+    "pair-polarity": {_GIVEN: "accuracy"},
+    "pair-combined": {_ASPECTS: "f1_aspect", _GIVEN: "accuracy", "aspect-polarity: F1": "f1"},
+}
+"""For each task, the tables in which its scores compare with other tasks'. Any other task has a table of its own."""
+
+
+def print_metrics(results: TitledMetrics, *, per_label: bool = False) -> None:
+    rows = _row_for_each_task(results)
+    names = list(dict.fromkeys(name for _, metrics in rows for name in metrics if name != "per_label"))
+    print_table(["", *names], [[title, *(_cell(metrics.get(name)) for name in names)] for title, metrics in rows])
+    if per_label:
+        _print_labels(rows)
+
+
+def print_cross_tables(
+    results: Mapping[str, Mapping[str, "Metrics"]], task_of_model: Mapping[str, str], *, per_label: bool
+) -> None:
+    """Print models against files, in a table for each thing that they predict."""
+    files = list(next(iter(results.values())))
+    tables: dict[str, dict[str, dict[str, float]]] = {}  # by title, model and file
+    for model, by_file in results.items():
+        for file, of_file in by_file.items():
+            for task, metrics in of_file.get("tasks", {task_of_model[model]: of_file}).items():
+                for title, name in _SHARED_TABLES.get(task, {f"{task}: F1": "f1"}).items():
+                    tables.setdefault(title, {}).setdefault(model, {})[file] = metrics[name]
+    for number, (title, table) in enumerate(tables.items()):
+        if number > 0:
+            show()
+        rows = [[model, *(format_score(by_file.get(file)) for file in files)] for model, by_file in table.items()]
+        print_table([title, *files], rows)
+    if per_label:
+        titled = [(f"{model} {file}", by_file[file]) for model, by_file in results.items() for file in files]
+        _print_labels(_row_for_each_task(titled))
+
+
+def _cell(value: float | None) -> str:
+    return str(value) if isinstance(value, int) else format_score(value)
+
+
+def _row_for_each_task(results: TitledMetrics) -> TitledMetrics:
+    """Give a chain a row for each task that it answers."""
+    return [
+        (f"{title} {task}".strip(), of_task)
+        for title, metrics in results
+        for task, of_task in metrics.get("tasks", {"": metrics}).items()
+    ]
+
+
+def _print_labels(results: TitledMetrics) -> None:
+    names = ("f1", "precision", "recall", "support")
+    for title, metrics in results:
+        labels = sorted(metrics["per_label"].items(), key=lambda entry: -entry[1]["support"])
+        show()
+        print_table([title, *names], [[label, *(_cell(row[name]) for name in names)] for label, row in labels])

@@ -1,0 +1,32 @@
+"""The file formats. Each has a file here with its `FORMAT`s, and an entry in `FORMATS` below."""
+
+from aspectune.data.formats import conll, csv_table, germeval, json_table, jsonl, parquet, plain_text, semeval, xlsx
+from aspectune.data.formats.base import Format
+from aspectune.data.formats.xml_stream import root_tag
+from aspectune.data.input_file import InputFile
+
+FORMATS: tuple[Format, ...] = (
+    xlsx.FORMAT,
+    parquet.FORMAT,
+    germeval.XML_FORMAT,
+    semeval.FORMAT,
+    semeval.FORMAT_OF_2014,
+    jsonl.FORMAT,
+    json_table.FORMAT,
+    conll.FORMAT,
+    germeval.TSV_FORMAT,
+    csv_table.FORMAT,
+)
+"""In the order in which they are asked. CSV takes any labelled file, so a new format goes above it."""
+
+_OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
+
+
+def detect(file: InputFile) -> Format:
+    """Tell a file's format from its content. What no format recognises is plain text."""
+    if file.first_bytes.startswith(_OLD_EXCEL_SIGNATURE):
+        raise file.error(1, "this is an old or password-protected Excel file. Save it as XLSX or CSV, without one.")
+    recognised = next((format for format in FORMATS if format.recognises(file)), plain_text.FORMAT)
+    if recognised in (csv_table.FORMAT, plain_text.FORMAT) and file.first_text.startswith("<?xml"):
+        raise file.error(1, f"XML with the root <{root_tag(file)}> is not a known format. docs/formats.md lists them.")
+    return recognised

@@ -1,0 +1,22 @@
+"""What a file format is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from aspectune.data.document import Document
+from aspectune.data.input_file import InputFile
+from aspectune.data.tables import rows
+from aspectune.data.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str  # as `check` shows it
+    recognises: Callable[[InputFile], bool]  # by the file's content
+    read: Callable[[InputFile], Iterator[Document]]  # it may be called twice on one file
+    shared_task: str | None = None  # whose scoring rules go with it: a key of `scoring.official.RULES`
+
+
+def table_format(name: str, recognises: Callable[[InputFile], bool], read: Callable[[InputFile], Table]) -> Format:
+    """A format that holds named columns. The rules for tables then find what they mean."""
+    return Format(name, recognises, read=lambda file: rows.documents(file, read(file)))

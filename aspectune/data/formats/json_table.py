@@ -1,0 +1,90 @@
+"""JSON objects with any keys, in an array or one after another: doccano's exports, Label Studio's, and pandas'."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from aspectune.data.formats.base import table_format
+from aspectune.data.formats.jsonl import looks_like_objects
+from aspectune.data.input_file import InputFile
+from aspectune.data.labels import is_polarity, is_truth
+from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name, require_shape
+from aspectune.errors import brief
+
+_LABEL_NAMES = {name for role in ("labels", "category", "polarity") for name in USUAL_NAMES[role]}  # but no annotation
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+def _after_separators(content: str, position: int) -> int:
+    separators = _BETWEEN.match(content, position)
+    return separators.end() if separators else position
+
+
+def _objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
+    content, decoder = "".join(file.chunks()).rstrip(), json.JSONDecoder()
+    is_array = content.lstrip().startswith("[")
+    position, end = 0, len(content)
+    if is_array:
+        position, end = content.index("[") + 1, len(content.removesuffix("]"))
+    line, counted = 1, 0
+    position = _after_separators(content, position)
+    while position < end:
+        line, counted = line + content.count("\n", counted, position), position
+        try:
+            record, position = decoder.raw_decode(content, position)
+        except json.JSONDecodeError as error:
+            raise file.error(error.lineno, f"not valid JSON: {error.msg} at column {error.colno}. Mend it.") from None
+        except (ValueError, RecursionError):
+            raise file.error(line, "the JSON is nested too deeply or has too long a number. Flatten it.") from None
+        if not isinstance(record, dict):
+            raise file.error(line, f'found {brief(record)}. Write objects such as {{"text": "..."}}.')
+        yield line, record
+        position = _after_separators(content, position)
+    if is_array and (position != end or not content.endswith("]")):
+        raise file.error(line, "the JSON array is not closed, so the file may be cut off. Export it again.")
+
+
+def read(file: InputFile) -> Table:
+    records = []
+    for line, record in _objects(file):
+        if isinstance(record.get("data"), dict) and "text" not in record:
+            try:
+                record = _label_studio(file, line, record)
+            except (AttributeError, KeyError, TypeError):
+                raise file.error(line, "this is not a task as Label Studio writes it. Export it again.") from None
+        records.append((line, record))
+    if len(records) == 1 and all(isinstance(column, dict) for column in records[0][1].values()):  # pandas' default
+        line, columns = records[0]
+        indices = dict.fromkeys(index for column in columns.values() for index in column)
+        records = [(line, {name: column.get(index) for name, column in columns.items()}) for index in indices]
+    names = list(dict.fromkeys(key for _, record in records for key in record))
+    require_shape(file, len(records), len(names))
+    return Table(Row(1, names), [Row(line, [record.get(name) for name in names]) for line, record in records])
+
+
+def _label_studio(file: InputFile, line: int, task: dict[str, Any]) -> dict[str, Any]:
+    """A task of the full export as the JSON-MIN export has it, but with all that is said of a span in one place."""
+    made = [a for a in task.get("annotations") or task.get("completions") or () if not a.get("was_cancelled")]
+    if len(made) > 1:
+        file.repairs.add(line, "task with several annotations, read as its ground truth or else its last")
+    given = {f"data.{key}" if plain_name(key) in _LABEL_NAMES else key: value for key, value in task["data"].items()}
+    record = {**given, "id": task.get("id"), "annotation_id": line if made else None}
+    last = made[-1] if made else {}
+    chosen: Any = next((annotation for annotation in made if annotation.get("ground_truth")), last)
+    spans: dict[tuple[int, int], dict[str, Any]] = {}
+    for result in chosen.get("result") or ():
+        value = result.get("value") or {}
+        names = [*value.get("labels", ()), *value.get("choices", ()), *map("#".join, value.get("taxonomy", ()))]
+        if names and "start" in value:
+            unlabelled = {**value, "labels": [], "choices": [], "taxonomy": []}
+            span = spans.setdefault((value["start"], value["end"]), unlabelled)
+            span["labels"] += names
+        elif len(names) == 1 and (is_polarity(names[0]) or is_truth(names[0])):
+            record[result["from_name"]] = names[0]
+        elif names:
+            record[result["from_name"]] = {"choices": names}
+    return record | ({"spans": list(spans.values())} if spans else {})
+
+
+FORMAT = table_format("JSON", lambda file: looks_like_objects(file.first_text), read)

@@ -1,0 +1,151 @@
+"""Aspectune's own format: one JSON object a line, for training data and for predictions."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from aspectune.data.document import Document, Opinion
+from aspectune.data.formats.base import Format
+from aspectune.data.input_file import InputFile
+from aspectune.data.labels import read_category, read_polarity, read_truth, whole_characters
+from aspectune.data.origin import Origin
+from aspectune.data.tables.table import USUAL_NAMES, plain_name
+from aspectune.errors import InputError, brief
+
+KEYS = ("id", "text", "relevant", "polarity", "opinions", "group")
+_OPINION_KEYS = ("category", "polarity", "start", "end", "confidence")
+_SAMPLED_LINES = 20
+_FOREIGN_LABEL_KEYS = {name for role in ("labels", "category", "polarity") for name in USUAL_NAMES[role]} - set(KEYS)
+# Other programs' line readers split at these, though JSON allows them in a string.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def to_record(document: Document) -> dict[str, Any]:
+    record = _present(document, KEYS)
+    if document.opinions is not None:
+        record["opinions"] = [_present(opinion, _OPINION_KEYS) for opinion in document.opinions]
+    return record
+
+
+def to_line(document: Document) -> str:
+    return json.dumps(to_record(document), ensure_ascii=False).translate(_LINE_BREAKS)
+
+
+def _present(item: Document | Opinion, keys: tuple[str, ...]) -> dict[str, Any]:
+    values = {key: getattr(item, key) for key in keys}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def recognises(file: InputFile) -> bool:
+    """Whether the first lines are objects with a text and our keys for labels. Other objects are rows of a table."""
+    if file.is_copy:
+        return True
+    start = file.first_text
+    if not looks_like_objects(start):
+        return False
+    keys: set[str] = set()
+    for line in start.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]:
+        try:
+            keys |= set(json.loads(line))
+        except (ValueError, TypeError, RecursionError):
+            break
+    if not keys:  # the first line is no whole object, or is longer than what was looked at
+        has_foreign_labels = re.search(r'"(labels?|entities|annotations)":', start)
+        return bool(re.match(r'\{[^\n]*"text"', start)) and not has_foreign_labels
+    if "text" not in keys:
+        return False
+    if "opinions" in keys:
+        return True
+    if file.options.columns:
+        return False
+    foreign_keys = keys - set(KEYS)
+    has_our_labels = file.purpose == "gold" and bool(keys & {"polarity", "relevant"})
+    return not foreign_keys or (has_our_labels and _FOREIGN_LABEL_KEYS.isdisjoint(map(plain_name, foreign_keys)))
+
+
+def looks_like_objects(text: str) -> bool:
+    return bool(re.match(r"\[\s*\{|\{\s*[\"'}]", text))
+
+
+def read(file: InputFile) -> Iterator[Document]:
+    for number, line in file.lines():
+        if not line.strip():
+            continue
+        try:
+            parsed = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            problem = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+            raise file.error(number, f"not valid JSON: {problem}. Write one whole object on each line.") from None
+        yield from_record(parsed, file, number)
+
+
+def from_record(record: object, origin: Origin, line: int) -> Document:
+    """The document that a parsed line describes, with every value checked."""
+    return _RecordReader(origin, line).document(record)
+
+
+FORMAT = Format("JSON Lines", recognises, read)
+
+
+@dataclass
+class _RecordReader:
+    origin: Origin
+    number: int
+
+    def error(self, message: str) -> InputError:
+        return self.origin.error(self.number, message)
+
+    def document(self, parsed: object) -> Document:
+        record = self.record(parsed, KEYS, '{"text": "..."}')
+        text = self.field(record, "text", str, "a string")
+        if text is None:
+            raise self.error(f'no "text" among the keys {brief(list(record))}. Put the review under "text".')
+        identifier = self.field(record, "id", (str, int), "a string or a whole number")
+        group = self.field(record, "group", (str, int), "a string or a whole number")
+        opinions = self.field(record, "opinions", list, "a list")
+        return Document(
+            id=self.number if identifier is None else identifier,
+            text=text,
+            relevant=read_truth(self.origin, self.number, '"relevant"', record.get("relevant")),
+            polarity=self.polarity(record),
+            opinions=None if opinions is None else tuple(self.opinion(item, text) for item in opinions),
+            group=None if group is None else str(group),
+            place=self.origin.place(self.number),
+        )
+
+    def opinion(self, item: object, text: str) -> Opinion:
+        record = self.record(item, _OPINION_KEYS, '{"category": "food", "polarity": "positive"}')
+        start, end = (self.field(record, key, int, "a whole number") for key in ("start", "end"))
+        if (start, end) != (None, None) and (None in (start, end) or not 0 <= start < end <= len(text)):
+            raise self.error(
+                f"the span {start} to {end} does not lie in the text of {len(text)} characters. "
+                "Count code points from 0, or leave out both offsets."
+            )
+        category = read_category(self.origin, self.number, self.field(record, "category", str, "a string"))
+        confidence = self.field(record, "confidence", (int, float), "a number")
+        return Opinion(category, self.polarity(record), start, end, confidence)
+
+    def polarity(self, record: dict[str, Any]) -> str | None:
+        value = self.field(record, "polarity", (str, int), "a string or a whole number")
+        return read_polarity(self.origin, self.number, None if value is None else str(value))
+
+    def record(self, value: object, keys: tuple[str, ...], example: str) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise self.error(f"found {brief(value)}. Write an object such as {example}.")
+        for key in value:
+            if key not in keys:
+                self.origin.repairs.add(self.number, f"unknown key {brief(key)} ignored")
+        return value
+
+    def field(self, record: dict[str, Any], key: str, kind: type | tuple[type, ...], expected: str) -> Any:
+        value = record.get(key)
+        if isinstance(value, float) and value.is_integer() and key != "confidence":
+            value = int(value)  # pandas writes whole numbers so in a column with gaps
+        if value is not None and (isinstance(value, bool) or not isinstance(value, kind)):
+            raise self.error(f'"{key}" is {brief(value)}. Write {expected}.')
+        if isinstance(value, str) and whole_characters(value) != value:
+            self.origin.repairs.add(self.number, "half of a character replaced by U+FFFD")
+            return whole_characters(value)
+        return value

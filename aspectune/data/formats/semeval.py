@@ -1,0 +1,63 @@
+"""The XML of SemEval-2015 and 2016, and that of SemEval-2014, which MAMS uses too."""
+
+from collections.abc import Iterator
+
+from aspectune.data.document import NO_CATEGORY, Document, Opinion
+from aspectune.data.formats.base import Format
+from aspectune.data.formats.xml_stream import Element, records, required_text, root_tag
+from aspectune.data.input_file import InputFile
+from aspectune.data.labels import read_category, read_polarity, read_truth
+from aspectune.data.spans import read_span
+
+
+def read_xml(file: InputFile) -> Iterator[Document]:
+    """One document a sentence; or one a review, where the opinions stand on the review (text level)."""
+    for number, review in enumerate(records(file, "Review"), 1):
+        group = review.attributes.get("rid", str(number))
+        sentences = review.all("sentences", "sentence")
+        if review.all("Opinions"):
+            text = " ".join(required_text(file, sentence) for sentence in sentences)
+            opinions = _opinions(file, review, text)
+            yield Document(group, text, relevant=True, opinions=opinions, group=group, place=file.place(review.line))
+            continue
+        for index, sentence in enumerate(sentences):
+            text = required_text(file, sentence)
+            out_of_scope = sentence.attributes.get("OutOfScope")
+            yield Document(
+                id=sentence.attributes.get("id", f"{group}:{index}"),
+                text=text,
+                relevant=not read_truth(file, sentence.line, "OutOfScope", out_of_scope),
+                opinions=_opinions(file, sentence, text),
+                group=group,
+                place=file.place(sentence.line),
+            )
+
+
+def _opinions(file: InputFile, parent: Element, text: str) -> tuple[Opinion, ...]:
+    return tuple(
+        Opinion(
+            read_category(file, element.line, element.attributes.get("category")),
+            read_polarity(file, element.line, element.attributes.get("polarity")),
+            *read_span(file, element.line, text, element.attributes),
+        )
+        for element in parent.all("Opinions", "Opinion")
+    )
+
+
+def read_2014(file: InputFile) -> Iterator[Document]:
+    """Categories have no spans here, and terms no categories."""
+    for number, sentence in enumerate(records(file, "sentence"), 1):
+        text, opinions = required_text(file, sentence), []
+        for element in sentence.all("aspectCategories", "aspectCategory"):
+            category = read_category(file, element.line, element.attributes.get("category"))
+            opinions.append(Opinion(category, read_polarity(file, element.line, element.attributes.get("polarity"))))
+        for element in sentence.all("aspectTerms", "aspectTerm"):
+            line, attributes = element.line, element.attributes
+            span = read_span(file, line, text, {**attributes, "target": attributes.get("term", "")})
+            opinions.append(Opinion(NO_CATEGORY, read_polarity(file, line, attributes.get("polarity")), *span))
+        identifier = sentence.attributes.get("id", number)
+        yield Document(identifier, text, opinions=tuple(opinions), place=file.place(sentence.line))
+
+
+FORMAT = Format("SemEval XML", lambda file: root_tag(file) == "Reviews", read_xml, shared_task="semeval")
+FORMAT_OF_2014 = Format("SemEval-2014 XML", lambda file: root_tag(file) == "sentences", read_2014)

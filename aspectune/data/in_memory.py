@@ -1,0 +1,136 @@
+"""Data that a Python program holds: DataFrames, Hugging Face data sets, and lists of documents or of dicts.
+
+Tables are read by the rules for files. Documents are checked as lines of JSON Lines are.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from aspectune.data.document import Document
+from aspectune.data.formats import jsonl
+from aspectune.data.origin import Origin, Purpose
+from aspectune.data.read import LabelledData, collect, read_labelled
+from aspectune.data.read_options import ReadOptions
+from aspectune.data.tables import rows
+from aspectune.data.tables.table import Row, Table
+from aspectune.errors import InputError, brief, cause
+from aspectune.files import write_text
+
+Data = str | os.PathLike[str] | Sequence[Document] | Any
+"""A file, a list of documents, or a table: a DataFrame, a Hugging Face data set, or a list of dicts."""
+
+
+def is_file(data: Data) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def is_table(data: object) -> bool:
+    """Whether `data` has named columns. Iterating over it might give their names, or whole columns."""
+    return isinstance(data, Mapping) or hasattr(data, "columns") or hasattr(data, "column_names")
+
+
+def split_into_parts(data: Data | Sequence[Data]) -> list[Data]:
+    """Each file and table of a list of them. A list of documents or of rows is one part."""
+    if isinstance(data, list | tuple) and not any(isinstance(item, Document | Mapping) for item in data):
+        return list(data)
+    return [data]
+
+
+def read_data(
+    data: Data, name: str, options: ReadOptions, purpose: Purpose = "gold", *, log_reading: bool = True
+) -> LabelledData:
+    """Read labelled data from a file or from memory. `name` stands for the latter in messages."""
+    if is_file(data):
+        return read_labelled(Path(os.fspath(data)).expanduser(), options, purpose, log_reading=log_reading)  # type: ignore[arg-type]
+    origin = Origin(name, options, purpose)
+    documents = collect(read_documents(data, origin), origin)
+    if log_reading:
+        origin.log_reading()
+    return LabelledData(documents, origin, "in memory")
+
+
+def read_documents(data: Data, origin: Origin) -> Iterator[Document]:
+    """The documents of a table or a list in memory."""
+    if is_table(data):
+        return _table_documents(data, origin)
+    if isinstance(data, Iterable):
+        items: list[Any] = list(data)
+        if all(isinstance(item, Document) for item in items):
+            return (_checked(document, number, origin) for number, document in enumerate(items, 1))
+        if all(isinstance(item, Mapping) for item in items):
+            return _table_documents(items, origin)
+    raise InputError(
+        f"{origin.name} is {brief(data)}. Pass a file, a DataFrame, a Hugging Face data set, "
+        "or a list of aspectune.Document."
+    )
+
+
+def write_copy(documents: Iterable[Document], path: Path) -> None:
+    """Write documents to a file that reads back to the same. Its name must end in `COPY_SUFFIX`."""
+    write_text(path, "".join(f"{jsonl.to_line(document)}\n" for document in documents))
+
+
+def _checked(document: Document, number: int, origin: Origin) -> Document:
+    try:
+        record = _plain(jsonl.to_record(document))
+    except (AttributeError, TypeError):
+        problem = f"the opinions are {brief(document.opinions)}. Write a list of aspectune.Opinion."
+        raise origin.error(number, problem) from None
+    return replace(jsonl.from_record(record, origin, number), confidence=document.confidence)
+
+
+def _table_documents(data: Any, origin: Origin) -> Iterator[Document]:
+    frame = _to_frame(data, origin)
+    if not len(frame):
+        return iter(())
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    header = Row(1, [str(name) for name in frame.columns])
+    return rows.documents(origin, Table(header, [Row(line, _plain(row)) for line, row in enumerate(cells, 1)]))
+
+
+def _to_frame(data: Any, origin: Origin) -> Any:
+    import pandas as pd  # slow to import
+
+    if isinstance(data, Mapping) and data and all(hasattr(split, "features") for split in data.values()):
+        raise InputError(
+            f"{origin.name} has the splits {brief(list(data))}. Pass one, such as data[{next(iter(data))!r}]."
+        )
+    try:
+        frame = data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
+    except ValueError as error:
+        raise InputError(f"{origin.name} is no table ({cause(error)}). Pass a DataFrame.") from None
+    features = getattr(data, "features", None)
+    if isinstance(features, Mapping):  # a Hugging Face data set
+        for column, feature in features.items():
+            named = [_with_class_names(_plain(cell), feature) for cell in frame[column]]
+            frame[column] = pd.Series(named, dtype=object)
+    return frame
+
+
+def _with_class_names(cell: Any, feature: Any) -> Any:
+    """A cell of a Hugging Face data set, with each class's name in place of its number. -1 is no label."""
+    if cell is None or cell != cell:  # NaN differs from itself
+        return None
+    if hasattr(feature, "names"):
+        return feature.names[int(cell)] if cell >= 0 else None
+    if isinstance(feature, Mapping):
+        return {key: _with_class_names(value, feature[key]) for key, value in cell.items()}
+    if hasattr(feature, "feature"):
+        return [_with_class_names(item, feature.feature) for item in cell]
+    return cell
+
+
+def _plain(value: Any) -> Any:
+    """The value in Python's own types, without NumPy's arrays and numbers."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return value

@@ -1,0 +1,1 @@
+"""Saved models: writing, checking and running them, alone or in a chain."""

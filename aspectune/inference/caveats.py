@@ -1,0 +1,88 @@
+"""Warnings for where a score means less than it seems. Each function gives a sentence, or None."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from aspectune.data.document import Document
+from aspectune.errors import InputError, brief
+from aspectune.inference.fingerprints import fingerprint, load_fingerprints
+from aspectune.tasks.base import Task
+
+if TYPE_CHECKING:
+    from aspectune.inference.predictor import Predictor
+
+_MANY_CUT = 0.1  # of the texts
+_ENOUGH_TEXTS = 5  # for one answer to all of them to be no chance
+_LABELS_SHOWN = 5
+
+
+def of_trained_model(
+    predictor: "Predictor", train: Sequence[Document], dev: Sequence[Document], predicted: Sequence[Document]
+) -> list[str]:
+    """What to know about a model that has just been trained on `train` and has `predicted` the `dev` texts."""
+    task, documents = predictor.task, [*train, *dev]
+    sentences = [
+        cut_texts(predictor.count_cut(documents), len(documents), predictor.metadata.config.max_length),
+        one_answer(task, predicted, dev, "dev texts"),
+    ]
+    return [f"{sentence[0].upper()}{sentence[1:]}" for sentence in sentences if sentence]
+
+
+def cut_texts(cut: int, total: int, max_length: int) -> str | None:
+    if not cut or cut < _MANY_CUT * total:
+        return None
+    return (
+        f"{cut} of {total} texts are cut at max_length {max_length}, and the model reads nothing beyond. "
+        "Train with a larger max_length, or split the texts."
+    )
+
+
+def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Document], texts: str) -> str | None:
+    """Warn of a model that says the same of every text."""
+    answers = {
+        frozenset(item.label for item in task.annotations.answers(guess, truth))
+        for guess, truth in zip(predicted, gold, strict=True)
+    }
+    truths = {frozenset(item.label for item in task.annotations.items(truth)) for truth in gold}
+    if len(answers) > 1 or (len(truths) == 1 and len(gold) < _ENOUGH_TEXTS):
+        return None
+    (labels,) = answers
+    said = _listed(sorted(labels)) or "nothing"
+    if len(labels) == 1:
+        said = f"one class only, {said},"
+    return (
+        f"the model predicts {said} for all {len(gold)} {texts}, so its score does not show that it tells texts "
+        "apart. If they do differ, train longer or on more examples, or set space.class_weights=true."
+    )
+
+
+def unknown_labels(predictor: "Predictor", gold: Sequence[Document]) -> str | None:
+    task, schema = predictor.task, predictor.metadata.schema
+    unknown = []
+    with suppress(InputError):  # in a chain, the gold need not have this model's kind of label
+        labels = task.annotations.labels(list(filter(task.annotations.takes_part, gold)))
+        unknown = [label for label in labels if not task.examples.can_predict(label, schema)]
+    if not unknown:
+        return None
+    return (
+        f"labels that are unknown to the model count as misses: {_listed(unknown)}. "
+        f"It knows {_listed([label for label in schema.labels if label])}. "
+        "Spell them as in training, or leave them out with --drop."
+    )
+
+
+def trained_texts(predictor: "Predictor", gold: Sequence[Document]) -> str | None:
+    known = load_fingerprints(predictor.folder)
+    seen = [document for document in gold if fingerprint(document.text) in known]
+    if not seen:
+        return None
+    return (
+        f"the model has trained on {len(seen)} of these {len(gold)} texts, such as {seen[0].place}, "
+        "which flatters its score. Evaluate it on texts that it has not seen."
+    )
+
+
+def _listed(labels: Sequence[str]) -> str:
+    shown = ", ".join(map(brief, labels[:_LABELS_SHOWN]))
+    return f"{shown} and {len(labels) - _LABELS_SHOWN} more" if len(labels) > _LABELS_SHOWN else shown

@@ -1,0 +1,119 @@
+"""Scoring a model, or a chain of them, on labelled data."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from aspectune.data.document import Document, categories_in
+from aspectune.data.prepare import Preparation
+from aspectune.data.read import LabelledData
+from aspectune.inference import caveats
+from aspectune.inference.pipeline import AskedAspects, Pipeline, Question
+from aspectune.scoring.official import RULES
+from aspectune.tasks import BUILT_IN_TASKS
+from aspectune.tasks.base import Task
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.objective import Objective, score_outputs
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_pipeline(
+    pipeline: Pipeline, data: LabelledData, preparation: Preparation, aspects: AskedAspects, objective: Objective
+) -> Metrics:
+    """The model's scores. A chain gets those of the last task that it answers, and under `tasks` those of each."""
+    data = data.spelt_as(pipeline.known_names)
+    gold = preparation.apply(data.documents)
+    question = pipeline.question(categories_in(gold), aspects)
+    log_new_categories(pipeline, question, data.name)
+    if question.categories:
+        gold = _only_on(question.categories, gold, data.name)
+    if len(pipeline.stages) == 1:
+        gold = pipeline.stages[0].task.select(gold, data.name)
+        metrics = _score_model(pipeline, question, gold, data, objective)
+    else:
+        metrics = _score_chain(pipeline, question, gold, data, objective)
+    pipeline.warn_of_cut_texts(data.name)
+    warnings = [
+        check(stage, gold) for stage in pipeline.stages for check in (caveats.unknown_labels, caveats.trained_texts)
+    ]
+    for warning in dict.fromkeys(warnings):
+        _warn(data, warning)
+    return metrics
+
+
+def log_new_categories(pipeline: Pipeline, question: Question, origin: str) -> None:
+    """Say where a model is asked about categories that it has not trained on."""
+    for stage, schema in zip(pipeline.stages, question.schemas, strict=True):
+        if new := set(schema.categories) - set(stage.metadata.schema.categories):
+            log.info("%s: %d of the %d categories asked are new to the model", origin, len(new), len(schema.categories))
+
+
+def _warn(data: LabelledData, warning: str | None) -> None:
+    if warning:
+        log.warning("%s: %s", data.name, warning)
+
+
+def _only_on(categories: Sequence[str], gold: Sequence[Document], origin: str) -> list[Document]:
+    for category in sorted(set(categories) - categories_in(gold)):
+        log.warning("%s has no category %r, so every opinion found on it counts as wrong", origin, category)
+    log.info("%s: only opinions on the %d named aspects are scored", origin, len(categories))
+
+    def restricted(document: Document) -> Document:
+        opinions = tuple(opinion for opinion in document.opinions or () if opinion.category in categories)
+        return replace(document, opinions=opinions)
+
+    return list(map(restricted, gold))
+
+
+def _official_scores(
+    task: Task, predicted: Sequence[Document], gold: Sequence[Document], data: LabelledData
+) -> Metrics:
+    return RULES[data.shared_task](task, predicted, gold) if data.shared_task else {}
+
+
+def _score_model(
+    pipeline: Pipeline, question: Question, gold: Sequence[Document], data: LabelledData, objective: Objective
+) -> Metrics:
+    (model,), (schema,) = pipeline.stages, question.schemas
+    objective.require_usable(model.task, gold)
+    outputs = model.outputs(gold, schema)
+    predicted = model.task.decoder.decode_all(gold, outputs, schema)
+    _warn(data, caveats.one_answer(model.task, predicted, gold, "texts"))
+    metrics = score_outputs(model.task, outputs, gold, schema, objective)
+    return metrics | _official_scores(model.task, predicted, gold, data)
+
+
+def _score_chain(
+    pipeline: Pipeline, question: Question, gold: Sequence[Document], data: LabelledData, objective: Objective
+) -> Metrics:
+    pairs = list(pipeline.annotate(gold, question))
+    has_polarities = all(opinion.polarity for _, predicted in pairs for opinion in predicted.opinions or ())
+    answered = _answered_tasks(pipeline, has_polarities)
+    tasks = [task for task in answered if task.annotations.labels(list(filter(task.annotations.takes_part, gold)))]
+    if not tasks:
+        answered[-1].select(gold, data.name)  # raises, and says what the data lacks
+    scores = {}
+    for task in tasks:
+        truths, guesses = zip(*(pair for pair in pairs if task.annotations.takes_part(pair[0])), strict=True)
+        scores[task.name] = task.scorer.score(guesses, truths) | _official_scores(task, guesses, truths, data)
+        _warn(data, caveats.one_answer(task, guesses, truths, "texts"))
+    objective.require_usable(tasks[-1], truths)
+    scores[tasks[-1].name] |= objective.own_scores(guesses, truths)
+    return {**scores[tasks[-1].name], "tasks": scores}
+
+
+def _answered_tasks(pipeline: Pipeline, has_polarities: bool) -> list[Task]:
+    """The tasks whose scores a chain's predictions can be given."""
+    roles = set(pipeline.roles)
+    has_judge = bool(roles - {"relevance", "aspects"})
+    has_judge = has_judge or any(stage.task.name in ("aspect-polarity", "pair-combined") for stage in pipeline.stages)
+    is_answered = {
+        "relevance": "relevance" in roles,
+        "polarity": "polarity" in roles,
+        "aspects": pipeline.finds_aspects,
+        "aspect-polarity": pipeline.finds_aspects and has_judge and has_polarities,
+        "pair-polarity": pipeline.needs_aspects,
+        "targets": "spans" in roles,
+    }
+    return [BUILT_IN_TASKS[name] for name in is_answered if is_answered[name]]

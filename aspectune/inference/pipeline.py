@@ -1,0 +1,185 @@
+"""Saved models in a chain, each adding to what those before it have found."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from aspectune.data import in_memory
+from aspectune.data.document import Document, Opinion, categories_in
+from aspectune.data.formats.jsonl import to_record
+from aspectune.data.labels import whole_characters
+from aspectune.data.origin import Origin, Purpose
+from aspectune.data.spelling import folded
+from aspectune.errors import InputError, brief
+from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
+from aspectune.tasks.base import Role, split_label
+from aspectune.tasks.phrases import default_phrase
+from aspectune.tasks.values import LabelSchema
+
+AskedAspects = Sequence[str] | Mapping[str, str | None]
+"""Categories or their phrases; or categories, each with the user's own phrase."""
+
+_JUDGES_GIVEN_ASPECTS: Role = "polarities of given aspects"
+_FINDS_ASPECTS: tuple[Role, ...] = ("aspects", "spans")
+
+
+@dataclass(frozen=True)
+class Question:
+    """What the models of a chain are asked about some data."""
+
+    schemas: list[LabelSchema]  # one per stage
+    categories: tuple[str, ...] = ()  # those that the user has named
+
+
+class Pipeline:
+    """One or more saved models, ready to use. Only `predict` is public."""
+
+    def __init__(self, stages: Sequence[Predictor]) -> None:
+        self.stages = stages
+        self.roles = [stage.task.role for stage in stages]
+        for number, (stage, role) in enumerate(zip(stages, self.roles, strict=True)):
+            earlier = self.roles[:number]
+            if role in earlier:
+                raise InputError(f"{stage.folder}: an earlier model of the chain gives the {role} too. Keep one.")
+            if _JUDGES_GIVEN_ASPECTS in earlier and role in _FINDS_ASPECTS:
+                raise InputError(f"{stage.folder}: a pair-polarity model needs its {role} first. Put it before that.")
+        self.finds_aspects = any(role in _FINDS_ASPECTS for role in self.roles)
+        self.needs_aspects = _JUDGES_GIVEN_ASPECTS in self.roles and not self.finds_aspects
+
+    def predict(self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects = ()) -> list[dict[str, Any]]:
+        """Label texts, and return a dict for each, as `aspectune predict` writes them.
+
+        Args:
+            texts: A list of texts, whose ids count from 1; a list of `Document`; or a DataFrame or a Hugging Face
+                data set, whose text column is labelled.
+            aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`.
+
+        Example:
+            >>> aspectune.load("sweeps/first").predict(["The soup was cold."])
+            [{'id': 1, 'text': 'The soup was cold.', 'opinions': [{'category': 'food', 'confidence': 0.98}]}]
+        """
+        if isinstance(texts, str) or isinstance(aspects, str):
+            raise InputError("predict takes lists of texts and of aspects. For one text, call predict([text]).")
+        documents = _documents_of(texts, self.purpose(aspects))
+        has_opinions = any(document.opinions for document in documents)
+        if self.needs_aspects and not aspects and not has_opinions:
+            raise InputError("a pair-polarity model judges given aspects. Pass some, as in aspects=['food'].")
+        question = self.question(categories_in(documents), aspects)
+        records = [to_record(predicted) for _, predicted in self.annotate(documents, question)]
+        self.warn_of_cut_texts("predict")
+        return records
+
+    def purpose(self, aspects: AskedAspects) -> Purpose:
+        """What input is read as. A pair model is asked about the input's own aspects, unless the user names some."""
+        is_paired = any(stage.task.examples.is_paired for stage in self.stages)
+        return "texts with aspects" if is_paired and not aspects else "texts"
+
+    def warn_of_cut_texts(self, origin: str) -> None:
+        for stage in self.stages:
+            stage.warn_of_cut_texts(origin)
+
+    @property
+    def known_names(self) -> list[str]:
+        """The categories and polarities that the models know."""
+        schemas = [stage.metadata.schema for stage in self.stages]
+        labels = [label for schema in schemas for label in (*schema.labels, *schema.categories)]
+        return [name for label in labels for name in (label, *split_label(label))]
+
+    def question(self, categories_in_data: Collection[str], aspects: AskedAspects = ()) -> Question:
+        """What to ask about data that has these categories: the user's `aspects`, if there are any."""
+        spellings = {folded(name): name for name in self.known_names}
+        dropped = {name for stage in self.stages for name in stage.metadata.preparation.drop}
+        in_data = {spellings.get(folded(name), name) for name in categories_in_data} - dropped
+        schemas = [stage.task.examples.schema_for(stage.metadata.schema, in_data) for stage in self.stages]
+        if not aspects:
+            return Question(schemas)
+        asked = self._asked_categories(aspects, in_data)
+        own_phrases = {category: phrase for category, phrase in asked.items() if phrase}
+        schemas = [replace(schema, categories=tuple(asked), phrases=schema.phrases | own_phrases) for schema in schemas]
+        return Question(schemas, tuple(asked))
+
+    def _asked_categories(self, aspects: AskedAspects, in_data: set[str]) -> dict[str, str | None]:
+        """The category that each of the user's aspects stands for, with the user's own phrase if it has one."""
+        finders = [stage.task for stage in self.stages if stage.task.role in _FINDS_ASPECTS]
+        if not self.needs_aspects and not (finders and all(task.examples.is_paired for task in finders)):
+            raise InputError(
+                "only pair models can be asked about aspects of your choice. "
+                "Leave them out, or train the task pair-aspect or pair-combined."
+            )
+        given = aspects if isinstance(aspects, Mapping) else dict.fromkeys(aspects)
+        if not all(isinstance(name, str) and name.strip() for name in given):
+            raise InputError("an aspect has no name. Write a category or a phrase, such as 'rooms, cleanliness'.")
+        schemas = [stage.metadata.schema for stage in self.stages]
+        known = [*(category for schema in schemas for category in schema.categories), *sorted(in_data)]
+        categories = {default_phrase(category): category for category in known}
+        categories |= {phrase: category for schema in schemas for category, phrase in schema.phrases.items()}
+        categories |= {category: category for category in known}
+        return {categories.get(name, name): phrase for name, phrase in given.items()}
+
+    def annotate(self, documents: Iterable[Document], question: Question) -> Iterator[tuple[Document, Document]]:
+        """Yield each document with its prediction."""
+        stream = iter(documents)
+        for chunk in iter(lambda: list(islice(stream, DOCUMENTS_AT_ONCE)), []):
+            predictions = [self._input_of(document, question) for document in chunk]
+            for stage, schema in zip(self.stages, question.schemas, strict=True):
+                role = stage.task.role
+                indices = [
+                    index
+                    for index, so_far in enumerate(predictions)
+                    if so_far.relevant is not False or role == "polarity"
+                ]
+                answers = stage.annotate([predictions[index] for index in indices], schema)
+                for index, answer in zip(indices, answers, strict=True):
+                    predictions[index] = _combined(predictions[index], answer, role)
+            yield from zip(chunk, map(self._finished, predictions), strict=True)
+
+    def _input_of(self, document: Document, question: Question) -> Document:
+        """All that the models see of a document: its text, and the aspects that a polarity model is to judge."""
+        if not self.needs_aspects:
+            return Document(document.id, document.text)
+        if document.opinions is None:
+            return Document(document.id, document.text, opinions=tuple(map(Opinion, question.categories)))
+        given = tuple(replace(opinion, polarity=None) for opinion in document.opinions)
+        return Document(document.id, document.text, opinions=given)
+
+    def _finished(self, document: Document) -> Document:
+        """An irrelevant document gets no opinions, and an opinion without a polarity gets the document's."""
+        if set(self.roles) <= {"relevance", "polarity"}:
+            return document
+        opinions = () if document.relevant is False else document.opinions or ()
+        filled = tuple(replace(opinion, polarity=opinion.polarity or document.polarity) for opinion in opinions)
+        return replace(document, opinions=filled)
+
+
+def _documents_of(texts: Any, purpose: Purpose) -> list[Document]:
+    items = texts if in_memory.is_table(texts) else list(texts)
+    if in_memory.is_table(items) or (items and isinstance(items[0], Document | Mapping)):
+        try:
+            documents = list(in_memory.read_documents(items, Origin("texts", purpose=purpose)))
+        except InputError as error:
+            raise InputError(f"{error} Or pass the texts alone, as in predict(frame['NAME']).") from None
+        if purpose == "texts":
+            return [replace(document, opinions=None) for document in documents]
+        return documents
+    for number, text in enumerate(items, 1):
+        if not isinstance(text, str):
+            raise InputError(f"text {number} is {brief(text)}, not a string. Replace or remove it.")
+    return [Document(number, whole_characters(text)) for number, text in enumerate(items, 1)]
+
+
+def _combined(document: Document, answer: Document, role: Role) -> Document:
+    """What the chain has found so far, with one more model's answer."""
+    if role == "relevance":
+        return replace(document, relevant=answer.relevant)
+    if role == "polarity":
+        return replace(document, polarity=answer.polarity)
+    if role == _JUDGES_GIVEN_ASPECTS:
+        return replace(document, opinions=answer.opinions)
+    opinions = (*(document.opinions or ()), *(answer.opinions or ()))
+    with_span = [opinion for opinion in opinions if opinion.end]
+    placed = {(opinion.category, polarity) for opinion in with_span for polarity in (opinion.polarity, None)}
+    implicit = [
+        opinion for opinion in opinions if not opinion.end and (opinion.category, opinion.polarity) not in placed
+    ]
+    return replace(document, opinions=(*with_span, *implicit))

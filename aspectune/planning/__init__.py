@@ -1,0 +1,1 @@
+"""All that is settled before training: the checked inputs, the memory model, the resources, and `plan`."""

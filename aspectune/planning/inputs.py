@@ -1,0 +1,183 @@
+"""Everything that a sweep file names, read and checked before any compute is spent."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from aspectune.checks.rules import CheckedSplits, find_all
+from aspectune.data.document import Document, categories_in
+from aspectune.data.prepare import Preparation
+from aspectune.data.read import LabelledData, read_labelled, spelt_alike
+from aspectune.data.split import hold_out
+from aspectune.errors import InputError, brief
+from aspectune.files import sha256
+from aspectune.models.encoder import Encoder, load_tokenizer, resolve
+from aspectune.models.tokens import TokenRow, seen_ids, tokenize
+from aspectune.spaces import defaults
+from aspectune.spaces.dimensions import Space
+from aspectune.spaces.spec import SweepSpec
+from aspectune.tasks import get_task
+from aspectune.tasks.base import Task
+from aspectune.tasks.objective import Objective
+from aspectune.tasks.values import LabelSchema
+
+log = logging.getLogger(__name__)
+
+_BYTES_PER_WEIGHT = 4
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What a run learns from and is chosen on. It has no room for test data."""
+
+    task_name: str
+    train: list[Document]
+    dev: list[Document]
+    phrases: dict[str, str] = field(default_factory=dict)
+    preparation: Preparation = field(default_factory=Preparation)  # already applied; it is saved with the model
+
+    @property
+    def task(self) -> Task:
+        return get_task(self.task_name)
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """What a sweep remembers of a data file."""
+
+    path: str
+    sha256: str
+    documents: int
+    repairs: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TokenCounts:
+    """The sizes of the data in one encoder's tokens."""
+
+    train_lengths: list[int]  # of each row, descending
+    dev_lengths: list[int]
+    distinct_ids: int  # in the training rows
+
+    @property
+    def longest(self) -> int:
+        return max(self.train_lengths[0], *self.dev_lengths)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    data: TrainingData
+    tests: dict[str, list[Document]]
+    files: list[FileRecord]  # in the order of `DataSettings.files`
+    has_grouped_table: bool  # whether a table says which review its texts belong to
+    schema: LabelSchema
+    objective: Objective
+    encoders: dict[str, Encoder]
+    token_counts: dict[str, TokenCounts]  # by encoder
+    spaces: dict[str, Space]  # by encoder, with the defaults filled in
+
+    @property
+    def task(self) -> Task:
+        return self.data.task
+
+    @property
+    def networks_per_run(self) -> int:
+        return len(self.task.parts(self.schema)) or 1
+
+    @property
+    def model_bytes(self) -> int:
+        """The size of the largest saved model."""
+        return _BYTES_PER_WEIGHT * self.networks_per_run * max(encoder.parameters for encoder in self.encoders.values())
+
+
+def read_inputs(
+    spec: SweepSpec,
+    objective: Objective | None = None,
+    *,
+    find_encoder: Callable[[str], Encoder] = resolve,
+    read_file: Callable[[Path], LabelledData] | None = None,
+) -> Inputs:
+    """Read the data, fetch the encoders and complete their spaces. `objective` is the user's function, if any."""
+    objective = spec.search.objective_with(objective)
+    read_file = read_file or partial(read_labelled, options=spec.data.read_options)
+    paths = list(dict.fromkeys(spec.data.files))
+    _warn_of_shared_files(spec)
+    files = dict(zip(paths, spelt_alike(map(read_file, paths)), strict=True))
+    data, tests = _split(spec, files)
+    objective.require_usable(data.task, data.dev)
+
+    encoders = {name: find_encoder(name) for name in spec.encoder_names}
+    schema = data.task.examples.schema(data.train, data.phrases)
+    token_counts = {name: _count_tokens(encoder, data, schema) for name, encoder in encoders.items()}
+    lengths = defaults.default_lengths(list(encoders.values()), max(counts.longest for counts in token_counts.values()))
+    spaces = {name: defaults.full_space(data.task, encoder, lengths, spec.space) for name, encoder in encoders.items()}
+    if spec.search.sampler == "grid":
+        spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
+    tables = [file for file in files.values() if file.origin.column_roles]
+    return Inputs(
+        data=data,
+        tests=tests,
+        files=[_record(path, files[path]) for path in spec.data.files],
+        has_grouped_table=any(document.group for table in tables for document in table.documents),
+        schema=schema,
+        objective=objective,
+        encoders=encoders,
+        token_counts=token_counts,
+        spaces=spaces,
+    )
+
+
+def _record(path: Path, file: LabelledData) -> FileRecord:
+    return FileRecord(str(path.resolve()), sha256(path), len(file.documents), dict(file.origin.repairs.counts))
+
+
+def _count_tokens(encoder: Encoder, data: TrainingData, schema: LabelSchema) -> TokenCounts:
+    tokenizer, examples = load_tokenizer(encoder.folder), data.task.examples
+    limit = encoder.max_length + 1  # so that a text that is cut differs from one that just fits
+
+    def rows(documents: Sequence[Document], asked: LabelSchema) -> list[TokenRow]:
+        by_document = tokenize(tokenizer, [examples.example(document, asked) for document in documents], limit)
+        return list(chain.from_iterable(by_document))
+
+    train, dev = rows(data.train, schema), rows(data.dev, examples.schema_for(schema, categories_in(data.dev)))
+    return TokenCounts(sorted(map(len, train), reverse=True), [len(row) for row in dev], len(seen_ids(train)))
+
+
+def _split(spec: SweepSpec, files: dict[Path, LabelledData]) -> tuple[TrainingData, dict[str, list[Document]]]:
+    """The documents that take part in the task: those for training, and those of each test set."""
+    task, settings = get_task(spec.task), spec.data
+    everything = [document for file in files.values() for document in file.documents]
+    settings.preparation.require_known(everything)
+    for category in sorted(settings.phrases.keys() - categories_in(everything)):
+        log.warning("data.phrases: no file has the category %s", brief(category))
+
+    def select(paths: Sequence[Path]) -> list[Document]:
+        by_file = (task.select(settings.preparation.apply(files[path].documents), files[path].name) for path in paths)
+        return list(chain.from_iterable(by_file))
+
+    train, dev, train_name = select(settings.train), select(settings.dev), files[settings.train[0]].name
+    if not settings.dev:
+        train, dev = hold_out(train)
+        if not task.annotations.labels(train) or not task.annotations.labels(dev):
+            raise InputError(
+                f"{train_name}: too few documents have {task.annotations.needs} to hold out a dev set. "
+                "Add documents, or name a file with --dev."
+            )
+        log.info("No dev file: %d documents are held out, and %d train", len(dev), len(train))
+    labels = task.examples.schema(train, {}).labels
+    if task.examples.head_kind == "label" and len(labels) < 2:
+        raise InputError(f"{train_name}: every training example is '{labels[0]}'. Add the other labels.")
+    tests = {name: select([path]) for name, path in settings.test.items()}
+    for finding in find_all(CheckedSplits(task, train, dev, list(tests.values()))):
+        log.warning("%s", finding.message)
+    return TrainingData(task.name, train, dev, settings.phrases, settings.preparation), tests
+
+
+def _warn_of_shared_files(spec: SweepSpec) -> None:
+    trained_on = {path.resolve() for path in (*spec.data.train, *spec.data.dev)}
+    for path in spec.data.test.values():
+        if path.resolve() in trained_on:
+            log.warning("%s is also used for training or choosing, so its test score is too high", path)

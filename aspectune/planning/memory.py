@@ -1,0 +1,187 @@
+"""A model of a trial's peak memory, and the cut of a step that keeps it within a limit. It needs no GPU."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from aspectune.data.document import Document
+from aspectune.errors import SweepError
+from aspectune.models.batching import groups_that_fit, padded_shapes
+from aspectune.models.encoder import Encoder
+from aspectune.tasks.base import Task
+from aspectune.tasks.values import LabelSchema
+from aspectune.tasks.words import find_words
+from aspectune.units import MIB, format_size
+
+_FLOAT = 4
+# Python, torch, transformers, scikit-learn and a tokenizer; or CUDA's context and workspaces.
+_BASE = {"cpu": 630 * MIB, "cuda": 600 * MIB}
+_RAY_WORKER = {"cpu": 180 * MIB, "cuda": 0}  # Ray, and the kernels that earlier trials compiled
+_MIXED_KERNELS = {"cpu": 500 * MIB, "cuda": 0}  # oneDNN keeps one for each shape in mixed precision
+# Allocators hold more than is in use. CUDA's is fitted to the GermEval paper's V100, and to nothing else.
+_SLACK = {"cpu": 1.35, "cuda": 1.08}
+# A longer pass is no faster on a CPU, and would only take memory from the user's other programs.
+_PASS_TOKENS = {"cpu": 1024, "cuda": 65536}
+# For each pair of a CRF's tags: the weight with its gradient and moments, whether the move is legal, and
+# the working copies of a backward pass or of decoding.
+_BYTES_PER_TRANSITION = 4 * _FLOAT + 1 + 4 * _FLOAT
+_BYTES_PER_DECODED_LOGIT = 6 * _FLOAT  # copies, probabilities, and Viterbi's back pointers
+_BYTES_PER_DEV_SCORE = 80  # while a threshold is fitted
+
+
+class DoesNotFit(SweepError):
+    def __init__(self, needed: float, limit: float) -> None:
+        super().__init__(f"the config needs {format_size(needed)} of memory, and the limit is {format_size(limit)}")
+
+
+@dataclass(frozen=True)
+class HeadSize:
+    """What the memory of a head, and of evaluating it, depends on."""
+
+    classes: int
+    per_word: bool = False
+    crf: bool = False
+    dev_scores: int = 0  # the probabilities of one evaluation, which are all held at once
+    longest_dev_words: int = 0  # a text's windows are decoded together
+
+    @classmethod
+    def of(cls, task: Task, schema: LabelSchema, dev: Sequence[Document]) -> "HeadSize":
+        """The size of a task's head, without a CRF."""
+        classes = task.examples.class_count(schema)
+        if task.examples.head_kind == "tags":
+            longest_text = max((document.text for document in dev), key=len)
+            return cls(classes, per_word=True, longest_dev_words=len(find_words(longest_text)))
+        return cls(classes, dev_scores=len(dev) * max(len(schema.labels), len(schema.categories)))
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """Bytes that a trial holds throughout, and bytes that a pass adds for its tokens and pairs of tokens."""
+
+    device: str
+    base: float
+    weights: float  # with gradients and the optimiser's state
+    layers: int
+    per_token: float  # in each layer
+    per_token_pair: float  # in each layer
+    layer_input: float  # all that checkpointing keeps, per token and layer
+    head_per_token: float
+    evaluation: float = 0  # what an evaluation adds, in place of a pass
+    can_checkpoint: bool = True
+    checkpointing: bool = False
+
+    def activations(self, lengths: Sequence[int]) -> float:
+        """The bytes of one forward and backward pass over these descending lengths."""
+        groups = padded_shapes(lengths)
+        tokens = sum(count * length for count, length in groups)
+        layer = tokens * self.per_token + sum(count * length**2 for count, length in groups) * self.per_token_pair
+        kept = self.layers * tokens * self.layer_input + layer if self.checkpointing else self.layers * layer
+        gradients = layer / 2  # of the one layer that the backward pass is in
+        return _SLACK[self.device] * (kept + gradients + tokens * self.head_per_token)
+
+    def peak(self, lengths: Sequence[int]) -> float:
+        return self.base + self.weights + max(self.activations(lengths), self.evaluation)
+
+    def least_limit(self, longest_row: int) -> float:
+        """The smallest limit under which this length trains at all."""
+        return replace(self, checkpointing=self.can_checkpoint).peak([longest_row])
+
+
+@dataclass(frozen=True)
+class MicroBatchPlan:
+    """How steps are run: with or without checkpointing, and with how many bytes for a pass."""
+
+    footprint: Footprint
+    bytes_per_pass: float
+
+    def micro_batches(self, lengths: Sequence[int]) -> list[slice]:
+        """The micro-batches of a step with these descending lengths."""
+        most = _PASS_TOKENS[self.footprint.device]
+        return groups_that_fit(
+            lengths, lambda part: sum(part) <= most and self.footprint.activations(part) <= self.bytes_per_pass
+        )
+
+    def peak(self, lengths: Sequence[int]) -> float:
+        return max(self.footprint.peak(lengths[group]) for group in self.micro_batches(lengths))
+
+    def trim_above(self, lengths: Sequence[int]) -> float:
+        """Where a worker starts to hand free RAM back, early enough to stay under the `peak`.
+
+        No earlier than that: a trial that stays above its ceiling takes page faults in every step.
+        """
+        peak, footprint = self.peak(lengths), self.footprint
+        activations = peak - footprint.base - footprint.weights
+        return peak - min(64 * MIB, activations / 4) - 0.05 * (peak - footprint.base)
+
+    def after_failure(self, lengths: Sequence[int]) -> "MicroBatchPlan | None":
+        """A smaller plan than one under which this pass ran out of memory, if there is any."""
+        if len(lengths) > 1:
+            return replace(self, bytes_per_pass=self.footprint.activations(lengths) / 2)
+        if self.footprint.checkpointing or not self.footprint.can_checkpoint:
+            return None
+        footprint = replace(self.footprint, checkpointing=True)
+        return MicroBatchPlan(footprint, footprint.activations(lengths))
+
+
+def plan_micro_batches(footprint: Footprint, limit: float, longest_row: int) -> MicroBatchPlan:
+    """Plan the steps within a limit. Checkpointing costs a third more time, so it is the last resort."""
+    if footprint.least_limit(longest_row) > limit:
+        raise DoesNotFit(footprint.least_limit(longest_row), limit)
+    footprint = replace(footprint, checkpointing=footprint.peak([longest_row]) > limit)
+    # Rounded down in steps of a fifth, so that a little more or less free memory seldom changes the cut.
+    bytes_per_pass = 2 ** (math.floor(4 * math.log2(limit - footprint.base - footprint.weights)) / 4)
+    return MicroBatchPlan(footprint, bytes_per_pass)
+
+
+def precision_for(encoder: Encoder, precision: str) -> str:
+    """The precision in which this encoder trains, where the others train in `precision`."""
+    return precision if encoder.allows_mixed_precision else "fp32"
+
+
+def estimate(
+    encoder: Encoder, head: HeadSize, *, device: str, precision: str, distinct_ids: int, in_ray: bool = False
+) -> Footprint:
+    """Estimate a trial's memory. `distinct_ids` counts the tokens in the training texts."""
+    is_mixed = precision_for(encoder, precision) != "fp32"
+    number_size = _FLOAT // 2 if is_mixed else _FLOAT
+    hidden = encoder.hidden
+
+    base = _BASE[device]
+    if in_ray:
+        base += _RAY_WORKER[device]
+    if is_mixed:
+        base += _MIXED_KERNELS[device]
+
+    trained = encoder.parameters + head.classes * hidden  # each has a gradient and two moments
+    held = encoder.parameters * (2 if device == "cpu" else 1)  # a worker keeps the pretrained weights in RAM
+    if encoder.has_fast_path:  # it trains a copy of the embedding's rows that are in use, and no others
+        trained -= (encoder.vocabulary - distinct_ids) * hidden
+        held += distinct_ids * hidden
+    weights = _FLOAT * (held + 3 * trained)
+    if is_mixed:  # autocast keeps a 16-bit copy of each layer
+        weights += number_size * min(encoder.body_parameters, encoder.parameters)
+    if head.crf:
+        weights += _BYTES_PER_TRANSITION * head.classes**2
+
+    evaluation = _BYTES_PER_DECODED_LOGIT * head.longest_dev_words * head.classes
+    if device == "cpu":  # thresholds are fitted in RAM, not on a GPU
+        evaluation += _BYTES_PER_DEV_SCORE * head.dev_scores
+
+    # Per layer: the inputs of two norms and two dropout masks; queries, keys, values, their mix and the inputs
+    # of two projections (the others' are copied in mixed precision); both sides of the activation function.
+    hidden_copies = 8 if is_mixed else 6
+    per_token = hidden * (4 * _FLOAT + hidden_copies * number_size) + 2 * encoder.intermediate * number_size
+    has_fused_attention = device == "cuda" and encoder.has_fast_path
+    word_logits = 8 * head.classes if head.per_word else 0
+    return Footprint(
+        device=device,
+        base=base,
+        weights=weights,
+        layers=encoder.layers,
+        per_token=per_token,
+        per_token_pair=0 if has_fused_attention else 3 * _FLOAT * encoder.heads,  # the weights, the mask, their product
+        layer_input=_FLOAT * hidden,
+        head_per_token=_FLOAT * (3 * hidden + word_logits),
+        evaluation=evaluation,
+        can_checkpoint=encoder.can_checkpoint,
+    )

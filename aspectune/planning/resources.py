@@ -1,0 +1,120 @@
+"""How trials share a machine."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import psutil
+
+from aspectune.errors import InputError, SweepError
+from aspectune.models import cards
+from aspectune.spaces.spec import ResourceSettings
+from aspectune.units import GIB, format_size
+
+# More at once would leave the sampler few finished trials to learn from, and each one costs RAM.
+_MAX_ON_CPUS = 4
+_FOR_RAY = 1 * GIB
+UNKNOWN_MEMORY = 2**60  # on nodes that have yet to start; each worker then finds its own limit
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    ram: int  # that is free
+    cards: int = 0
+    card_memory: int = 0  # of the smallest
+    total_ram: int = UNKNOWN_MEMORY
+
+
+@dataclass(frozen=True)
+class TrialResources:
+    """What each trial gets, and how many run at once."""
+
+    cpus: int
+    gpus: float
+    memory: int
+    parallel: int
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self.gpus else "cpu"
+
+    def __str__(self) -> str:
+        where = f"{self.gpus:g} GPU" if self.gpus else f"{self.cpus} CPU core(s)"
+        within = "" if self.memory == UNKNOWN_MEMORY else f" within {format_size(self.memory)}"
+        return f"{self.parallel} trial(s) at a time, each on {where}{within}"
+
+
+def this_machine(use_cards: bool = True) -> Machine:
+    """This machine's cores, memory and GPUs. A GPU that cannot be used is an error, unless the cards are left out."""
+    total, ram = psutil.virtual_memory()[:2]
+    for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):  # a container's limit
+            total = min(total, int(Path(file).read_text()))
+    ram = min(ram, total - psutil.Process().memory_info().rss)
+    surveyed = cards.survey_cards() if use_cards else []
+    if message := cards.fault_message(surveyed, "this machine"):
+        raise InputError(message)
+    return Machine(joblib.cpu_count(), ram, len(surveyed), min((card["memory"] for card in surveyed), default=0), total)
+
+
+def memory_limit_here(resources: TrialResources) -> int:
+    """A worker's memory limit, also on a node that the driver has not seen."""
+    if resources.gpus:
+        card = cards.inspect_card(0)
+        if message := cards.fault_message([card], "the worker"):
+            raise SweepError(message)
+        return min(resources.memory, int(card["memory"] * resources.gpus))
+    if resources.memory != UNKNOWN_MEMORY:
+        return resources.memory
+    machine = this_machine(use_cards=False)
+    return machine.ram * resources.cpus // machine.cores
+
+
+def granted_memory(asked: int, available: int, *, on_gpu: bool, where: str) -> int:
+    """The memory that a trial gets when it asks for some.
+
+    A card has up to a tenth less than its name says, so `16GiB` is good for a "16 GB" one.
+    """
+    if asked * (0.9 if on_gpu else 1) > available:
+        raise InputError(
+            f"resources.memory asks for {format_size(asked)}, and a trial can have {format_size(available)} on {where}. "
+            "Lower it, or give each trial more of the machine."
+        )
+    return min(asked, available)
+
+
+def gpus_per_trial(asked: ResourceSettings, has_gpu: bool) -> float:
+    if asked.gpus is not None:
+        return asked.gpus
+    return 1.0 if has_gpu else 0.0
+
+
+def share_machine(
+    machine: Machine, asked: ResourceSettings, trials: int | None, comfortable_memory: float
+) -> TrialResources:
+    """Share a machine among trials, and refuse what it does not have.
+
+    On CPUs, fewer trials run at once if that gives each its `comfortable_memory`.
+    """
+    gpus, cores = gpus_per_trial(asked, has_gpu=machine.cards > 0), machine.cores
+    if gpus and not machine.cards:
+        raise InputError(f"resources.gpus asks for {gpus:g}, and this machine has 0. Remove it or set it to 0.")
+    if asked.cpus and asked.cpus > cores:
+        raise InputError(f"resources.cpus asks for {asked.cpus}, and this machine has {cores}. Lower it.")
+    most_at_once = min(cores // (asked.cpus or 1), trials or cores, asked.parallel or cores)
+
+    if gpus:
+        share_of_card = int(machine.card_memory * gpus)
+        memory = granted_memory(asked.memory or share_of_card, share_of_card, on_gpu=True, where="this machine")
+        parallel = min(most_at_once, machine.cards * int(1 / gpus))
+        return TrialResources(cpus=asked.cpus or cores // parallel, gpus=gpus, memory=memory, parallel=parallel)
+
+    free_ram = max(machine.ram - _FOR_RAY, machine.ram // 2)
+    limit = asked.memory and granted_memory(asked.memory, machine.total_ram, on_gpu=False, where="this machine")
+    parallel = max(1, min(most_at_once, int(free_ram // (limit or comfortable_memory))))
+    if not asked.cpus:  # as many as leave at most a quarter of the cores idle
+        parallel = next(count for count in range(min(parallel, _MAX_ON_CPUS), 0, -1) if cores % count <= cores // 4)
+    cpus = asked.cpus or cores // parallel
+    return TrialResources(cpus=cpus, gpus=0.0, memory=limit or free_ram // parallel, parallel=parallel)

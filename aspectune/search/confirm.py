@@ -1,0 +1,63 @@
+"""Running the finalists and the baseline again on fresh seeds."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from aspectune.errors import InputError
+from aspectune.search.driver import Observer
+from aspectune.search.reopening import LOCK_SECONDS, Reopening
+from aspectune.search.session import driving, for_each_task
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.ranking import candidates_of, counting_reruns
+from aspectune.search.state.study import Study
+from aspectune.search.state.trial import Trial, ranked
+from aspectune.trainables.job import Run
+
+_SEED_COUNT = 2**32
+
+
+def confirm_sweep(path: Path, reopening: Reopening, observers: Sequence[Observer], *, top: int, seeds: int) -> None:
+    """Rerun the `top` configs and the baseline. Reruns that exist are not repeated."""
+    reopening.require_possible(path)
+    configs = top + 1
+
+    def confirm(sweep: Path, started: float) -> None:
+        folder = SweepFolder(sweep)
+        with driving(folder, LOCK_SECONDS) as study:
+            searched = [trial for trial in study.trials() if not trial.is_rerun]
+            if not ranked(searched) or not all(trial.ended for trial in searched):
+                raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
+            with reopening.session(folder, study, new_models=configs + 1, trials=configs * seeds) as session:
+                add_reruns(folder, study, top=top, seeds=seeds)
+                session.run(folder, study, observers, started=started, searches=False)
+
+    for_each_task(path, confirm, time.monotonic())
+
+
+def add_reruns(folder: SweepFolder, study: Study, *, top: int, seeds: int) -> None:
+    """Add the reruns that are still missing, as waiting trials. Every config that was ever rerun gets the same seeds."""
+    study.repair()
+    trials = study.trials()
+    reruns = counting_reruns(trials)
+    rerun_before = candidates_of(trials, reruns)
+    leaders = [trial for trial in ranked(trials) if not trial.baseline][:top]
+    baselines = [trial for trial in ranked(trials) if trial.baseline]
+    finalists = {trial.number: trial for trial in (*leaders, *baselines, *(earlier.trial for earlier in rerun_before))}
+    existing = {(rerun.confirms, rerun.run.seed) for rerun in reruns}
+    seed_count = max([seeds, *(len(earlier.reruns) for earlier in rerun_before)])
+
+    started = time.time()
+    for offset in range(1, seed_count + 1):
+        for trial in finalists.values():
+            run = Run(trial.config, (trial.run.seed + offset) % _SEED_COUNT)
+            if (trial.number, run.seed) not in existing:
+                rerun = Trial(
+                    number=0,
+                    state="waiting",
+                    run=run,
+                    started=started,
+                    objective=trial.objective,
+                    confirms=trial.number,
+                )
+                study.add(rerun, folder.spaces)

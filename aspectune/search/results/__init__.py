@@ -1,0 +1,1 @@
+"""What a sweep has found: its trials, its winner, the report and the export."""

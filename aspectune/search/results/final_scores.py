@@ -1,0 +1,129 @@
+"""What is measured on the saved models once the winner has been chosen. It is the only use of the test sets."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from aspectune.data.document import Document
+from aspectune.inference import caveats
+from aspectune.planning.inputs import Inputs
+from aspectune.scoring.bootstrap import gain_interval
+from aspectune.search.state import notes
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.models import SweepModel
+from aspectune.search.state.ranking import baseline_in, rivals_of_winner, standings
+from aspectune.search.state.study import Study
+from aspectune.search.state.trial import best_by_encoder
+from aspectune.tasks.base import Annotations
+from aspectune.tasks.metrics import Item, score_commonest
+
+if TYPE_CHECKING:
+    from aspectune.inference.predictor import Predictor
+
+log = logging.getLogger(__name__)
+
+_MISTAKES_KEPT = 20
+_EXCERPT_CHARACTERS = 600
+
+
+def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, *, allow_gpu: bool) -> None:
+    """Note in the study whatever has not been measured yet."""
+    trials = study.trials()
+    candidates = standings(trials)
+    if not candidates:
+        return
+    scorer, winner = _ModelScorer(study, inputs, allow_gpu), folder.models.of(candidates[0].model_trial)
+    scorer.note_mistakes_and_warnings(winner)
+    if not inputs.objective.function:  # the bootstrap is of F1, which need not agree with a user's function
+        for rival in filter(None, rivals_of_winner(candidates).values()):
+            scorer.note_gain(winner, folder.models.of(rival.model_trial))
+
+    baseline = baseline_in(candidates)
+    tested = [candidates[0].model_trial, *([baseline.model_trial] if baseline else [])]
+    if len(inputs.encoders) > 1:
+        tested += best_by_encoder(trials).values()
+    for trial in tested:
+        scorer.note_test_scores(folder.models.of(trial))
+    if inputs.task.examples.head_kind != "tags":
+        study.write(notes.COMMONEST_LABEL_SCORES, _commonest_label_scores(inputs))
+
+
+class _ModelScorer:
+    """Holds one model at a time, and each model's predictions on dev."""
+
+    def __init__(self, study: Study, inputs: Inputs, allow_gpu: bool) -> None:
+        self._study, self._inputs, self._allow_gpu = study, inputs, allow_gpu
+        self._predictor = lru_cache(maxsize=1)(self._load)
+        self._on_dev = cache(lambda model: self._predictor(model).answer(inputs.data.dev))
+
+    def _load(self, model: SweepModel) -> "Predictor":
+        from aspectune.inference.predictor import Predictor  # torch
+
+        return Predictor(model.path, self._allow_gpu)
+
+    def note_mistakes_and_warnings(self, model: SweepModel) -> None:
+        study, data = self._study, self._inputs.data
+        if study.read(notes.mistakes(model)) is None:
+            study.write(notes.mistakes(model), surest_mistakes(data.task.annotations, data.dev, self._on_dev(model)))
+        if study.read(notes.warnings(model)) is None:
+            warnings = caveats.of_trained_model(self._predictor(model), data.train, data.dev, self._on_dev(model))
+            study.write(notes.warnings(model), warnings)
+
+    def note_gain(self, model: SweepModel, rival: SweepModel) -> None:
+        note, data = notes.gain_interval(model, rival), self._inputs.data
+        if rival.exists and self._study.read(note) is None:
+            is_macro = self._inputs.objective.name == "f1_macro"
+            predictions = self._on_dev(model), self._on_dev(rival)
+            self._study.write(note, gain_interval(data.task.annotations, data.dev, *predictions, is_macro=is_macro))
+
+    def note_test_scores(self, model: SweepModel) -> None:
+        note, inputs = notes.test_scores(model), self._inputs
+        if inputs.tests and model.exists and self._study.read(note) is None:
+            log.info("Scoring %s on the test data", model.path.name.replace("-", " "))
+            predictor = self._predictor(model)
+            self._study.write(
+                note, {name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()}
+            )
+
+
+def _commonest_label_scores(inputs: Inputs) -> notes.Scores:
+    items = inputs.task.annotations.items
+    train = list(map(items, inputs.data.train))
+    return notes.Scores(
+        dev=score_commonest(train, list(map(items, inputs.data.dev))),
+        test={name: score_commonest(train, list(map(items, gold))) for name, gold in inputs.tests.items()},
+    )
+
+
+def surest_mistakes(
+    annotations: Annotations, gold: Sequence[Document], predicted: Sequence[Document]
+) -> list[notes.Mistake]:
+    """The documents with the surest wrong answers. Many of them turn out to be wrong labels."""
+    mistakes = []
+    for truth, guess in zip(gold, predicted, strict=True):
+        answers, wanted = annotations.answers(guess, truth), annotations.items(truth)
+        if answers == wanted:
+            continue
+        confidences = [
+            opinion.confidence
+            for opinion in guess.opinions or ()
+            if annotations.answers(replace(guess, opinions=(opinion,)), truth) - wanted
+        ]
+        is_long = len(truth.text) > _EXCERPT_CHARACTERS
+        mistakes.append(
+            notes.Mistake(
+                confidence=max(filter(None, (*confidences, guess.confidence)), default=None),
+                place=truth.place,
+                text=f"{truth.text[:_EXCERPT_CHARACTERS]}…" if is_long else truth.text,
+                gold=_in_words(wanted, truth.text),
+                predicted=_in_words(answers, truth.text),
+            )
+        )
+    return sorted(mistakes, key=lambda mistake: -(mistake.confidence or 0))[:_MISTAKES_KEPT]
+
+
+def _in_words(items: set[Item], text: str) -> list[str]:
+    in_order = sorted(items, key=lambda item: item.start)
+    return [f"{text[item.start : item.end]}: {item.label}" if item.end else item.label for item in in_order]

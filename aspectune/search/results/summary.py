@@ -1,0 +1,173 @@
+"""A sweep's winner, with all that is known about it. Nothing here changes the folder, but for `save_config`."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from aspectune.errors import SweepError
+from aspectune.files import write_text
+from aspectune.inference.integrity import require_whole
+from aspectune.models.config import Config
+from aspectune.result import Result
+from aspectune.search.results.significance import Comparison, compare
+from aspectune.search.state import notes
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.integrity import missing_winner, open_study
+from aspectune.search.state.ranking import Candidate, baseline_in, pick, rivals_of_winner, standings
+from aspectune.search.state.study import Study
+from aspectune.search.state.trial import Trial, best_by_encoder, ranked
+from aspectune.tasks.metrics import Metrics
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ConfigScores(Result):
+    """A config, with the scores of the model that stands for it."""
+
+    trial: int  # the search's; after `confirm`, the model and the seed are those of its best rerun
+    params: Config
+    seed: int
+    dev: Metrics
+    test: dict[str, Metrics]
+    cut_short: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ConfirmedConfig(Result):
+    trial: int
+    mean: float
+    spread: float | None
+    scores: list[float]  # on each fresh seed
+    search: float | None  # its score in the search
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OverallWinner(Result):
+    """The trial that a pick under a constraint stands in for."""
+
+    trial: int
+    dev: Metrics
+    seconds: float
+    peak_memory: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Best(ConfigScores):
+    """The winner of a sweep, or the pick under a constraint."""
+
+    task: str
+    objective: str
+    epoch: int | None
+    seconds: float
+    peak_memory: int
+    model: Path | None  # None if it was not kept
+    config: Path | None  # a sweep file that `train` accepts; None if there is no model, until it is saved
+    baseline: ConfigScores | None
+    encoders: dict[str, ConfigScores]  # each one's best, the winner's first
+    warnings: list[str]
+    commonest: notes.Scores | None  # of always giving the commonest label
+    comparisons: dict[str, Comparison | None]  # with the "baseline" and the "runner_up"
+    confirmed: list[ConfirmedConfig]
+    reruns: dict[str, int]  # how many are in each state
+    unconfirmed: int | None  # a trial that leads the search, and has not been rerun
+    instead_of: OverallWinner | None = None
+
+
+def find_best(folder: SweepFolder, *, within: float | None = None, max_memory: int | None = None) -> Best | None:
+    """The winner, or the pick under a constraint. None while no trial has finished."""
+    with open_study(folder) as study:
+        winner = summarise(folder, study)
+        if winner is None or (within is None and max_memory is None):
+            return winner
+        picked = summarise(folder, study, pick(study.trials(), within=within, max_memory=max_memory)) or winner
+    overall = OverallWinner(trial=winner.trial, dev=winner.dev, seconds=winner.seconds, peak_memory=winner.peak_memory)
+    return replace(picked, instead_of=overall)
+
+
+def require_best(folder: SweepFolder, *, within: float | None = None, max_memory: int | None = None) -> Best:
+    best = find_best(folder, within=within, max_memory=max_memory)
+    if best is None:
+        raise SweepError(f"{folder.path}: no trial has finished, so there is no winner. See `aspectune status`.")
+    return best
+
+
+def winning_model(folder: SweepFolder) -> Path:
+    """The folder of the winner's model, which must be whole."""
+    model = require_best(folder).model
+    if model is None:
+        with open_study(folder) as study:
+            raise missing_winner(folder.models.of(standings(study.trials())[0].model_trial).path)
+    require_whole(model)
+    return model
+
+
+def save_config(folder: SweepFolder, best: Best) -> Best:
+    """Write the config of a result that has no file for it, and return the result with that file."""
+    if best.config:
+        return best
+    path = folder.path / "configs" / f"trial-{best.trial}.yaml"
+    path.parent.mkdir(exist_ok=True)
+    write_text(path, folder.spec.fixed_to(best.params, best.seed).to_yaml())
+    return replace(best, config=path)
+
+
+def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) -> Best | None:
+    """Describe the winner, or the trial that was `chosen` in its place."""
+    trials = study.trials()
+    candidates = standings(trials)
+    if not candidates:
+        return None
+    winner = candidates[0]
+    if chosen:
+        winner = next((candidate for candidate in candidates if candidate.trial == chosen), Candidate(chosen))
+    trial, model = winner.model_trial, folder.models.of(winner.model_trial)
+
+    def scores_of(candidate: Candidate) -> ConfigScores:
+        own = candidate.model_trial
+        return ConfigScores(
+            trial=candidate.trial.number,
+            params=own.config,
+            seed=own.run.seed,
+            dev=own.dev or {},
+            test=study.read(notes.test_scores(folder.models.of(own))) or {},
+            cut_short=own.cut_short,
+        )
+
+    def comparison_with(rival: Candidate) -> Comparison:
+        return compare(winner, rival, study.read(notes.gain_interval(model, folder.models.of(rival.model_trial))))
+
+    by_encoder = {trial.config.model: winner}
+    for name, best_trial in best_by_encoder(trials).items():
+        by_encoder.setdefault(name, Candidate(best_trial))
+    baseline = baseline_in(candidates)
+    rivals = rivals_of_winner(candidates) if winner is candidates[0] else {}
+    confirmed = [_confirmed(candidate) for candidate in candidates if candidate.reruns]
+    leader = ranked(trials)[0]
+    is_leader_rerun = any(other.confirms == leader.number for other in trials)
+    return Best(
+        **vars(scores_of(winner)),
+        task=folder.spec.task,
+        objective=trial.objective,
+        epoch=trial.best_epoch,
+        seconds=trial.seconds,
+        peak_memory=trial.peak_memory,
+        model=model.path if model.exists else None,
+        config=model.config_file if model.config_file.is_file() else None,
+        baseline=scores_of(baseline) if baseline else None,
+        encoders={name: scores_of(candidate) for name, candidate in by_encoder.items()},
+        warnings=study.read(notes.warnings(model)) or [],
+        commonest=study.read(notes.COMMONEST_LABEL_SCORES),
+        comparisons={name: comparison_with(rival) if rival else None for name, rival in rivals.items()},
+        confirmed=confirmed,
+        reruns=dict(Counter(other.state for other in trials if other.is_rerun)),
+        unconfirmed=leader.number if confirmed and not is_leader_rerun else None,
+    )
+
+
+def _confirmed(candidate: Candidate) -> ConfirmedConfig:
+    return ConfirmedConfig(
+        trial=candidate.trial.number,
+        mean=candidate.mean,
+        spread=candidate.spread,
+        scores=candidate.rerun_scores,
+        search=candidate.trial.score,
+    )

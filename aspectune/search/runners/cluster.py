@@ -1,0 +1,142 @@
+"""Running trials on a Ray cluster that the user has started."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from aspectune.errors import InputError
+from aspectune.files import versions
+from aspectune.models import cards
+from aspectune.planning.inputs import Inputs
+from aspectune.planning.memory_check import comfortable_memory
+from aspectune.planning.resources import UNKNOWN_MEMORY, TrialResources, gpus_per_trial, granted_memory
+from aspectune.search.driver import Driver
+from aspectune.search.runners import nodes
+from aspectune.search.runners.nodes import Node, NodeFacts
+from aspectune.search.runners.tune import run_name, run_trials, ship
+from aspectune.spaces.spec import ResourceSettings, SweepSpec
+from aspectune.trainables.job import Job
+from aspectune.trainables.storage import Storage
+from aspectune.units import format_size
+
+log = logging.getLogger(__name__)
+
+_TRIALS_PER_NODE = 4  # by default, on nodes without a GPU
+_CPUS_PER_GPU_TRIAL = 4
+_MODELS_ON_DISK_PER_TRIAL = 4  # its model, and a snapshot of three times that size
+_RECOUNT_SECONDS = 2.0
+_REMIND_SECONDS = 60.0
+
+
+class ClusterRunner:
+    def __init__(self) -> None:
+        self._nodes = nodes.living_nodes()
+        self._startable = nodes.startable_nodes(self._nodes)
+        self._counted_at = self._reminded_at = -math.inf
+
+    def assign_resources(self, spec: SweepSpec, inputs: Inputs) -> TrialResources:
+        """Settle what each trial gets, and check every node that could run one."""
+        asked = spec.resources
+        with Storage(spec.storage).marker() if spec.storage else nullcontext() as marker:
+            surveyed = nodes.inspect_nodes([node for node in self._nodes if node.cpus], marker, asked.allows_gpu)
+        gpus, able = self._gpus_and_able_nodes(asked, surveyed)
+        facts = {node: own for node, own in surveyed.items() if node.slots(asked.cpus or 1, gpus)}
+        cpus = asked.cpus or _default_cpus(able, facts, gpus, asked.memory or comfortable_memory(spec, inputs))
+        limits = []
+        for node, own in facts.items():
+            models_on_disk = len(inputs.encoders) + _MODELS_ON_DISK_PER_TRIAL * node.slots(cpus, gpus)
+            _require_usable(node, own, spec.storage, disk=inputs.model_bytes * models_on_disk)
+            available = _memory_per_trial(node, own, cpus, gpus)
+            limits.append(granted_memory(asked.memory or available, available, on_gpu=bool(gpus), where=node.name))
+        parallel = min(self._capacity(cpus, gpus), asked.parallel or math.inf, spec.budget.most_trials or math.inf)
+        memory = min(limits, default=asked.memory or UNKNOWN_MEMORY)
+        return TrialResources(cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel))
+
+    def run(self, driver: Driver, job: Job) -> None:
+        shipment, most = ship(driver, job, with_encoders=True), driver.spec.resources.parallel
+        nodes.remove_scratch(run_name(driver))
+        try:
+            with TemporaryDirectory() as scratch:
+                run_trials(driver, shipment, Path(scratch), lambda: self._slots(job.resources, most))
+        finally:
+            with suppress(Exception):  # the cluster may be what failed
+                nodes.remove_scratch(run_name(driver))
+
+    def _gpus_and_able_nodes(
+        self, asked: ResourceSettings, surveyed: dict[Node, NodeFacts]
+    ) -> tuple[float, list[Node]]:
+        """The GPUs of a trial, and the nodes that can run one. Ray also counts GPUs without CUDA, such as Apple's."""
+        without_cuda = [node for node, facts in surveyed.items() if node.gpus and not facts.cards]
+        everything = [replace(node, gpus=0) if node in without_cuda else node for node in self._nodes]
+        everything += self._startable
+        gpus = gpus_per_trial(asked, has_gpu=any(node.gpus for node in everything))
+        able = [node for node in everything if node.slots(asked.cpus or 1, gpus)]
+        if not able:
+            raise InputError(
+                f"a trial asks for {asked.cpus or 1} CPU and {gpus:g} GPU, and no node has that. Available: "
+                f"{'; '.join(map(str, everything))}. Lower `resources`, or add a node."
+            )
+        if gpus and without_cuda:
+            raise InputError(
+                f"the node {without_cuda[0].name} offers Ray a GPU that torch cannot use through CUDA, so trials "
+                "would fail there. Start it with `ray start --num-gpus=0`, or pass --set resources.gpus=0."
+            )
+        return gpus, able
+
+    def _capacity(self, cpus: int, gpus: float) -> int:
+        """How many trials the cluster holds, or can grow to hold. Trials that wait are what makes it grow."""
+        grown = [*self._startable, *(node for node in self._nodes if node.is_head)]
+        return max(1, *(sum(node.slots(cpus, gpus) for node in among) for among in (self._nodes, grown)))
+
+    def _slots(self, resources: TrialResources, most: int | None) -> int:
+        """How many trials to have under way, as nodes come and go."""
+        now, cpus, gpus = time.monotonic(), resources.cpus, resources.gpus
+        if now - self._counted_at > _RECOUNT_SECONDS:
+            self._nodes, self._counted_at = nodes.living_nodes(), now
+            if now - self._reminded_at > _REMIND_SECONDS and not any(node.slots(cpus, gpus) for node in self._nodes):
+                self._reminded_at = now
+                awaited = "the autoscaler to start a node" if self._startable else "a node to join"
+                log.info("Waiting for %s with %d CPU and %g GPU", awaited, cpus, gpus)
+        return int(min(self._capacity(cpus, gpus), most or math.inf))
+
+
+def _default_cpus(able: Sequence[Node], facts: dict[Node, NodeFacts], gpus: float, wanted_memory: float) -> int:
+    """The cores of a trial: as many as leave no node out and no GPU idle. On CPUs, enough for its share of the RAM."""
+    if gpus:
+        return max(1, int(min(_CPUS_PER_GPU_TRIAL, *(node.cpus * gpus / node.gpus for node in able))))
+    smallest = int(min(node.cpus for node in able))
+    for_memory = (math.ceil(node.cpus * wanted_memory / own.ram) for node, own in facts.items() if own.ram)
+    return min(smallest, max(1, smallest // _TRIALS_PER_NODE, *for_memory))
+
+
+def _memory_per_trial(node: Node, facts: NodeFacts, cpus: int, gpus: float) -> int:
+    if gpus:
+        return int(min(card["memory"] for card in facts.cards) * gpus)
+    return int(facts.ram // node.slots(cpus, gpus)) or UNKNOWN_MEMORY
+
+
+def _require_usable(node: Node, facts: NodeFacts, storage: str | None, disk: int) -> None:
+    for name, own in versions(nodes.LIBRARIES).items():
+        theirs = facts.versions.get(name)
+        if theirs is None or (name == "aspectune" and theirs != own):
+            has = f"{name} {theirs}" if theirs else f"no {name}"
+            raise InputError(f"the node {node.name} has {has}, and the driver has {own}. Install the same there.")
+        if theirs.partition("+")[0] != own.partition("+")[0]:
+            log.warning("the node %s has %s %s, and the driver has %s", node.name, name, theirs, own)
+    if message := cards.fault_message(facts.cards, f"the node {node.name}"):
+        raise InputError(message)
+    if facts.storage_error:
+        raise InputError(
+            f"the node {node.name} cannot use the storage {storage} ({facts.storage_error}). "
+            "Name one that all nodes share, or remove `storage`."
+        )
+    if facts.free_disk < disk:
+        raise InputError(
+            f"the node {node.name} has {format_size(facts.free_disk)} free in Ray's temp folder, and its trials "
+            f"need {format_size(disk)}. Free some space."
+        )

@@ -1,0 +1,1 @@
+"""What a sweep's folder holds: the manifest, the study with its trials, and the models."""

@@ -1,0 +1,57 @@
+"""What the study records beside its trials. Each note has a stored key and a type."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from aspectune.result import Result
+from aspectune.search.state.models import SweepModel
+from aspectune.tasks.metrics import Metrics
+
+Value = TypeVar("Value")
+RunStatus = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
+"""MLflow's words for how a run stands."""
+
+
+@dataclass(frozen=True)
+class Note(Generic[Value]):
+    key: str
+    value_type: object
+
+
+@dataclass(frozen=True, eq=False)
+class Scores(Result):
+    dev: Metrics
+    test: dict[str, Metrics]
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake(Result):
+    """A dev document that a model gets wrong."""
+
+    confidence: float | None  # of its surest wrong answer; None if it only missed something
+    place: str
+    text: str
+    gold: list[str]
+    predicted: list[str]
+
+
+SECONDS_SPENT = Note[float]("seconds_spent", float)
+STATUS = Note[RunStatus]("status", RunStatus)
+RAN_ON_GPUS = Note[bool]("on_gpus", bool)
+COMMONEST_LABEL_SCORES = Note[Scores]("commonest", Scores)
+
+
+def test_scores(model: SweepModel) -> Note[dict[str, Metrics]]:
+    return Note(f"test.{model.key}", dict[str, Metrics])
+
+
+def mistakes(model: SweepModel) -> Note[list[Mistake]]:
+    return Note(f"errors.{model.key}", list[Mistake])
+
+
+def warnings(model: SweepModel) -> Note[list[str]]:
+    return Note(f"warnings.{model.key}", list[str])
+
+
+def gain_interval(model: SweepModel, other: SweepModel) -> Note[tuple[float, float]]:
+    return Note(f"gain.{model.key}.{other.key}", tuple[float, float])

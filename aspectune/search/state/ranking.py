@@ -1,0 +1,104 @@
+"""Which config has won: by the search's one seed, or by the mean over the fresh seeds of `confirm`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+from aspectune.errors import InputError
+from aspectune.search.state.trial import Trial, best_by_encoder, ranked
+from aspectune.units import format_size
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A config, with the trial in which the search ran it and its reruns on other seeds."""
+
+    trial: Trial
+    reruns: Sequence[Trial] = ()
+
+    @property
+    def rerun_scores(self) -> list[float]:
+        """The scores on fresh seeds, where a failure is 0. The search's own was picked for being high."""
+        return [rerun.score or 0.0 for rerun in self.reruns]
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.rerun_scores) if self.reruns else self.trial.score or 0.0
+
+    @property
+    def spread(self) -> float | None:
+        return stdev(self.rerun_scores) if len(self.reruns) > 1 else None
+
+    @property
+    def model_trial(self) -> Trial:
+        """The trial whose model stands for the config: its best rerun, or else the search's."""
+        complete = [rerun for rerun in self.reruns if rerun.state == "complete"]
+        return max(complete, key=lambda rerun: rerun.score or 0.0, default=self.trial)
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.model_trial is not self.trial
+
+
+def counting_reruns(trials: Sequence[Trial]) -> list[Trial]:
+    """The reruns, without those that the machines failed. The next `confirm` makes up for these."""
+    return [trial for trial in trials if trial.is_rerun and not (trial.was_lost or trial.too_big)]
+
+
+def candidates_of(trials: Sequence[Trial], reruns: Sequence[Trial]) -> list[Candidate]:
+    """The configs that have some of these reruns, in the search's order."""
+    by_trial: dict[int | None, list[Trial]] = {}
+    for rerun in reruns:
+        by_trial.setdefault(rerun.confirms, []).append(rerun)
+    return [Candidate(trial, by_trial[trial.number]) for trial in ranked(trials) if trial.number in by_trial]
+
+
+def standings(trials: Sequence[Trial]) -> list[Candidate]:
+    """The candidates, best first. After a `confirm`, only its configs compete; an unfinished one does not count yet."""
+    reruns = counting_reruns(trials)
+    unfinished = {rerun.started for rerun in reruns if not rerun.ended}  # the reruns of one `confirm` share their start
+    confirmed = candidates_of(trials, [rerun for rerun in reruns if rerun.started not in unfinished])
+    if not any(candidate.is_confirmed for candidate in confirmed):
+        return [Candidate(trial) for trial in ranked(trials)]
+    return sorted(confirmed, key=lambda candidate: (not candidate.is_confirmed, -candidate.mean))
+
+
+def baseline_in(candidates: Sequence[Candidate]) -> Candidate | None:
+    return next((candidate for candidate in candidates if candidate.trial.baseline), None)
+
+
+def rivals_of_winner(candidates: Sequence[Candidate]) -> dict[str, Candidate | None]:
+    """The candidates that the first is compared with."""
+    others = candidates[1:]
+    baseline = baseline_in(others)
+    runner_up = others[0] if others and others[0] is not baseline else None
+    return {"baseline": baseline, "runner_up": runner_up}
+
+
+def trials_with_kept_models(all_trials: Iterable[Trial], keep: int) -> set[int]:
+    """The numbers of the trials whose models stay on disk."""
+    trials = list(all_trials)
+    leaders = [trial for place, trial in enumerate(ranked(trials)) if place < keep or trial.baseline]
+    candidates = (*candidates_of(trials, counting_reruns(trials)), *standings(trials))
+    best_reruns = [candidate.model_trial for candidate in candidates if candidate.reruns]
+    return {trial.number for trial in (*leaders, *best_by_encoder(trials).values(), *best_reruns)}
+
+
+def pick(trials: Sequence[Trial], *, within: float | None, max_memory: int | None) -> Trial:
+    """The best trial under a memory limit, or the quickest `within` a margin of that, by the search's own scores."""
+    places = {candidate.trial.number: place for place, candidate in enumerate(standings(trials))}
+    complete = sorted(ranked(trials), key=lambda trial: places.get(trial.number, len(places)))
+    fitting = [trial for trial in complete if max_memory is None or trial.peak_memory <= max_memory]
+    if not fitting:
+        least = format_size(min(trial.peak_memory for trial in complete))
+        raise InputError(
+            f"--max-memory: the least that a trial took is {least}. Raise it; or train the winner's config with "
+            "--set resources.memory=SIZE, which cuts its steps to fit."
+        )
+    if within is None:
+        return fitting[0]
+    lowest = (fitting[0].score or 0.0) - within - _ROUNDING
+    near = [trial for trial in fitting if (trial.score or 0.0) >= lowest]
+    return min(near, key=lambda trial: (trial.cut_short, trial.seconds))

@@ -1,0 +1,94 @@
+"""The Optuna study on disk: the one true record of the trials."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import optuna
+from optuna.trial import TrialState
+from pydantic import TypeAdapter
+from sqlalchemy import URL
+from sqlalchemy.exc import DatabaseError
+
+from aspectune.errors import InputError, is_disk_full
+from aspectune.result import to_json
+from aspectune.search.state.distributions import searched_settings
+from aspectune.search.state.notes import Note, Value
+from aspectune.search.state.trial import Trial
+from aspectune.spaces.dimensions import Space
+
+STUDY_NAME = "sweep"
+_TRIAL_ATTRIBUTE = "aspectune"
+_END_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+
+class Study:
+    def __init__(self, path: Path | None) -> None:
+        """Open the study in this file, or make it. Without a path, it is an empty one in memory."""
+        url = URL.create("sqlite", database=str(path) if path else ":memory:")
+        try:
+            self._storage = optuna.storages.RDBStorage(url.render_as_string())
+        except DatabaseError as error:
+            if is_disk_full(error):
+                raise
+            raise InputError(f"{path} cannot be opened ({error.orig}). Restore it from a copy.") from None
+        try:  # loading writes nothing, so it never waits for a running driver
+            self._study = optuna.load_study(storage=self._storage, study_name=STUDY_NAME)
+        except KeyError:
+            self._study = optuna.create_study(
+                storage=self._storage, study_name=STUDY_NAME, direction="maximize", load_if_exists=True
+            )
+        self._id = self._storage.get_study_id_from_name(STUDY_NAME)
+        self._unused_numbers: list[int] = []
+
+    def close(self) -> None:
+        self._storage.remove_session()
+        self._storage.engine.dispose()
+
+    def trials(self) -> list[Trial]:
+        attributes = (frozen.user_attrs for frozen in self._study.get_trials(deepcopy=False))
+        return [Trial.from_stored(stored[_TRIAL_ATTRIBUTE]) for stored in attributes if _TRIAL_ATTRIBUTE in stored]
+
+    def repair(self) -> None:
+        """Finish what a killed driver left half written. Only the next driver may call it."""
+        self._unused_numbers = []
+        for frozen in self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+            if _TRIAL_ATTRIBUTE not in frozen.user_attrs:
+                self._unused_numbers.append(frozen.number)
+                continue
+            trial = Trial.from_stored(frozen.user_attrs[_TRIAL_ATTRIBUTE])
+            if trial.ended:
+                self.record(trial)
+
+    def add(self, trial: Trial, spaces: dict[str, Space]) -> Trial:
+        """Record a new trial, and return it with its number."""
+        number = self._unused_numbers.pop(0) if self._unused_numbers else self._study.ask().number
+        added = replace(trial, number=number)
+        self.record(added)
+        trial_id = self._trial_id(number)
+        for name, distribution in searched_settings(spaces, trial.config).items():  # for Optuna's own tools
+            value = distribution.to_internal_repr(getattr(trial.config, name))
+            self._storage.set_trial_param(trial_id, name, value, distribution)
+        return added
+
+    def record(self, trial: Trial) -> None:
+        """Store a trial's new state. Once it has ended, it cannot change."""
+        trial_id = self._trial_id(trial.number)
+        self._storage.set_trial_user_attr(trial_id, _TRIAL_ATTRIBUTE, trial.to_stored())
+        if trial.ended:
+            values = None if trial.score is None else [trial.score]
+            self._storage.set_trial_state_values(trial_id, _END_STATES[trial.state], values)
+        elif trial.epochs:
+            self._storage.set_trial_intermediate_value(trial_id, trial.epochs_run, trial.curve[-1])
+
+    def read(self, note: Note[Value]) -> Value | None:
+        stored = self._study.user_attrs.get(note.key)
+        adapter: TypeAdapter[Value] = TypeAdapter(note.value_type)
+        return None if stored is None else adapter.validate_python(stored)
+
+    def write(self, note: Note[Value], value: Value) -> None:
+        self._study.set_user_attr(note.key, to_json(value))
+
+    def _trial_id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._id, number)

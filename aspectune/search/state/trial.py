@@ -1,0 +1,106 @@
+"""A trial: one run within a sweep, and what became of it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal
+
+from aspectune.models.config import Config
+from aspectune.tasks.metrics import Metrics, overall_scores
+from aspectune.trainables.job import Epoch, Run
+
+State = Literal["complete", "pruned", "failed", "running", "waiting"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """The study stores these fields by name, so none may be renamed."""
+
+    number: int
+    state: State
+    run: Run
+    started: float  # Unix time
+    baseline: bool = False
+    epochs: list[Epoch] = field(default_factory=list)  # without the scores of each label
+    best_epoch: int | None = None
+    dev: Metrics | None = None  # the best epoch's
+    attempts: int = 0  # how often a worker has begun it
+    host: str = ""
+    finished: float | None = None
+    error: str | None = None
+    too_big: bool = False  # pruned without training
+    objective: str = "f1"
+    cut_short: bool = False  # ended by the sweep's time, so its config would train further
+    was_lost: bool = False  # failed because its workers died
+    confirms: int | None = None  # the trial whose config this one runs again, with another seed
+
+    @property
+    def config(self) -> Config:
+        return self.run.config
+
+    @property
+    def is_rerun(self) -> bool:
+        """Whether `confirm` made it, and not the search."""
+        return self.confirms is not None
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("running", "waiting")
+
+    @property
+    def score(self) -> float | None:
+        """The best epoch's dev score so far. A failed trial has none."""
+        return None if self.dev is None or self.state == "failed" else float(self.dev[self.objective])
+
+    @property
+    def curve(self) -> list[float]:
+        """The dev score of each epoch."""
+        return [epoch.dev[self.objective] for epoch in self.epochs]
+
+    @property
+    def is_in_budget(self) -> bool:
+        was_given_up = self.cut_short and self.state == "pruned"  # the time ran out before it had a model
+        return not (self.too_big or was_given_up or self.is_rerun)
+
+    @property
+    def epochs_run(self) -> int:
+        return self.epochs[-1].number if self.epochs else 0
+
+    @property
+    def seconds(self) -> float:
+        return float(sum(epoch.seconds for epoch in self.epochs))
+
+    @property
+    def peak_memory(self) -> int:
+        return max((epoch.peak_memory for epoch in self.epochs), default=0)
+
+    def with_epoch(self, epoch: Epoch) -> "Trial":
+        trial = replace(self, epochs=[*self.epochs, replace(epoch, dev=overall_scores(epoch.dev))])
+        if self.score is None or epoch.dev[self.objective] > self.score:
+            return replace(trial, best_epoch=epoch.number, dev=epoch.dev)
+        return trial
+
+    def to_stored(self) -> dict[str, Any]:
+        stored = {member.name: getattr(self, member.name) for member in fields(self) if member.name != "run"}
+        epochs = [asdict(epoch) for epoch in self.epochs]
+        return stored | {"params": self.config.to_json(), "seed": self.run.seed, "epochs": epochs}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Trial":
+        others = dict(stored)
+        run = Run(Config(**others.pop("params")), others.pop("seed"))
+        epochs = [Epoch(**epoch) for epoch in others.pop("epochs")]
+        return cls(run=run, epochs=epochs, **others)
+
+
+def ranked(trials: Iterable[Trial]) -> list[Trial]:
+    """The search's complete trials, best first. The earlier of two equals wins."""
+    complete = (trial for trial in trials if trial.state == "complete" and not trial.is_rerun)
+    return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
+
+
+def best_by_encoder(trials: Iterable[Trial]) -> dict[str, Trial]:
+    """Each encoder's best trial, best first."""
+    best: dict[str, Trial] = {}
+    for trial in ranked(trials):
+        best.setdefault(trial.config.model, trial)
+    return best

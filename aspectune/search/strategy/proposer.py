@@ -1,0 +1,117 @@
+"""Which config to try next."""
+
+import random
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+from aspectune.models.config import Config
+from aspectune.search.state.manifest import EarlierSweep
+from aspectune.search.state.trial import Trial
+from aspectune.search.strategy.sampler import ConfigSampler
+from aspectune.spaces.defaults import centre, nearest, priors
+from aspectune.spaces.dimensions import Space, every_config
+from aspectune.spaces.spec import SearchSettings
+
+_Key = tuple[object, ...]
+
+_DRAWS = 20  # before a space whose every draw has been tried counts as exhausted
+_GUIDED_DRAWS = 2  # of those; the rest are random
+_CARRIED_OVER = 3  # of an earlier sweep's best configs
+
+
+class Proposer:
+    """Proposes the baseline, then an earlier sweep's best or our priors, then the sampler's draws. None comes twice.
+
+    If the `earlier` sweep's trials compare with this one's, the sampler learns from them, and only the best of
+    them is trained again.
+    """
+
+    def __init__(
+        self,
+        search: SearchSettings,
+        spaces: dict[str, Space],
+        *,
+        longest_texts: Mapping[str, int],
+        seed: int,
+        baseline: Config | None,
+        earlier: EarlierSweep | None = None,
+    ) -> None:
+        """`longest_texts` is each encoder's longest train or dev text, in tokens."""
+        self._longest_texts, self._seed = longest_texts, seed
+        self._trial_count = 0
+        self._is_stuck = False
+        comparable = earlier.trials if earlier and earlier.do_compare else []
+        self._sampler = ConfigSampler(search.sampler, spaces, comparable)
+        self._queued = self._by_key(_opening_configs(search, spaces, baseline, earlier))
+        every = every_config(spaces.values())
+        self._untried = None if every is None else self._by_key(every)  # None where they are too many to list
+        self._tried: set[_Key] = set()
+        for trial in comparable:
+            if self._key(trial.config) not in self._queued:
+                self._mark_tried(trial.config)
+
+    def tell(self, trial: Trial) -> None:
+        """Learn of each trial when it is proposed and when it has ended; after a restart, of each once."""
+        self._trial_count = max(self._trial_count, trial.number + 1)
+        self._mark_tried(trial.config)
+        self._sampler.tell(trial)
+        if trial.cut_short:  # should the sweep get more time, it is trained in full
+            self._tried.remove(self._key(trial.config))
+            self._queued[self._key(trial.config)] = trial.config
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._is_stuck or (self._untried == {} and self._tried.issuperset(self._queued))
+
+    def propose(self) -> Config | None:
+        """The next config, or None if none is left. A resumed sweep proposes what an unbroken one would."""
+        for key, config in self._queued.items():
+            if key not in self._tried:
+                return config
+        seeds = random.Random(f"{self._seed} {self._trial_count}")
+        for attempt in range(1 if self._untried else _DRAWS):
+            config = self._sampler.draw(seeds.getrandbits(32), at_random=attempt >= _GUIDED_DRAWS)
+            if self._key(config) not in self._tried:
+                return config
+        if self._untried:
+            return seeds.choice(list(self._untried.values()))
+        self._is_stuck = True
+        return None
+
+    def _key(self, config: Config) -> _Key:
+        """A key that is equal for configs that train the same model."""
+        effective = vars(config) | {
+            "max_length": min(config.max_length, self._longest_texts[config.model]),
+            "head_learning_rate": config.head_learning_rate or config.learning_rate,
+        }
+        return tuple(sorted(effective.items()))
+
+    def _by_key(self, configs: Iterable[Config]) -> dict[_Key, Config]:
+        """The first config with each key, in order."""
+        by_key: dict[_Key, Config] = {}
+        for config in configs:
+            by_key.setdefault(self._key(config), config)
+        return by_key
+
+    def _mark_tried(self, config: Config) -> None:
+        self._tried.add(self._key(config))
+        if self._untried:
+            self._untried.pop(self._key(config), None)
+
+
+def _opening_configs(
+    search: SearchSettings, spaces: dict[str, Space], baseline: Config | None, earlier: EarlierSweep | None
+) -> list[Config]:
+    """The configs that come before the sampler's."""
+    carried = []
+    if earlier:
+        complete = [trial.config for trial in earlier.trials if trial.state == "complete"]
+        first_space = next(iter(spaces.values()))
+        for config in complete[: 1 if earlier.do_compare else _CARRIED_OVER]:
+            carried.append(nearest(config, spaces.get(config.model, first_space)))
+    opening = [baseline, *carried] if baseline else list(carried)
+    if search.priors and not carried:
+        opening += chain.from_iterable(zip(*map(priors, spaces.values()), strict=True))  # the encoders take turns
+    elif len(spaces) > 1:
+        opening += map(centre, spaces.values())
+    return opening

@@ -1,0 +1,131 @@
+"""Keeping MLflow in step with the study, from a thread of its own so that no trial waits for it."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from aspectune.errors import cause
+from aspectune.search.results.status import as_interrupted
+from aspectune.search.results.summary import Best, summarise
+from aspectune.search.state import notes
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.integrity import open_study
+from aspectune.search.state.run_ids import RunIds
+from aspectune.search.state.trial import Trial
+from aspectune.search.tracking.ownership import claim_runs, has_lost_its_runs
+
+if TYPE_CHECKING:
+    from aspectune.search.tracking.runs import MlflowRuns
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5.0
+
+
+class _Ending(NamedTuple):
+    status: notes.RunStatus
+    trials: Sequence[Trial]
+    best: Best | None
+
+
+class MlflowSync:
+    """An observer of the driver."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        from aspectune.search.tracking.runs import MlflowRuns  # MLflow is slow to import
+
+        self._open_runs = lambda: MlflowRuns(folder)
+        self._runs: MlflowRuns | None = None  # None while the store does not answer
+        self._folder = folder
+        self._run_ids = replace(RunIds.read(folder), settled=False)
+        self._run_ids.write(folder)
+        self._unsent: dict[int, Trial] = {}
+        self._unsent_lock = threading.Lock()
+        self._ending: _Ending | None = None
+        self._has_warned = False
+        self._has_news, self._is_closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._send_until_closed, daemon=True)
+        self._thread.start()
+
+    def begin(self, trials: Sequence[Trial], budget: int | None) -> None:
+        self._queue(trials)
+
+    def update(self, trial: Trial, progress: float) -> None:
+        self._queue([trial])
+
+    def close(self, status: notes.RunStatus, trials: Sequence[Trial], best: Best | None) -> None:
+        """Bring MLflow up to these trials, in one last attempt."""
+        self._ending = _Ending(status, trials, best)
+        self._is_closing.set()
+        self._has_news.set()
+        self._thread.join()
+        if not self._run_ids.settled:
+            log.warning("MLflow's record is incomplete. `aspectune status` completes it once the store answers.")
+
+    def _queue(self, trials: Sequence[Trial]) -> None:
+        with self._unsent_lock:  # a trial gets its run when a worker takes it up
+            self._unsent |= {trial.number: trial for trial in trials if trial.attempts or trial.ended}
+        self._has_news.set()
+
+    def _send_until_closed(self) -> None:
+        while True:
+            self._has_news.clear()
+            ending = self._ending
+            try:
+                self._send(ending)
+            except Exception as error:  # whatever is wrong with the store, training goes on
+                self._runs = None  # a write may have arrived without its answer, so look again
+                self._warn_once(error)
+            if ending:
+                return
+            if self._runs:
+                self._has_news.wait()
+            else:
+                self._is_closing.wait(_RETRY_SECONDS)
+
+    def _warn_once(self, error: Exception) -> None:
+        if not self._has_warned:
+            uri = self._folder.manifest.tracking_uri
+            log.warning("MLflow at %s failed (%.200s). The sweep's folder keeps every trial.", uri, cause(error))
+        self._has_warned = True
+
+    def _send(self, ending: _Ending | None) -> None:
+        if self._runs is None:
+            self._runs = self._open_runs()
+            if not ending:
+                self._runs.write_sweep("RUNNING", None)
+        runs = self._runs
+        with self._unsent_lock:
+            trials = ending.trials if ending else list(self._unsent.values())
+        for trial in trials:
+            runs.write_trial(trial)
+            with self._unsent_lock:
+                if self._unsent.get(trial.number) is trial:
+                    del self._unsent[trial.number]
+        if ending:
+            runs.write_sweep(ending.status, ending.best)
+        self._remember(runs, settled=False)
+        if ending:
+            runs.upload_files(ending.best)  # last, because a store that takes no files should still get every run
+            self._remember(runs, settled=True)
+
+    def _remember(self, runs: "MlflowRuns", settled: bool) -> None:
+        by_trial = {str(number): run_id for number, run_id in runs.trial_run_ids.items()}
+        run_ids = RunIds(runs.run_id, by_trial, settled)
+        if run_ids != self._run_ids:
+            run_ids.write(self._folder)
+            self._run_ids = run_ids
+
+
+def repair_mlflow(folder: SweepFolder) -> None:
+    """Write to MLflow what it lacks of the study. A running sweep does that itself, and is left alone."""
+    with folder.lock() as is_idle:
+        if not is_idle or (RunIds.read(folder).settled and not has_lost_its_runs(folder)):
+            return
+        with open_study(folder, for_writing=True) as study, suppress(OSError):  # a full disk must not hide the trials
+            claim_runs(folder)
+            status = study.read(notes.STATUS) or "KILLED"
+            MlflowSync(folder).close(status, as_interrupted(study.trials()), summarise(folder, study))

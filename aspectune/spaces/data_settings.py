@@ -1,0 +1,117 @@
+"""The sweep file's `data` section: the files, and how they are read and prepared."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from aspectune.data.prepare import Preparation
+from aspectune.data.read_options import ROLES, ROLES_OF_SEVERAL_COLUMNS, ReadOptions
+from aspectune.errors import brief
+from aspectune.settings import Name, Settings
+from aspectune.spaces.entries import Entry
+from aspectune.spaces.overrides import Override
+
+
+class DataSettings(Settings):
+    train: tuple[Path, ...] = Field(default=(), description="a file or a list of files, relative to the sweep file")
+    dev: tuple[Path, ...] = Field(default=(), description="the same; without it, a dev set is held out of train")
+    test: dict[str, Path] = Field(
+        default={}, description="a file, a list, or `NAME: FILE` for each; a single one is named `test`"
+    )
+    phrases: dict[str, str] = Field(default={}, description="for pair tasks, `CATEGORY: your own phrase`")
+    columns: dict[str, tuple[str, ...]] = Field(default={}, description="`ROLE: NAME` for a table's columns")
+    sheet: Name | None = Field(default=None, description="the sheet of an XLSX file")
+    delimiter: Literal[",", ";", "|", "tab"] | None = Field(
+        default=None, description="the mark between the cells of a CSV file"
+    )
+    separator: str | None = Field(default=None, description="the mark between the labels in a cell")
+    level: Literal["sentence", "text"] = Field(default="sentence", description="`text` joins each review's sentences")
+    drop: tuple[str, ...] = Field(
+        default=(), description="categories, polarities or `category:polarity` labels to remove"
+    )
+    only_with_spans: bool = Field(default=False, description="keep only the documents that have a span")
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.train, *self.dev, *self.test.values())
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.columns, self.sheet, self.delimiter, self.separator)
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.level, self.drop, self.only_with_spans)
+
+    def with_files_at(self, places: dict[Path, Path]) -> "DataSettings":
+        """The same settings, with some of the files at other places."""
+        return self.replace(
+            train=tuple(places.get(path, path) for path in self.train),
+            dev=tuple(places.get(path, path) for path in self.dev),
+            test={name: places.get(path, path) for name, path in self.test.items()},
+        )
+
+
+def parse_data(section: Entry) -> DataSettings:
+    return section.as_settings(
+        DataSettings,
+        train=_paths,
+        dev=_paths,
+        test=_test_files,
+        phrases=_phrases,
+        columns=_columns,
+        delimiter=_delimiter,
+        separator=lambda entry: " " if entry.value == " " else entry.as_name(),
+        drop=_names,
+    )
+
+
+def data_settings_of(overrides: Iterable[Override]) -> DataSettings:
+    """For commands that take no sweep file. Only keys under `data` can be set."""
+    root = Entry({}, "", "the settings")
+    for override in overrides:
+        root.apply(override)
+    root.as_mapping(["data"])
+    return parse_data(root.child("data"))
+
+
+def _paths(entry: Entry) -> tuple[Path, ...]:
+    return tuple(item.as_path() for item in entry.as_list())
+
+
+def _names(entry: Entry) -> tuple[str, ...]:
+    return () if entry.value in (None, []) else tuple(item.as_name() for item in entry.as_list())
+
+
+def _test_files(entry: Entry) -> dict[str, Path]:
+    if isinstance(entry.value, dict):
+        return {name: child.as_path() for name, child in entry.value.items()}
+    paths = _paths(entry)
+    named = {"test": paths[0]} if len(paths) == 1 else {path.stem: path for path in paths}
+    if len(named) < len(paths):
+        raise entry.error("two test files share a name. Name each: --set data.test.NAME=FILE.")
+    return named
+
+
+def _phrases(entry: Entry) -> dict[str, str]:
+    if not isinstance(entry.value, dict):
+        raise entry.error(f"{entry.key} is {brief(entry.plain())}. Write `CATEGORY: its phrase` for each.")
+    return {category: child.as_name() for category, child in entry.value.items()}
+
+
+def _columns(entry: Entry) -> dict[str, tuple[str, ...]]:
+    columns = {}
+    for role, child in entry.as_mapping(ROLES).items():
+        columns[role] = _names(child)
+        if len(columns[role]) > 1 and role not in ROLES_OF_SEVERAL_COLUMNS:
+            allowed = " and ".join(ROLES_OF_SEVERAL_COLUMNS)
+            raise child.error(f"{child.key} names several columns. Only {allowed} can; keep one.")
+    return columns
+
+
+def _delimiter(entry: Entry) -> object:
+    if entry.value in ("\t", "\\t"):
+        return "tab"
+    return entry.parse(lambda value: DataSettings.parse("delimiter", value))

@@ -1,0 +1,176 @@
+"""Settings as they were written, in a YAML file, in flags or in Python. Each entry knows where it came from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from aspectune.data import limits
+from aspectune.data.input_file import InputFile
+from aspectune.errors import InputError, brief, suggest
+from aspectune.redaction import without_secrets
+from aspectune.settings import Settings
+from aspectune.spaces.overrides import Override
+
+Value = TypeVar("Value")
+Section = TypeVar("Section", bound=Settings)
+
+
+@dataclass
+class Entry:
+    """A single value, a list of entries or a dict of entries. YAML's values stay text until they are parsed."""
+
+    value: Any
+    key: str  # dotted path from the root
+    place: str  # file and line, or the flag
+    base: Path = field(default_factory=Path)  # what relative paths start from
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {message}")
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {name: child.plain() for name, child in self.value.items()}
+        return [child.plain() for child in self.value] if isinstance(self.value, list) else self.value
+
+    def parse(self, parser: Callable[[Any], Value]) -> Value:
+        """Parse the value. The parser raises ValueError with what it expects, and the message adds the place."""
+        try:
+            return parser(self.plain())
+        except ValueError as expected:
+            written = "empty" if self.value is None else brief(self.plain())
+            raise self.error(f"{self.key} is {written}. Write {expected}.") from None
+
+    def as_name(self) -> str:
+        return self.parse(_name)
+
+    def as_path(self) -> Path:
+        return self.base / Path(self.as_name()).expanduser()
+
+    def as_list(self) -> list["Entry"]:
+        """The items of a list, or this entry alone."""
+        if self.value == []:
+            raise self.error(f"{self.key} is an empty list. Give it a value, or remove it.")
+        return list(self.value) if isinstance(self.value, list) else [self]
+
+    def as_mapping(self, allowed_keys: Iterable[str]) -> dict[str, "Entry"]:
+        allowed = list(allowed_keys)
+        if self.value is None:
+            return {}
+        if not isinstance(self.value, dict):
+            name = self.key or "the sweep file"
+            raise self.error(f"{name} is {brief(self.plain())}. Write `key: value` for {', '.join(allowed)}.")
+        for name, child in self.value.items():
+            if name not in allowed:
+                raise child.error(f"unknown key '{child.key}'. {suggest(name, allowed)}")
+        return dict(self.value)
+
+    def as_settings(self, section: type[Section], **parsers: Callable[["Entry"], object]) -> Section:
+        """Parse a mapping by the section's declarations, except for the keys that have a parser of their own here.
+
+        A key that is left empty counts as left out.
+        """
+        values = {}
+        for name, child in self.as_mapping(section.model_fields).items():
+            if child.value is not None:
+                values[name] = parsers[name](child) if name in parsers else child.parse(partial(section.parse, name))
+        return section(**values)
+
+    def child(self, name: str) -> "Entry":
+        """The entry under a key of this mapping; an empty one if there is none."""
+        absent = Entry(None, _join(self.key, name), self.place, self.base)
+        child: Entry = self.value.get(name, absent) if isinstance(self.value, dict) else absent
+        return child
+
+    def apply(self, override: Override) -> None:
+        """Set the value at a dotted key. Paths in it start from the working directory."""
+        *parents, last = override.key.split(".")
+        entry = self
+        for name in parents:
+            entry = entry._children().setdefault(name, Entry(None, _join(entry.key, name), override.place))
+        entry._children()[last] = from_python(override.value, override.key, override.place)
+
+    def _children(self) -> dict[str, "Entry"]:
+        if not isinstance(self.value, dict):
+            self.value = {}
+        children: dict[str, Entry] = self.value
+        return children
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("a name")
+    return value.strip()
+
+
+def _join(key: str, name: str) -> str:
+    return f"{key}.{name}" if key else name
+
+
+def parse_assignment(assignment: str) -> Override:
+    """Read the `key.path=value` of `--set`, with the value in YAML."""
+    key, equals, value = assignment.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {assignment}: write key.path=value, such as space.epochs=3.")
+    place = f"--set {key}={without_secrets(value)}"
+    return Override(key.strip(), from_yaml(value, place, Path()).plain(), place)
+
+
+def from_python(value: object, key: str, place: str) -> Entry:
+    if isinstance(value, Mapping):
+        value = {str(name): from_python(item, _join(key, str(name)), place) for name, item in value.items()}
+    elif isinstance(value, list | tuple):
+        value = [from_python(item, key, place) for item in value]
+    return Entry(str(value) if isinstance(value, Path) else value, key, place)
+
+
+def from_file(path: Path) -> Entry:
+    file = InputFile(path)
+    file.require_size(file.size, limits.SWEEP_FILE_BYTES)
+    root = from_yaml("".join(file.chunks()), str(path), path.parent)
+    file.log_reading()
+    return root
+
+
+def from_yaml(content: str, name: str, base: Path) -> Entry:
+    def place(mark: Any) -> str:
+        return f"{name}:{mark.line + 1}" if mark else name
+
+    def convert(node: yaml.Node, key: str, mark: Any) -> Entry:
+        value: Any = None if node.tag.endswith(":null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            value = [convert(item, key, item.start_mark) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            value = {}
+            for label, item in node.value:
+                child = convert(item, _join(key, str(label.value)), label.start_mark)
+                if str(label.value) in value:
+                    raise child.error(f"the key '{child.key}' is given twice. Keep one.")
+                value[str(label.value)] = child
+        return Entry(value, key, place(mark), base)
+
+    try:
+        _require_small(content, place)
+        root = yaml.compose(content, yaml.SafeLoader)
+        return convert(root, "", root.start_mark) if root else Entry(None, "", name, base)
+    except (yaml.YAMLError, RecursionError) as error:
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        where = place(getattr(error, "problem_mark", None))
+        raise InputError(f"{where}: not valid YAML: {problem}. Check brackets and indentation.") from None
+
+
+def _require_small(content: str, place: Callable[[Any], str]) -> None:
+    """Refuse deep nesting, and aliases, a few of which can expand to gigabytes."""
+    depth = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            raise InputError(f"{place(event.start_mark)}: aliases are not read. Write the value out.")
+        if depth > limits.DEPTH:
+            raise InputError(f"{place(event.start_mark)}: nested over {limits.DEPTH} deep. Check the brackets.")

@@ -1,0 +1,26 @@
+"""Values that win over the sweep file's: from flags, and from the arguments of Python functions."""
+
+from typing import NamedTuple
+
+
+class Override(NamedTuple):
+    key: str  # dotted, such as space.epochs
+    value: object
+    place: str  # the flag or argument, for messages
+
+
+SHORTCUTS = {
+    "task": "task",
+    "train": "data.train",
+    "dev": "data.dev",
+    "test": "data.test",
+    "model": "space.model",
+    "trials": "budget.trials",
+    "time": "budget.time",
+}
+"""The keys that have a flag and a keyword argument of their own."""
+
+
+def shortcuts(prefix: str, **given: object) -> list[Override]:
+    """The overrides that these flags, or keyword arguments, stand for. `prefix` is "--" for flags."""
+    return [Override(SHORTCUTS[name], value, prefix + name) for name, value in given.items() if value is not None]

@@ -1,0 +1,82 @@
+"""Choosing the threshold at which a label is predicted."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aspectune.data.document import Document, categories_in
+from aspectune.tasks.base import Task
+from aspectune.tasks.label_sets import ThresholdDecoder
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.objective import Objective, score_outputs
+from aspectune.tasks.values import DEFAULT_THRESHOLD, LabelSchema, Output
+
+_NEAR_TIE = 1e-5  # of a probability; rounding could move a threshold between two that lie closer
+_NOT_IN_GOLD = -1
+
+
+def calibrate(
+    task: Task,
+    outputs: Sequence[Output],
+    dev: Sequence[Document],
+    schema: LabelSchema,
+    *,
+    threshold: float | Literal["fit"],
+    objective: Objective,
+) -> tuple[LabelSchema, Metrics]:
+    """The schema to save with a model that gave these outputs on dev, and their scores under it."""
+    asked = task.examples.schema_for(schema, categories_in(dev))
+    if threshold == "fit":
+        threshold = fit_threshold(task, outputs, dev, asked, is_macro=objective.name == "f1_macro")
+    metrics = score_outputs(task, outputs, dev, replace(asked, threshold=threshold), objective)
+    return replace(schema, threshold=threshold), metrics
+
+
+def fit_threshold(
+    task: Task, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema, *, is_macro: bool
+) -> float:
+    """The threshold with the best F1. All labels share it, as a rare label has too few cases to fit its own.
+
+    It lies midway between two neighbouring probabilities, so that rounding cannot change the score.
+    """
+    if not isinstance(task.decoder, ThresholdDecoder):
+        return DEFAULT_THRESHOLD
+    gold_labels = [{item.label for item in task.annotations.items(document)} for document in gold]
+    support = Counter(label for labels in gold_labels for label in labels)
+    label_numbers = {label: number for number, label in enumerate(support)}
+    candidates = np.fromiter(
+        (
+            (probability, label in labels, label_numbers.get(label, _NOT_IN_GOLD))
+            for labels, output in zip(gold_labels, outputs, strict=True)
+            for label, probability in task.decoder.candidates(output, schema)
+        ),
+        dtype=(np.float64, 3),
+    )
+    likeliest_first = candidates[np.argsort(-candidates[:, 0], kind="stable")]
+    probabilities, is_right, numbers = likeliest_first.T
+
+    if is_macro:
+        gains = np.zeros(len(candidates))
+        for label, count in support.items():
+            is_own = numbers == label_numbers[label]
+            gains[is_own] = np.diff(_running_f1(is_right[is_own], count), prepend=0)
+        f1 = np.cumsum(gains)
+    else:
+        f1 = _running_f1(is_right, support.total())
+
+    following = np.append(probabilities[1:], 0.0)
+    f1[probabilities - following < _NEAR_TIE * probabilities] = 0
+    last_accepted = int(f1.argmax())
+    if f1[last_accepted] <= 0:
+        return DEFAULT_THRESHOLD
+    return float(probabilities[last_accepted] + following[last_accepted]) / 2
+
+
+def _running_f1(is_right: NDArray[np.float64], gold_count: int) -> NDArray[np.float64]:
+    """The F1 of accepting the first candidate, the first two, and so on."""
+    accepted = np.arange(1, len(is_right) + 1)
+    return 2 * np.cumsum(is_right) / (accepted + gold_count)

@@ -1,0 +1,131 @@
+"""What a worker keeps from one run to the next: tokenised data, pretrained weights, and measurements of memory."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import torch
+
+from aspectune.data.document import Document, categories_in
+from aspectune.inference.fingerprints import fingerprints
+from aspectune.inference.saved_model import build_network
+from aspectune.models.config import Config
+from aspectune.models.encoder import load_blank, load_tokenizer, load_weights
+from aspectune.models.heads import Targets
+from aspectune.models.network import Network
+from aspectune.models.tokens import TokenRow, seen_ids, targets_by_row, tokenize
+from aspectune.planning.memory import HeadSize, MicroBatchPlan, estimate, plan_micro_batches, precision_for
+from aspectune.planning.resources import memory_limit_here
+from aspectune.tasks.base import Task
+from aspectune.tasks.objective import Objective
+from aspectune.tasks.values import LabelSchema
+from aspectune.trainables import device
+from aspectune.trainables.job import Job, Run
+from aspectune.trainables.probe import MeasuredMemory, measure_memory
+from aspectune.units import MIB
+
+_LOADED_BY_TRAINING = 80 * MIB  # kernels and code that are paged in only by the first steps
+
+
+class _Tokenized(NamedTuple):
+    """The rows of each document."""
+
+    train: list[list[TokenRow]]
+    dev: list[list[TokenRow]]
+
+
+class WorkerCache:
+    def __init__(self, job: Job, *, is_pretrained: bool = True) -> None:
+        """Encoders that are not pretrained get random weights, which is enough to time them."""
+        self.job = job
+        self.task = job.data.task
+        self.schema = self.task.examples.schema(job.data.train, job.data.phrases)
+        self.objective = job.objective
+        self.device = torch.device(job.resources.device)
+        self.memory_limit = memory_limit_here(job.resources)
+        self.trained_texts = fingerprints(job.data.train)
+        self._precision = device.choose_precision(self.device, job.precision)
+        self._is_pretrained = is_pretrained
+        self._tokenizers: dict[str, Any] = {}
+        self._tokenized: dict[tuple[str, int], _Tokenized] = {}  # by encoder and max_length
+        self._pretrained: dict[str, Any] = {}
+        self._measured: dict[str, MeasuredMemory] = {}
+        self._base_memory = 0  # the process's RAM before it held any weights
+
+    def for_part(self, task: Task) -> "WorkerCache":
+        """The cache for one network of a task that has a network per label. It shares all that this one keeps."""
+        part = copy.copy(self)
+        part.task, part.schema = task, task.examples.schema(self.job.data.train, self.job.data.phrases)
+        if self.objective.function:  # a user's function judges whole predictions, not those of one label
+            part.objective = Objective()
+        return part
+
+    def precision(self, encoder_name: str) -> str:
+        return precision_for(self.job.encoders[encoder_name], self._precision)
+
+    def tokenizer(self, encoder_name: str) -> Any:
+        if encoder_name not in self._tokenizers:
+            self._tokenizers[encoder_name] = load_tokenizer(self.job.encoders[encoder_name].folder)
+        return self._tokenizers[encoder_name]
+
+    def train_rows(self, config: Config) -> list[TokenRow]:
+        return [row for rows in self._rows(config).train for row in rows]
+
+    def dev_examples(self, config: Config) -> list[list[TokenRow]]:
+        """The rows of each dev document."""
+        return self._rows(config).dev
+
+    def targets(self, config: Config) -> Targets:
+        """What to learn from each training row."""
+        examples, targets = self.task.examples, []
+        for document, rows in zip(self.job.data.train, self._rows(config).train, strict=True):
+            targets += targets_by_row(
+                examples.example(document, self.schema), rows, examples.target(document, self.schema)
+            )
+        return targets
+
+    def new_network(self, run: Run) -> Network:
+        """The pretrained encoder with a new head. It is the same whatever ran before."""
+        name = run.config.model
+        if name not in self._pretrained:
+            self._load_pretrained(name)
+        torch.manual_seed(run.seed)
+        encoder, summary_token = copy.deepcopy(self._pretrained[name]), self.job.encoders[name].summary_token
+        return build_network(encoder, self.task, self.schema, run.config, summary_token).to(self.device)
+
+    def micro_batch_plan(self, network: Network, config: Config) -> MicroBatchPlan:
+        """How this config's steps stay within the memory limit here. Raises `DoesNotFit`."""
+        rows, precision = self.train_rows(config), self.precision(config.model)
+        ids = seen_ids(rows)
+        if config.model not in self._measured:
+            self._measured[config.model] = measure_memory(network, precision, self._base_memory, token_id=int(ids[-1]))
+        footprint = estimate(
+            self.job.encoders[config.model],
+            replace(HeadSize.of(self.task, self.schema, self.job.data.dev), crf=config.crf),
+            device=self.job.resources.device,
+            precision=precision,
+            distinct_ids=len(ids),
+            in_ray=self.job.in_ray,
+        )
+        footprint = self._measured[config.model].correct(footprint)
+        return plan_micro_batches(footprint, self.memory_limit, longest_row=max(map(len, rows)))
+
+    def _rows(self, config: Config) -> _Tokenized:
+        def rows_of(documents: Sequence[Document], schema: LabelSchema) -> list[list[TokenRow]]:
+            examples = [self.task.examples.example(document, schema) for document in documents]
+            return tokenize(self.tokenizer(config.model), examples, config.max_length)
+
+        key, data = (config.model, config.max_length), self.job.data
+        if key not in self._tokenized:
+            dev_schema = self.task.examples.schema_for(self.schema, categories_in(data.dev))
+            self._tokenized[key] = _Tokenized(rows_of(data.train, self.schema), rows_of(data.dev, dev_schema))
+        return self._tokenized[key]
+
+    def _load_pretrained(self, encoder_name: str) -> None:
+        self._pretrained.clear()  # one spare copy at a time, however many encoders the sweep has
+        device.release_free_memory(self.device)
+        self._base_memory = 0 if self.job.resources.gpus else device.memory_in_use(self.device) + _LOADED_BY_TRAINING
+        torch.manual_seed(0)  # for weights that the checkpoint lacks
+        load = load_weights if self._is_pretrained else load_blank
+        self._pretrained[encoder_name] = load(self.job.encoders[encoder_name].folder)
