@@ -12,8 +12,8 @@ from pathlib import Path
 
 from common import SYN, spread
 
+from aspectune.data.formats.writers import WRITERS
 from aspectune.data.read import read_labelled
-from aspectune.data.write import WRITERS
 
 
 def check(path):
@@ -39,7 +39,7 @@ def write(path, count, originals):
 
 if __name__ == "__main__":
     print("GermEval syn:", spread([check(SYN)[0] for _ in range(3)]), "s")
-    syn = read_labelled(SYN, report=False).documents
+    syn = read_labelled(SYN, log_reading=False).documents
     with tempfile.TemporaryDirectory() as folder:
         for name in ("data.xml", "data.csv"):
             for size in (20_000, 200_000):

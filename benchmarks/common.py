@@ -24,3 +24,12 @@ def in_new_process(function, *args):
 
 def spread(values, digits=2):
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def worker_cache(task, train, dev, encoder, resources, precision="auto"):
+    from aspectune.planning.inputs import TrainingData
+    from aspectune.trainables.job import Job
+    from aspectune.trainables.worker_cache import WorkerCache
+
+    data = TrainingData(task, train, dev)
+    return WorkerCache(Job(data=data, encoders={encoder.name: encoder}, resources=resources, precision=precision))

@@ -5,22 +5,20 @@ import json
 import random
 import tempfile
 import time
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from common import DATA, RESTAURANTS, TINY
+from common import DATA, RESTAURANTS, TINY, worker_cache
 
-from aspectune.models.params import Params
+from aspectune.models.config import Config
+from aspectune.planning.inputs import read_inputs
+from aspectune.planning.resources import TrialResources
 from aspectune.spaces import defaults
-from aspectune.spaces.dimensions import Choice, plain_space
-from aspectune.spaces.fit import Fit
-from aspectune.spaces.inputs import read_inputs
-from aspectune.spaces.resources import Share
-from aspectune.spaces.sweep_file import load_spec, shortcuts
-from aspectune.trainables.job import Job
-from aspectune.trainables.loop import fine_tune
-from aspectune.trainables.workshop import Workshop
+from aspectune.spaces.dimensions import Choice, space_to_json
+from aspectune.spaces.overrides import shortcuts
+from aspectune.spaces.sweep_file import load_spec
+from aspectune.trainables.fine_tune import fine_tune
+from aspectune.trainables.job import Run
 
 FOLDER = Path(__file__).with_name("curves")
 CASES = {
@@ -37,9 +35,7 @@ def drawn(space, generator):
         if isinstance(dimension.low, int):
             return generator.choice(dimension.options())
         low, high, share = dimension.low, dimension.high, generator.random()
-        return defaults.readable(
-            low * (high / low) ** share if dimension.log else low + share * (high - low), dimension
-        )
+        return dimension.rounded(low * (high / low) ** share if dimension.log else low + share * (high - low))
 
     return {name: value(dimension) for name, dimension in space.items()}
 
@@ -50,26 +46,26 @@ def record(case, count):
     spec = load_spec(None, shortcuts("", task=task, train=train, model=model))
     inputs, path = read_inputs(spec), FOLDER / f"{case}.jsonl"
     space, generator = inputs.spaces[model], random.Random(case)
-    wanted = [("baseline", defaults.baseline(inputs.task, inputs.encoders[model], {}))]
+    wanted = [("baseline", defaults.baseline(inputs.task, inputs.encoders[model], {}).to_json())]
     wanted += [("random", drawn(space, generator)) for _ in range(count)]
-    wanted += [("prior", params) for params in defaults.priors(space)]
+    wanted += [("prior", config.to_json()) for config in defaults.priors(space)]
     if not path.exists():
         FOLDER.mkdir(exist_ok=True)
-        path.write_text(json.dumps({"task": task, "space": plain_space(space)}) + "\n")
+        path.write_text(json.dumps({"task": task, "space": space_to_json(space)}) + "\n")
     have = [json.loads(line).get("params") for line in path.read_text().splitlines()]
-    job = Job.of(Fit(inputs, "auto", Share(1, 0, 2**33, 1), in_ray=False))
-    shop = Workshop(replace(job, train=job.train[::2]))  # half, to make recording affordable; dev stays whole
-    for kind, params in wanted:
-        if params not in have:
+    half = inputs.data.train[::2]  # to make recording affordable; dev stays whole
+    cache = worker_cache(task, half, inputs.data.dev, inputs.encoders[model], TrialResources(1, 0, 2**33, 1))
+    for kind, config in wanted:
+        if config not in have:
             scores, clock = [], [time.process_time()]
             with tempfile.TemporaryDirectory() as out:
-                for report in fine_tune(shop, Params(**params), spec.seed, Path(out)):
-                    if report.epoch:
-                        scores.append(round(report.epoch.dev["f1"], 4))
+                for update in fine_tune(cache, Run(Config(**config), spec.seed), Path(out)):
+                    if update.epoch:
+                        scores.append(round(update.epoch.dev["f1"], 4))
                         clock.append(time.process_time())
             seconds = [round(end - start, 2) for start, end in pairwise(clock)]
             with path.open("a") as stream:
-                print(json.dumps({"kind": kind, "params": params, "scores": scores, "seconds": seconds}), file=stream)
+                print(json.dumps({"kind": kind, "params": config, "scores": scores, "seconds": seconds}), file=stream)
 
 
 if __name__ == "__main__":

@@ -11,17 +11,18 @@ from pathlib import Path
 import psutil
 from common import TINY
 
-from aspectune.search import store
+from aspectune.planning.inputs import read_inputs
+from aspectune.planning.memory_check import MemoryCheck
+from aspectune.planning.resources import TrialResources
 from aspectune.search.driver import Driver
-from aspectune.search.folder import SweepFolder
-from aspectune.search.launch import local_ray
-from aspectune.search.mirror import Mirror
-from aspectune.search.study import Study
-from aspectune.spaces.fit import Fit
-from aspectune.spaces.inputs import read_inputs
-from aspectune.spaces.resources import Share
-from aspectune.spaces.sweep_file import Override, load_spec
-from aspectune.trainables.job import Epoch, Job, Report
+from aspectune.search.runners.ray_session import local_ray
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.study import Study
+from aspectune.search.tracking.sync import MlflowSync
+from aspectune.search.tracking.uri import chosen_uri
+from aspectune.spaces.overrides import Override
+from aspectune.spaces.sweep_file import load_spec
+from aspectune.trainables.job import Epoch, Job, TrialUpdate
 
 EPOCHS, LABELS, WINDOW, REAL_SECONDS = 4, 12, 100, 300
 WORKER_BYTES = 150 * 2**20
@@ -33,11 +34,11 @@ def sleeper(seconds, workers, arrived):
     class Sleeper(FineTuneTrainable):
         """Reports about as often as a 5-minute trial among 256 would: each epoch, and progress once before it."""
 
-        def reports(self, assignment):
+        def updates(self, request):
             (arrived / str(os.getpid())).touch()
             while len(list(arrived.iterdir())) < workers:  # or Tune would reuse the first few and drop the others
                 time.sleep(1)
-            score = 1 - abs(assignment.params["dropout"] - 0.1) - abs(assignment.params["warmup"] - 0.1)
+            score = 1 - abs(request.run.config.dropout - 0.1) - abs(request.run.config.warmup - 0.1)
             for number in range(1, EPOCHS + 1):
                 time.sleep(seconds / EPOCHS)
                 row = {"f1": score * number / EPOCHS, "precision": 0.5, "recall": 0.5}
@@ -46,13 +47,13 @@ def sleeper(seconds, workers, arrived):
                     "f1_macro": 0.5,
                     "per_label": {f"label {n}": {**row, "support": 9} for n in range(LABELS)},
                 }
-                yield Report(number / EPOCHS)
-                yield Report(number / EPOCHS, Epoch(number, 0.5, dev, 1.0, 1, time.time()), done=number == EPOCHS)
+                yield TrialUpdate(number / EPOCHS)
+                yield TrialUpdate(number / EPOCHS, Epoch(number, 0.5, dev, 1.0, 1, time.time()), done=number == EPOCHS)
 
         def reset_config(self, new_config):
             from dataclasses import replace
 
-            return super().reset_config({"assignment": replace(new_config["assignment"], report_seconds=0)})
+            return super().reset_config({"request": replace(new_config["request"], seconds_between_updates=0)})
 
         def model_files(self):
             return {}
@@ -81,17 +82,18 @@ def main(scratch, trials, workers, seconds):
     settings = {"space.model": TINY, "space.epochs": EPOCHS, "budget.trials": trials + workers}  # no idle tail
     demo = Path(__file__).resolve().parents[1] / "aspectune" / "data" / "sample" / "demo.yaml"
     spec = load_spec(demo, [Override(key, value, "benchmark") for key, value in settings.items()])
-    fit = Fit(read_inputs(spec), "auto", Share(1, 0, 2**34, workers))
-    folder = SweepFolder.create(scratch / "sweep", spec, fit.inputs, store.chosen_uri(), "local")
-    meter, mirror = Meter(), Mirror(folder)
+    inputs, resources = read_inputs(spec), TrialResources(1, 0, 2**34, workers)
+    folder = SweepFolder.create(scratch / "sweep", spec, inputs, tracking_uri=chosen_uri(), address="local")
+    meter, sync = Meter(), MlflowSync(folder)
     (arrived := scratch / "workers").mkdir()
-    with closing(Study(folder.study_file)) as study, local_ray(fit.share) as temp:
-        from aspectune.search.tuner import run_trials
+    with closing(Study(folder.study_file)) as study, local_ray(resources) as temp:
+        from aspectune.search.runners.tune import run_trials, ship
 
-        driver = Driver(folder, study, fit, [mirror, meter])
-        run_trials(driver, Job.of(fit), temp, lambda: workers, sleeper(seconds, workers, arrived))
+        driver = Driver(folder, study, MemoryCheck.of(inputs, "auto", resources), [sync, meter])
+        shipment = ship(driver, Job.of(inputs, resources, "auto", in_ray=True), with_encoders=False)
+        run_trials(driver, shipment, temp, lambda: workers, sleeper(seconds, workers, arrived))
         started = time.monotonic()
-        mirror.close("FINISHED", study.trials(), None)
+        sync.close("FINISHED", study.trials(), None)
         attempts = statistics.fmean(trial.attempts for trial in study.trials())
     print(f"{len(list(arrived.iterdir()))} workers started for {workers} slots")
     print(f"{attempts:.2f} attempts a trial; MLflow was {time.monotonic() - started:.0f} s behind")

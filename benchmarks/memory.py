@@ -13,20 +13,20 @@ import os
 import random
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 import transformers
-from common import in_new_process
+from common import in_new_process, worker_cache
 
 from aspectune.data.document import Document, Opinion
+from aspectune.models.config import Config
 from aspectune.models.encoder import describe, quiet
-from aspectune.models.params import Params
-from aspectune.spaces.memory import HeadSize, estimate, lay_out
-from aspectune.spaces.resources import Share, this_machine
-from aspectune.trainables.job import Job
-from aspectune.trainables.loop import fine_tune
-from aspectune.trainables.workshop import Workshop
+from aspectune.planning.memory import HeadSize, estimate, plan_micro_batches
+from aspectune.planning.resources import TrialResources, this_machine
+from aspectune.trainables.fine_tune import fine_tune
+from aspectune.trainables.job import Run
 from aspectune.units import MIB, parse_size
 
 WORDS, LABELS, STEPS = 8000, 20, 3
@@ -52,7 +52,7 @@ def make_encoder(name, folder):
     return describe(name, folder)
 
 
-def measure(encoder, task, batch_size, length, share, precision):
+def measure(encoder, task, batch_size, length, resources, precision):
     rng = random.Random(0)
     documents = [
         Document(
@@ -62,19 +62,21 @@ def measure(encoder, task, batch_size, length, share, precision):
         )
         for number in range(STEPS * batch_size)
     ]
-    shop = Workshop(Job(task, documents, documents[:batch_size], {encoder.name: encoder}, share, precision))
-    params = Params(encoder.name, batch_size=batch_size, max_length=length, epochs=2, crf=True, pooling="mean")
+    cache = worker_cache(task, documents, documents[:batch_size], encoder, resources, precision)
+    config = Config(model=encoder.name, batch_size=batch_size, max_length=length, epochs=2, crf=True, pooling="mean")
     with tempfile.TemporaryDirectory() as out:
-        *_, epoch = (report.epoch for report in fine_tune(shop, params, 0, Path(out)))
-    seen = len({token for row in shop.rows(params)[0] for token in row.ids.tolist()})
-    head = HeadSize.of(shop.task, shop.scheme, shop.job.dev, params.crf)
-    footprint = estimate(encoder, share.device, shop.precision(encoder.name), head, seen)
-    layout = lay_out(footprint, share.memory, length)
+        *_, epoch = (update.epoch for update in fine_tune(cache, Run(config, 0), Path(out)))
+    seen = len({token for row in cache.train_rows(config) for token in row.ids.tolist()})
+    head = replace(HeadSize.of(cache.task, cache.schema, cache.job.data.dev), crf=task == "targets")
+    footprint = estimate(
+        encoder, head, device=resources.device, precision=cache.precision(encoder.name), distinct_ids=seen
+    )
+    plan = plan_micro_batches(footprint, resources.memory, length)
     context = 0
-    if share.gpus:  # torch does not count CUDA's context, and the prediction does
+    if resources.gpus:  # torch does not count CUDA's context, and the prediction does
         free, total = torch.cuda.mem_get_info()
         context = total - free - torch.cuda.memory_reserved()
-    return layout, epoch.peak_memory + context, epoch.seconds / STEPS
+    return plan, epoch.peak_memory + context, epoch.seconds / STEPS
 
 
 def main():
@@ -84,21 +86,23 @@ def main():
     parser.add_argument("--precision", default="auto")
     args = parser.parse_args()
     machine = this_machine()
-    share = Share(os.cpu_count(), min(machine.cards, 1), args.memory or machine.card_memory or machine.ram, 1)
+    resources = TrialResources(
+        os.cpu_count(), min(machine.cards, 1), args.memory or machine.card_memory or machine.ram, 1
+    )
     shapes = [*SHAPES, *([("aspects", 32, 512), ("aspects", 64, 512)] if machine.cards else [])]
-    print(torch.cuda.get_device_name() if machine.cards else "CPU", share, sep=": ")
+    print(torch.cuda.get_device_name() if machine.cards else "CPU", resources, sep=": ")
     print("encoder        task     shape   passes  predicted MiB  real MiB  ratio  s a step, with evaluation")
     is_safe = True
     for name in args.encoder or [name for name in ENCODERS if machine.cards or name != "BERT-base"]:
         with tempfile.TemporaryDirectory() as folder:
             encoder = in_new_process(make_encoder, name, Path(folder))
             for task, batch_size, length in shapes:
-                layout, real, seconds = in_new_process(
-                    measure, encoder, task, batch_size, length, share, args.precision
+                plan, real, seconds = in_new_process(
+                    measure, encoder, task, batch_size, length, resources, args.precision
                 )
                 lengths = [length] * batch_size
-                passes = f"{len(layout.passes(lengths))}{'c' * layout.footprint.checkpointing}"
-                predicted = layout.peak(lengths)
+                passes = f"{len(plan.micro_batches(lengths))}{'c' * plan.footprint.checkpointing}"
+                predicted = plan.peak(lengths)
                 is_safe &= real <= predicted
                 figures = f"{predicted / MIB:13.0f}  {real / MIB:8.0f}  {predicted / real:5.2f}  {seconds:.3f}"
                 print(f"{name:14} {task:8} {f'{batch_size}x{length}':7} {passes:6}  {figures}", flush=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import MINILM, SYN
 
-from aspectune.data.jsonl import to_line
+from aspectune.data.formats.jsonl import to_line
 from aspectune.data.read import read_labelled
 
 

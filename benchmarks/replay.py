@@ -14,26 +14,27 @@ from pathlib import Path
 import numpy as np
 import optuna
 
-from aspectune.search.pruning import is_hopeless
-from aspectune.search.sampler import searched
-from aspectune.search.strategy import Strategy
-from aspectune.search.trial import Trial
+from aspectune.models.config import Config
+from aspectune.search.state.distributions import searched_settings
+from aspectune.search.state.trial import Trial
+from aspectune.search.strategy.proposer import Proposer
+from aspectune.search.strategy.pruning import is_hopeless
 from aspectune.spaces.defaults import priors
 from aspectune.spaces.dimensions import Choice, parse_space
-from aspectune.spaces.sweep_file import Search
-from aspectune.spaces.tree import from_python
+from aspectune.spaces.entries import from_python
+from aspectune.spaces.spec import SearchSettings
 from aspectune.tasks import get_task
-from aspectune.trainables.job import Epoch
+from aspectune.trainables.job import Epoch, Run
 
 FOLDER = Path(__file__).with_name("curves")
 HELD_OUT = "laptops-aspect-polarity"
 SHARES = np.arange(1, 301) / 300
 STRATEGIES = {
-    "default": Search(),
-    "no priors": Search(priors=False),
-    "no pruning": Search(prune=False),
-    "sampler: random": Search(sampler="random"),
-    "sampler: gp": Search(sampler="gp"),
+    "default": SearchSettings(),
+    "no priors": SearchSettings(priors=False),
+    "no pruning": SearchSettings(prune=False),
+    "sampler: random": SearchSettings(sampler="random"),
+    "sampler: gp": SearchSettings(sampler="gp"),
 }
 
 
@@ -44,7 +45,9 @@ class Case:
         self.spaces = {head["space"]["model"]: self.space}
         self.pool = [record for record in self.records if record["kind"] == "random"]
         recorded = [record["params"] for record in self.records]
-        assert all(prior in recorded for prior in priors(self.space)), "the priors have changed: run curves.py"
+        assert all(prior.to_json() in recorded for prior in priors(self.space)), (
+            "the priors have changed: run curves.py"
+        )
         draws = [random.Random(seed).sample(self.pool, 20) for seed in range(2000)]
         self.target = np.mean([max(max(record["scores"]) for record in drawn) for drawn in draws])
         self.budget = np.mean([sum(sum(record["seconds"]) for record in drawn) for drawn in draws])
@@ -58,29 +61,32 @@ class Case:
 
         return sum(gap(dimension, one[name], other[name]) ** 2 for name, dimension in self.space.items())
 
-    def take(self, params, unused):
+    def take(self, config, unused):
         """The recorded baseline or prior itself, or else the nearest random config."""
         for record in self.records:
-            if record["params"] == params and record["kind"] != "random":
+            if record["params"] == config and record["kind"] != "random":
                 return record
-        unused.remove(record := min(unused, key=lambda record: self.distance(params, record["params"])))
+        unused.remove(record := min(unused, key=lambda record: self.distance(config, record["params"])))
         return record
 
 
 def ours(case, search, seed):
     """Yields each trial's cost, and its score if it is complete."""
     baseline, unused, trials = case.records[0]["params"], list(case.pool), []
-    strategy = Strategy(search, case.spaces, dict.fromkeys(case.spaces, 128), seed, baseline)
+    proposer = Proposer(
+        search, case.spaces, longest_texts=dict.fromkeys(case.spaces, 128), seed=seed, baseline=Config(**baseline)
+    )
     while unused:
-        record = case.take(strategy.propose(), unused)
-        trial = Trial(len(trials), "complete", record["params"], seed, 0, baseline=not trials)
+        record = case.take(proposer.propose().to_json(), unused)
+        run = Run(Config(**record["params"]), seed)
+        trial = Trial(number=len(trials), state="complete", run=run, started=0, baseline=not trials)
         for number, (score, seconds) in enumerate(zip(record["scores"], record["seconds"], strict=True), 1):
             trial = trial.with_epoch(Epoch(number, 0, {"f1": score}, seconds, 0, 0))
             if search.prune and is_hopeless(trial, trials):
                 trial = replace(trial, state="pruned")
                 break
         trials.append(trial)
-        strategy.tell(trial)
+        proposer.tell(trial)
         yield trial.seconds, trial.score if trial.state == "complete" else 0
 
 
@@ -88,8 +94,8 @@ def stock(case, seed):
     sampler, unused = optuna.samplers.TPESampler(seed=seed), list(case.pool)
     study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner())
     while unused:
-        trial = study.ask(searched(case.spaces, unused[0]["params"]))
-        record = case.take(unused[0]["params"] | trial.params, unused)
+        trial = study.ask(searched_settings(case.spaces, Config(**unused[0]["params"])))
+        record = case.take(unused[0]["params"] | trial.config, unused)
         for number, score in enumerate(record["scores"], 1):
             trial.report(score, number)
             if is_pruned := number < len(record["scores"]) and trial.should_prune():

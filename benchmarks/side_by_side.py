@@ -15,12 +15,11 @@ from pathlib import Path
 
 from common import MINILM, RESTAURANTS, RESTAURANTS_TEST, in_new_process
 
-from aspectune.search.study import Study
+from aspectune.search.state.study import Study
 
 FLAGS = {"task": "aspects", "train": RESTAURANTS, "test": RESTAURANTS_TEST, "model": MINILM}
 AS_TRAINER = ["search.priors=false", "baseline=false", "space.threshold=0.5", "space.head_learning_rate=null"]
 AS_TRAINER += ["space.label_prior=false", "space.pooling=cls", "space.dropout=0.1"]
-_START_AND_END = 25  # seconds of a sweep that lie outside its `--time`
 
 
 def trainer_search(trials, scratch):
@@ -29,15 +28,16 @@ def trainer_search(trials, scratch):
     import transformers
     from sklearn.metrics import f1_score
 
-    from aspectune.spaces.inputs import read_inputs
-    from aspectune.spaces.sweep_file import load_spec, shortcuts
+    from aspectune.planning.inputs import read_inputs
+    from aspectune.spaces.overrides import shortcuts
+    from aspectune.spaces.sweep_file import load_spec
 
     inputs = read_inputs(load_spec(None, shortcuts("", **FLAGS)))
-    started, task, space, labels = time.time(), inputs.task, inputs.spaces[MINILM], inputs.scheme.labels
+    started, task, space, labels = time.time(), inputs.task, inputs.spaces[MINILM], inputs.schema.labels
     tokenizer, best = transformers.AutoTokenizer.from_pretrained(MINILM), {"dev": -1}
 
     def examples(documents):
-        targets = (task.target(document, inputs.scheme) for document in documents)
+        targets = (task.examples.target(document, inputs.schema) for document in documents)
         return [
             {**tokenizer(document.text, truncation=True), "labels": [float(n in target) for n in range(len(labels))]}
             for document, target in zip(documents, targets, strict=True)
@@ -76,8 +76,8 @@ def trainer_search(trials, scratch):
             disable_tqdm=True,
             use_cpu=True,
         ),
-        train_dataset=examples(inputs.splits.train),
-        eval_dataset=examples(inputs.splits.dev),
+        train_dataset=examples(inputs.data.train),
+        eval_dataset=examples(inputs.data.dev),
         processing_class=tokenizer,
         compute_metrics=lambda found: {"f1": f1_score(found.label_ids, found.predictions > 0, average="micro")},
         callbacks=[KeepBest()],
@@ -96,7 +96,7 @@ def trainer_search(trials, scratch):
         processing_class=tokenizer,
         compute_metrics=trainer.compute_metrics,
     )
-    return {**best, "wall": wall, "test": scorer.predict(examples(inputs.splits.test["test"])).metrics["test_f1"]}
+    return {**best, "wall": wall, "test": scorer.predict(examples(inputs.tests["test"])).metrics["test_f1"]}
 
 
 def our_search(out, seconds, goal, settings):
@@ -105,7 +105,7 @@ def our_search(out, seconds, goal, settings):
     started = time.time()
     best = json.loads(subprocess.check_output(command, env={**os.environ, "ASPECTUNE_HOME": str(out.parent)}))
     wall, trials = time.time() - started, Study(out / "study.db").trials()
-    reached = [epoch["finished"] - started for trial in trials for epoch in trial.epochs if epoch["dev"]["f1"] >= goal]
+    reached = [epoch.finished - started for trial in trials for epoch in trial.epochs if epoch.dev["f1"] >= goal]
     scores = {"dev": best["dev"]["f1"], "test": best["test"]["test"]["f1"]}
     return {**scores, "wall": wall, "trials": len(trials), "reached its dev score at": min(reached, default=None)}
 
@@ -118,5 +118,5 @@ if __name__ == "__main__":
         theirs = in_new_process(trainer_search, args.trials, folder)
         print("Trainer:", theirs, flush=True)
         for name, settings in (("ours", []), ("ours, as Trainer", AS_TRAINER)):
-            found = our_search(Path(folder, name), theirs["wall"] / 5 - _START_AND_END, theirs["dev"], settings)
+            found = our_search(Path(folder, name), theirs["wall"] / 5, theirs["dev"], settings)
             print(f"{name}:", found, flush=True)

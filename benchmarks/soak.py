@@ -48,7 +48,7 @@ def soak(scratch, kills, budget, rng):
         sweep.finish()
     trials = check()
     assert [trial.number for trial in trials if trial.state in ("complete", "pruned")] == list(range(budget))
-    assert len({tuple(trial.params.items()) for trial in trials}) == budget
+    assert len({trial.config for trial in trials}) == budget
     assert check_record(folder).info.status == "FINISHED"
     restarts = sum(trial.attempts - 1 for trial in trials)
     print(f"{budget} trials complete or pruned after {kills} kills and {restarts} restarts; the study and MLflow agree")

@@ -9,16 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from common import DISTILBERT, MINILM, RESTAURANTS, SYN, in_new_process, spread
+from common import DISTILBERT, MINILM, RESTAURANTS, SYN, in_new_process, spread, worker_cache
 
 from aspectune.data.read import read_labelled
-from aspectune.models import linear
+from aspectune.models.config import Config
 from aspectune.models.encoder import quiet, resolve
-from aspectune.models.params import Params
-from aspectune.spaces.resources import Share
-from aspectune.trainables.job import Job
+from aspectune.models.fast import linear
+from aspectune.planning.resources import TrialResources
+from aspectune.trainables.job import Run
 from aspectune.trainables.stepper import Stepper
-from aspectune.trainables.workshop import Workshop
 
 BATCH, LENGTH = 32, 256
 
@@ -35,21 +34,20 @@ class Case:
 CASES = {"germeval": Case(SYN, DISTILBERT, 1, 3, 1), "semeval": Case(RESTAURANTS, MINILM, 8, 16, 1)}
 
 
-def workshop(case, threads):
-    documents = read_labelled(case.data).documents
-    job = Job("aspects", documents, documents[:1], {case.model: resolve(case.model)}, Share(threads, 0, 2**34, 1))
-    return Workshop(job)
+def cache_for(case, threads):
+    documents, resources = read_labelled(case.data).documents, TrialResources(threads, 0, 2**34, 1)
+    return worker_cache("aspects", documents, documents[:1], resolve(case.model), resources, "fp32")
 
 
 def ours(case, threads, batches, variant):
     torch.set_num_threads(threads)
     linear.USE_ONEDNN &= variant != "mkl"
-    shop, params = workshop(case, threads), Params(case.model)
-    rows, targets, network = shop.rows(params)[0], shop.targets(params), shop.network(params, 0)
-    stepper = Stepper(network, params, rows, shop.layout(network, params), "fp32")
+    cache, config = cache_for(case, threads), Config(model=case.model)
+    rows, targets, network = cache.train_rows(config), cache.targets(config), cache.new_network(Run(config, 0))
+    stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), "fp32")
     ends = [time.perf_counter()]
     for step, batch in enumerate(batches):
-        stepper.step([rows[i] for i in batch], [targets[i] for i in batch], 1.0, [step])
+        stepper.step([rows[i] for i in batch], [[targets[i] for i in batch]], rate_factor=1.0, seed=[step])
         ends.append(time.perf_counter())
     return ends
 
@@ -58,13 +56,15 @@ def trainer(case, threads, batches, variant):
     import transformers
 
     torch.set_num_threads(threads)
-    shop, ends = workshop(case, threads), []
-    tokenizer, classes = shop.tokenizer(case.model), range(len(shop.scheme.labels))
+    cache, ends = cache_for(case, threads), []
+    tokenizer, classes = cache.tokenizer(case.model), range(len(cache.schema.labels))
     padding = "max_length" if variant == "fixed" else False
     examples = [
         {
-            **tokenizer(shop.job.train[i].text, truncation=True, max_length=LENGTH, padding=padding),
-            "labels": [float(label in shop.task.target(shop.job.train[i], shop.scheme)) for label in classes],
+            **tokenizer(cache.job.data.train[i].text, truncation=True, max_length=LENGTH, padding=padding),
+            "labels": [
+                float(label in cache.task.examples.target(cache.job.data.train[i], cache.schema)) for label in classes
+            ],
         }
         for batch in batches
         for i in batch
@@ -118,7 +118,7 @@ def draw(case, lengths, seed):
 
 
 def compare(case, threads, rounds):
-    lengths = [len(row) for row in workshop(case, threads).rows(Params(case.model))[0]]
+    lengths = [len(row) for row in cache_for(case, threads).train_rows(Config(model=case.model))]
     tokens_per_step = BATCH * sum(lengths) / len(lengths)
     seconds = {}
     for seed in range(rounds):

@@ -11,10 +11,10 @@ import pytest
 from helpers import COMMAND, ROOT, SAMPLE, TINY, new_driver, run_json
 from hypothesis import settings
 
-from aspectune.search.launch import LOCAL, QUIET
-from aspectune.search.store import OFFLINE
+from aspectune.search.runners.ray_session import LOOPBACK_RAY, QUIET_RAY
+from aspectune.search.tracking.uri import NO_TELEMETRY
 
-os.environ.update(QUIET | LOCAL | OFFLINE)  # before any test imports Ray or MLflow
+os.environ.update(QUIET_RAY | LOOPBACK_RAY | NO_TELEMETRY)  # before any test imports Ray or MLflow
 os.environ["OMP_NUM_THREADS"] = "1"  # two tests run at once
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too

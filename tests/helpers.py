@@ -7,7 +7,7 @@ from pathlib import Path
 
 import aspectune
 from aspectune.data.read import read_labelled
-from aspectune.data.reading import Reading
+from aspectune.data.read_options import ReadOptions
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "aspectune" / "data" / "sample"
@@ -23,7 +23,7 @@ def read(content, encoding="utf-8", **reading):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data")  # no extension: the content tells the format
         path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
-        return read_labelled(path, Reading(**reading))
+        return read_labelled(path, ReadOptions(**reading))
 
 
 def sample_flags(task="aspects", model=TINY):
@@ -42,44 +42,61 @@ def run_json(*args, **options):
     return json.loads(result.stdout)
 
 
-def workshop(encoder, task="aspects", train=None, dev=None, gpus=0, memory=8 * 2**30, precision="auto"):
-    from aspectune.spaces.resources import Share
+def best_of(path, **constraints):
+    return dict(aspectune.open(path).best(**constraints))
+
+
+def status_of(path):
+    """What `aspectune status --json` prints, after its repair of MLflow's record."""
+    sweep = aspectune.open(path)
+    sweep.sync_mlflow()
+    return dict(sweep.status())
+
+
+def worker_cache(encoder, task="aspects", train=None, dev=None, gpus=0, memory=8 * 2**30, precision="auto"):
+    from aspectune.planning.inputs import TrainingData
+    from aspectune.planning.resources import TrialResources
     from aspectune.tasks import get_task
     from aspectune.trainables.job import Job
-    from aspectune.trainables.workshop import Workshop
+    from aspectune.trainables.worker_cache import WorkerCache
 
-    train, dev = (get_task(task).select(d, "test") for d in (train or sample("train"), dev or sample("dev")))
-    return Workshop(Job(task, train, dev, {encoder.name: encoder}, Share(1, gpus, memory, 1), precision))
+    train, dev = (get_task(task).select(part, "test") for part in (train or sample("train"), dev or sample("dev")))
+    data, resources = TrainingData(task, train, dev), TrialResources(cpus=1, gpus=gpus, memory=memory, parallel=1)
+    return WorkerCache(Job(data=data, encoders={encoder.name: encoder}, resources=resources, precision=precision))
 
 
 def saved(path):
-    """The one model in a folder, with its description and its `evaluate`."""
+    """The one model in a folder, with its metadata and its `evaluate`."""
     return aspectune.load(path).stages[0]
 
 
-def epochs_of(shop, params, out, seed=1):
-    from aspectune.trainables.loop import fine_tune
+def epochs_of(cache, config, out, seed=1):
+    from aspectune.trainables.fine_tune import fine_tune
+    from aspectune.trainables.job import Run
 
-    return [report.epoch for report in fine_tune(shop, params, seed, out) if report.epoch]
+    return [update.epoch for update in fine_tune(cache, Run(config, seed), out) if update.epoch]
 
 
 def new_driver(path, **settings):
     """The driver of a new sweep on the sample, with no trial in it."""
-    from aspectune.search import store
+    from aspectune.planning.inputs import read_inputs
+    from aspectune.planning.memory_check import MemoryCheck, resources_on
+    from aspectune.planning.resources import Machine
     from aspectune.search.driver import Driver
-    from aspectune.search.folder import SweepFolder
-    from aspectune.search.study import Study
-    from aspectune.search.warm_start import read_earlier
-    from aspectune.spaces.fit import fit_machine
-    from aspectune.spaces.inputs import read_inputs
-    from aspectune.spaces.resources import Machine
-    from aspectune.spaces.sweep_file import Override, load_spec
+    from aspectune.search.state.folder import SweepFolder
+    from aspectune.search.state.study import Study
+    from aspectune.search.strategy.warm_start import read_earlier
+    from aspectune.search.tracking.uri import chosen_uri
+    from aspectune.spaces.overrides import Override
+    from aspectune.spaces.sweep_file import load_spec
 
     overrides = [Override(key, value, "test") for key, value in {"space.model": TINY, **settings}.items()]
     spec = load_spec(SAMPLE / "demo.yaml", overrides)
     inputs = read_inputs(spec)
-    folder = SweepFolder.create(path, spec, inputs, store.chosen_uri(), "local", earlier=read_earlier(spec, inputs))
-    return Driver(folder, Study(folder.study_file), fit_machine(spec, inputs, Machine(2, 2**34), None), [])
+    earlier = read_earlier(spec, inputs)
+    folder = SweepFolder.create(path, spec, inputs, tracking_uri=chosen_uri(), address="local", earlier=earlier)
+    memory_check = MemoryCheck.of(inputs, spec.precision, resources_on(Machine(2, 2**34), spec, inputs))
+    return Driver(folder, Study(folder.study_file), memory_check, [])
 
 
 def random_encoder(folder, tokenizer, kind, **sizes):
@@ -99,15 +116,15 @@ def copy_small_model(folder):
     shutil.copytree(ROOT / "tests/stored/format-1-kinds/models/aspects", folder, dirs_exist_ok=True)
 
 
-def play(driver, assignment, scores, per_label=None, done=True, seconds=1.0, memory=2**20):
+def play(driver, request, scores, per_label=None, done=True, seconds=1.0, memory=2**20):
     """Stands in for a worker whose epochs have these dev scores. Its model's file `weights` names the trial."""
-    from aspectune.trainables.job import Epoch, Report
+    from aspectune.trainables.job import Epoch, TrialUpdate
 
     def fetch(folder):
         copy_small_model(folder)
-        (folder / "weights").write_text(str(assignment.number))
+        (folder / "weights").write_text(str(request.number))
 
-    driver.on_start(assignment.number)
+    driver.on_start(request.number)
     for number, score in enumerate(scores, 1):
         epoch = Epoch(
             number,
@@ -117,17 +134,17 @@ def play(driver, assignment, scores, per_label=None, done=True, seconds=1.0, mem
             memory,
             1e9 + number,
         )
-        report = Report(number / len(scores), epoch, done=done and number == len(scores))
-        driver.on_report(assignment.number, report, fetch)
-        if driver.trials[assignment.number].ended:
+        update = TrialUpdate(number / len(scores), epoch, done=done and number == len(scores))
+        driver.on_update(request.number, update, fetch)
+        if driver.trials[request.number].ended:
             return
 
 
 def finish(driver, objective):
-    """Plays every trial that is left. `objective` gives an assignment's score, or its curve."""
-    assignments = []
-    while assignment := driver.next_trial():
-        found = objective(assignment)
-        play(driver, assignment, found if isinstance(found, list) else [found])
-        assignments.append(assignment)
-    return assignments
+    """Plays every trial that is left. `objective` gives a request's score, or its curve."""
+    requests = []
+    while request := driver.next_trial():
+        found = objective(request)
+        play(driver, request, found if isinstance(found, list) else [found])
+        requests.append(request)
+    return requests

@@ -7,10 +7,9 @@ from contextlib import closing, suppress
 from tempfile import TemporaryFile
 
 import psutil
-from helpers import COMMAND
+from helpers import COMMAND, status_of
 
-from aspectune.search import results
-from aspectune.search.study import Study
+from aspectune.search.state.study import Study
 
 
 def wait_for(condition, seconds=180):
@@ -84,9 +83,9 @@ class Running:
 
 def check_record(folder):
     """MLflow has one run per trial, with the study's state, epochs and score, and none that is running."""
-    from aspectune.search.tracking import connect
+    from aspectune.search.tracking.client import connect
 
-    status = results.status(folder)
+    status = status_of(folder)
     listed_trials = sorted([*status["trials"], *status["reruns"]], key=lambda trial: trial["number"])
     client, experiment = connect(status["tracking_uri"], "aspectune")
     parent = client.get_run(status["run_id"])
@@ -98,6 +97,6 @@ def check_record(folder):
         assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(trial.state, "KILLED")
         if trial.state == "complete":
             history = client.get_metric_history(run.info.run_id, "dev_f1")
-            assert sorted((m.step, m.value) for m in history) == [(e["number"], e["dev"]["f1"]) for e in trial.epochs]
+            assert sorted((m.step, m.value) for m in history) == [(e.number, e.dev["f1"]) for e in trial.epochs]
             assert [metric.value for metric in client.get_metric_history(run.info.run_id, "score")] == [trial.score]
     return parent

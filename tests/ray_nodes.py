@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from aspectune.search.launch import environment, private_home
+from aspectune.environment import environment
+from aspectune.search.runners.ray_session import private_home
 
 
 class Nodes:

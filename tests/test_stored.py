@@ -1,7 +1,6 @@
 """What users stored with a released format must open in every later release. Never regenerate these files.
 
-Each was written in /tmp/example, together with what that release answered.
-"""
+Each was written in /tmp/example, together with what that release answered."""
 
 import json
 import shutil
@@ -9,12 +8,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from helpers import ROOT, run_json
+from helpers import ROOT, best_of, run_json, status_of
 from processes import check_record
 
 import aspectune
-from aspectune.search import reopening, results
-from aspectune.search.folder import SweepFolder
+from aspectune.search import reopening
+from aspectune.search.state.folder import SweepFolder
 
 STORED = ROOT / "tests" / "stored"
 MODELS = sorted(path.name for path in (STORED / "format-1-kinds" / "models").iterdir())
@@ -52,13 +51,13 @@ def assert_model_says(cli, model, gold, expected):
 
 def splits_of(path):
     folder = SweepFolder(path)
-    return reopening.same_inputs(folder, reopening.changed_spec(folder, [])).splits
+    return reopening.same_inputs(folder, reopening.changed_spec(folder, [])).data
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_a_sweep_of_each_format_opens_and_could_be_resumed(tmp_path, name):
     stored = shutil.copytree(STORED / name, tmp_path / "stored")
-    best, expected = results.best(stored / "sweep"), json.loads((stored / "best.json").read_text())
+    best, expected = best_of(stored / "sweep"), json.loads((stored / "best.json").read_text())
     assert all(best[key] == expected[key] for key in ("trial", "params", "dev"))
     assert best["baseline"].items() >= expected["baseline"].items()
     assert check_record(stored / "sweep").data.metrics["score"] == expected["dev"]["f1"]
@@ -86,7 +85,7 @@ def test_a_sweep_answers_what_it_did(cli, kinds, name):
 
 
 def test_a_sweep_on_review_ids_keeps_the_split_that_it_ran_with(kinds):
-    results.status(kinds / "sweeps" / "review-id")  # which rewrites sweep.json, as the folder has moved
+    status_of(kinds / "sweeps" / "review-id")  # which rewrites sweep.json, as the folder has moved
     splits, expected = splits_of(kinds / "sweeps" / "review-id"), answers("review-id")
     assert [document.text for document in splits.dev] == expected["dev_texts"]
     assert [document.text for document in splits.train] == expected["train_texts"]
@@ -95,7 +94,7 @@ def test_a_sweep_on_review_ids_keeps_the_split_that_it_ran_with(kinds):
 @pytest.mark.slow
 def test_an_interrupted_sweep_ends_as_it_would_have(kinds):
     run_json("resume", kinds / "sweeps" / "interrupted")
-    found = results.status(kinds / "sweeps" / "interrupted")
+    found = status_of(kinds / "sweeps" / "interrupted")
     assert_says(
         found["trials"],
         answers("interrupted")["resumed_status"]["trials"],

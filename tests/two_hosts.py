@@ -16,7 +16,7 @@ import psutil
 from helpers import SAMPLE
 from processes import Running, check_record, trials_in, wait_for
 
-from aspectune.search.launch import private_home
+from aspectune.search.runners.ray_session import private_home
 
 ADDRESSES = {"head": "10.213.0.1", "worker": "10.213.0.2"}
 RAY = Path(sys.executable).with_name("ray")

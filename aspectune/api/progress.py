@@ -76,7 +76,7 @@ def _bars() -> Iterator["Progress"]:
 
 
 class SweepProgress:
-    """An observer that shows a bar for the sweep and one for each running trial, under a line for each that has ended."""
+    """An observer that shows a line for each trial that has ended, and bars for the sweep and the running trials."""
 
     def __init__(self, bars: "Progress") -> None:
         self._bars = bars

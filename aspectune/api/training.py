@@ -55,7 +55,7 @@ def sweep(
         SweepError: When the trials keep failing.
 
     Example:
-        >>> best = aspectune.sweep(out="s", task="aspects", train=frame, model="prajjwal1/bert-tiny", trials=8)
+        >>> best = aspectune.sweep(out="s", task="aspects", train=frame, model=name, trials=8)
         >>> best["dev"]["f1"]
     """
     started, folder = monotonic(), as_path(out)

@@ -132,7 +132,10 @@ def _test_files(flags: list[str]) -> list[str] | dict[str, str] | None:
     named_flags = [flag for flag in flags if "=" in flag and not Path(flag).exists()]
     if not named_flags:
         return flags or None
-    tests = dict(flag.split("=", 1) if flag in named_flags else (Path(flag).stem, flag) for flag in flags)
+    tests = {}
+    for flag in flags:
+        name, _, file = flag.partition("=") if flag in named_flags else (Path(flag).stem, "", flag)
+        tests[name] = file
     if len(tests) < len(flags):
         raise InputError("--test: two test files share a name. Give each its own, as NAME=FILE.")
     return tests

@@ -110,14 +110,18 @@ def save_metadata(folder: Path, metadata: ModelMetadata, tokenizer: Any, trained
     write_json(folder / METADATA_FILE, metadata.to_stored())
 
 
-def load_saved(folder: Path) -> LoadedModel:
-    """Load a model. For a task with a network per label, `load_part` then puts each one's weights in."""
+def read_metadata(folder: Path) -> ModelMetadata:
     if not (folder / METADATA_FILE).is_file():
         problem = f"holds no {METADATA_FILE}" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Name a sweep's folder, or a model that `train` saved.")
     stored = read_versioned(folder / METADATA_FILE, FORMAT)
     with _reporting_damage(folder):
-        metadata = ModelMetadata.from_stored(stored)
+        return ModelMetadata.from_stored(stored)
+
+
+def load_saved(folder: Path) -> LoadedModel:
+    """Load a model. For a task with a network per label, `load_part` then puts each one's weights in."""
+    metadata = read_metadata(folder)
     task = get_task(metadata.task)
     with _reporting_damage(folder):
         has_parts = bool(task.parts(metadata.schema))

@@ -21,7 +21,10 @@ _EMPTY = np.zeros(0, dtype=np.int32)
 
 @dataclass(frozen=True, slots=True)
 class TokenRow:
-    """One input of the encoder. To save memory, the pairs of a text share its `text`, and those of a phrase its `tail`."""
+    """One input of the encoder.
+
+    To save memory, the pairs of one text share its `text`, and the pairs of one phrase share its `tail`.
+    """
 
     text: Ids
     words: Ids = field(default_factory=lambda: _EMPTY)  # for each word that this row tags, its first piece's position

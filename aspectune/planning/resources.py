@@ -79,8 +79,8 @@ def granted_memory(asked: int, available: int, *, on_gpu: bool, where: str) -> i
     """
     if asked * (0.9 if on_gpu else 1) > available:
         raise InputError(
-            f"resources.memory asks for {format_size(asked)}, and a trial can have {format_size(available)} on {where}. "
-            "Lower it, or give each trial more of the machine."
+            f"resources.memory asks for {format_size(asked)}, and a trial can have {format_size(available)} "
+            f"on {where}. Lower it, or give each trial more of the machine."
         )
     return min(asked, available)
 

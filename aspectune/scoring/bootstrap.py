@@ -34,7 +34,7 @@ def gain_interval(
 def _tally(
     annotations: Annotations, gold: Sequence[Document], predicted: Sequence[Document], columns: dict[str, int] | None
 ) -> NDArray[np.float64]:
-    """Count the right, predicted and gold annotations, by document and label. Without `columns`, labels count as one."""
+    """Count the right, predicted and gold annotations, by document and label. Without `columns`, pool labels."""
     tally = np.zeros((3, len(gold), len(columns) if columns else 1))
     for row, (guess, truth) in enumerate(zip(predicted, gold, strict=True)):
         guesses, truths = annotations.answers(guess, truth), annotations.items(truth)

@@ -36,7 +36,7 @@ def confirm_sweep(path: Path, reopening: Reopening, observers: Sequence[Observer
 
 
 def add_reruns(folder: SweepFolder, study: Study, *, top: int, seeds: int) -> None:
-    """Add the reruns that are still missing, as waiting trials. Every config that was ever rerun gets the same seeds."""
+    """Add the missing reruns, as waiting trials. Every config that was ever rerun gets the same seeds."""
     study.repair()
     trials = study.trials()
     reruns = counting_reruns(trials)

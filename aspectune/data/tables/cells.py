@@ -61,7 +61,10 @@ def structure(cell: object) -> Any:
 
 
 def separator_in(cells: Iterable[object], is_list: bool) -> str | None:
-    """The mark between a column's labels. Unless the column `is_list`, a comma counts only if a part stands alone too."""
+    """The mark between a column's labels.
+
+    Unless the column `is_list`, a comma counts only if one of the parts also stands alone in some cell.
+    """
     texts = {cell.strip() for cell in cells if isinstance(cell, str) and structure(cell) is None}
     mark = next((mark for mark in ";|\n," if any(mark in text for text in texts)), None)
     parts = (part.strip() for text in texts if "," in text for part in text.split(","))

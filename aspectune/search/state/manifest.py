@@ -48,7 +48,7 @@ class Manifest:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Manifest":
         earlier = stored.get("earlier")
-        typed = {
+        typed: dict[str, Any] = {
             "data": [FileRecord(**file) for file in stored["data"]],
             "baseline": stored["baseline"] and Config(**stored["baseline"]),
             "earlier": earlier and EarlierSweep(list(map(Trial.from_stored, earlier["trials"])), earlier["do_compare"]),

@@ -1,7 +1,7 @@
 """What the study records beside its trials. Each note has a stored key and a type."""
 
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from aspectune.result import Result
 from aspectune.search.state.models import SweepModel
@@ -15,7 +15,7 @@ RunStatus = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 @dataclass(frozen=True)
 class Note(Generic[Value]):
     key: str
-    value_type: object
+    value_type: Any
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,42 @@
+import json
+
+import pytest
+import transformers
+from helpers import TINY, sample_flags
+
+from aspectune.units import GIB
+
+
+@pytest.fixture
+def long_texts(tmp_path):
+    records = ({"text": f"{n} " + "soup " * 600 * (n % 4 > 0), "opinions": [{"category": "food"}]} for n in range(80))
+    (path := tmp_path / "long.jsonl").write_text("\n".join(map(json.dumps, records)))
+    return path
+
+
+def test_plan_shows_how_32x512_runs_on_a_v100_that_is_not_here(cli, tmp_path, tokenizer, long_texts):
+    transformers.BertConfig(vocab_size=119547).save_pretrained(tmp_path)  # no weights are needed
+    tokenizer.save_pretrained(tmp_path)
+    flags = ["--task=aspects", "--train", long_texts, "--model", tmp_path, "--gpu=16GiB", "--set=precision=fp32"]
+    flags += ["--set=space.batch_size=32", "--set=space.max_length=512"]
+    for limit, passes in ((16, 1), (12, 2)):  # fused attention alone makes it fit a V100
+        (shape,) = json.loads(cli("plan", *flags, f"--gpu={limit}GiB", "--json")[1])["shapes"]
+        assert shape["peak_memory"] < limit * GIB
+        assert (len(shape["micro_batches"]), sum(shape["micro_batches"])) == (passes, 32)
+        assert not shape["checkpointing"]
+    assert shape["truncated"] == pytest.approx(0.75, abs=0.05)
+    assert "assumed GPU speed" in cli("plan", *flags)[1]
+
+
+def test_the_limit_that_an_error_names_does_fit(cli, long_texts):
+    flags = ["--task=aspects", "--train", long_texts, "--model", TINY]
+    code, _, stderr = cli("plan", *flags, "--set=resources.memory=200MiB")
+    assert code == 2
+    assert cli("plan", *flags, "--set", stderr.split("smallest needs ")[1].split(". ")[0])[0] == 0
+
+
+def test_a_plan_gives_a_range_and_knows_that_small_batches_take_longer(cli):
+    plan = json.loads(cli("plan", *sample_flags(), "--gpu=16GiB", "--json")[1])
+    low, high = plan["seconds_range"]
+    assert low < plan["seconds"] < high
+    assert plan["shapes"][0]["epoch_seconds"] > plan["shapes"][-1]["epoch_seconds"]

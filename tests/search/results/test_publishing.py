@@ -1,0 +1,112 @@
+"""What users do with a real sweep's winner: confirm, export, register, serve and report."""
+
+import json
+import os
+import shutil
+import socket
+import sys
+import urllib.request
+from contextlib import closing, suppress
+from html.parser import HTMLParser
+
+import psutil
+import pytest
+from helpers import SAMPLE, play, run_json
+from processes import check_record, wait_for
+
+import aspectune
+from aspectune.search.state import notes
+from aspectune.search.tracking.client import connect
+
+TEXTS = ["The soup was delicious.", "Rude waiter."]
+
+
+@pytest.mark.slow
+def test_confirm_on_real_workers(sweep, tmp_path):
+    path = shutil.copytree(sweep.path, tmp_path / "copy")
+    best = run_json("confirm", path, "--top=1", "--seeds=2")
+    (winner, baseline), gain = best["confirmed"], best["comparisons"]["baseline"]
+    assert (winner["trial"], baseline["trial"]) == (sweep.best["trial"], 0)
+    assert len({*winner["scores"], winner["search"]}) > 1
+    assert best["dev"]["f1"] == max(winner["scores"]) == aspectune.load(path).stages[0].metadata.dev["f1"]
+    assert (gain["documents"][0] > 0, len(gain["seeds"]), best["test"].keys()) == (True, 2, {"test"})
+    assert check_record(path).info.status == "FINISHED"
+
+
+def test_the_export_stands_alone(sweep, cli, tmp_path):
+    assert cli("export", sweep.path, "--out", tmp_path / "model")[0] == 0
+    assert aspectune.load(tmp_path / "model").predict(TEXTS) == aspectune.load(sweep.path).predict(TEXTS)
+    card = (tmp_path / "model" / "README.md").read_text()
+    assert f"| test | {sweep.best['test']['test']['f1']:.4f} |" in card
+    assert str(sweep.cwd) not in card
+    assert cli("export", sweep.path, "--out", tmp_path / "model")[0] == 2
+
+
+def test_a_registered_model_loads_and_answers_over_http(sweep, cli, monkeypatch):
+    import mlflow
+
+    registered = [json.loads(cli("register", sweep.path, "reviews", "--json")[1]) for _ in range(2)]
+    assert [(found["uri"], found["version"]) for found in registered] == [("models:/reviews@champion", 1)] * 2
+    assert cli("register", sweep.path, "reviews", "--alias=not allowed")[0] == 2
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sweep.status["tracking_uri"])
+    expected = aspectune.load(sweep.path).predict(TEXTS)
+    assert mlflow.pyfunc.load_model(f"runs:/{sweep.status['run_id']}/model").predict(TEXTS) == expected
+    with closing(socket.create_server(("127.0.0.1", 0))) as free:
+        port = free.getsockname()[1]
+    command = ["mlflow", "models", "serve", "-m", registered[0]["uri"], "--env-manager", "local", "--port", str(port)]
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+    server = psutil.Popen([sys.executable, "-m", *command], env={**os.environ, "PATH": path})
+
+    def ask(body):
+        assert server.poll() is None
+        address, headers = f"http://127.0.0.1:{port}/invocations", {"Content-Type": "application/json"}
+        with (
+            suppress(OSError),
+            urllib.request.urlopen(urllib.request.Request(address, json.dumps(body).encode(), headers)) as reply,
+        ):
+            return json.load(reply)["predictions"]
+
+    try:
+        assert wait_for(lambda: ask({"inputs": TEXTS})) == expected
+        assert ask({"dataframe_records": [{"text": text, "stars": 1} for text in TEXTS]}) == expected
+    finally:
+        for process in (*server.children(recursive=True), server):
+            process.kill()
+        server.wait()
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_is_one_offline_page_on_the_parent_run(sweep, cli):
+    assert cli("report", sweep.path)[0] == 0
+    page = Page(sweep.path / "report.html")
+    assert f"{sweep.best['dev']['f1']:.4f}" in page.text
+    assert any(json.loads(line)["text"] in page.text for line in (SAMPLE / "dev.jsonl").read_text().splitlines())
+    assert {link[:5] for link in page.links} == {"data:"}
+    artifacts = connect(sweep.status["tracking_uri"], "aspectune")[0].list_artifacts(sweep.status["run_id"])
+    assert "report.html" in {artifact.path for artifact in artifacts}
+    assert cli("report", sweep.path, "--out", sweep.path / "sweep.yaml")[0] == 2
+
+
+@pytest.mark.parametrize("text", ["<script>alert(1)</script>", "a | b\n# [x](y) $z$"])
+def test_labels_and_reviews_stay_text(start, cli, tmp_path, text):
+    driver = start()
+    play(driver, driver.next_trial(), [0.5], {text: {"f1": 1.0, "precision": 1.0, "recall": 1.0, "support": 1}})
+    error = {"confidence": 0.9, "place": text, "text": text, "gold": [text], "predicted": []}
+    driver.study.write(notes.mistakes(driver.folder.models.of(driver.trials[0])), [notes.Mistake(**error)])
+    assert (cli("report", driver.folder.path)[0], cli("export", driver.folder.path)[0]) == (0, 0)
+    page, card = Page(driver.folder.path / "report.html"), (tmp_path / "sweep-model" / "README.md").read_text()
+    assert (page.text.count(text), "script" in page.tags) == (3, False)
+    assert not any(part in card for part in ("<script", "a | b", "[x]"))

@@ -1,0 +1,201 @@
+import json
+import os
+import re
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import ROOT, SAMPLE, run, sample_flags
+from processes import Running, check_record, trials_in, wait_for
+from ray_nodes import ray_nodes
+
+from aspectune import InputError
+from aspectune.planning.inputs import read_inputs
+from aspectune.search.runners.nodes import Node
+from aspectune.search.state.folder import SweepFolder
+from aspectune.spaces.spec import ResourceSettings
+
+LONG = ["--set=space.epochs=12", "--set=space.batch_size=8"]
+
+
+def test_the_launcher_file_passes_rays_schema_and_opens_nothing():
+    from ray.autoscaler._private.util import validate_config
+
+    text = (ROOT / "cluster.yaml").read_text()
+    config = yaml.safe_load(text)
+    validate_config({"cluster_synced_files": [], **config})  # the one default that Ray insists on
+    worker = config["available_node_types"]["gpu_worker"]
+    assert (worker["min_workers"], worker["node_config"]["InstanceMarketOptions"]) == (0, {"MarketType": "spot"})
+    assert config["auth_mode"] == "token"
+    assert "constraints.txt" in " ".join(config["setup_commands"])
+    assert "mlflow server --host 127.0.0.1" in " ".join(config["head_start_ray_commands"])
+    assert "0.0.0.0" not in text
+
+
+def test_slots_on_a_node():
+    assert [Node("n", 8, 2).slots(*share) for share in ((3, 0), (1, 1), (1, 0.4), (4, 0.25), (9, 0))] == [2, 2, 4, 2, 0]
+
+
+@pytest.mark.parametrize(("address", "message"), [("ray://127.0.0.1:1", "ray job submit"), (None, "nothing answers")])
+def test_a_wrong_address(cli, tmp_path, address, message):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = address or f"127.0.0.1:{unused.getsockname()[1]}"
+        code, _, stderr = cli("sweep", *sample_flags(), "--address", address, "--out", tmp_path / "out")
+    assert (code, message in stderr, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_a_cluster_is_checked_before_the_first_trial(start, tmp_path):
+    from aspectune.search.runners.cluster import ClusterRunner
+    from aspectune.search.runners.ray_session import joined_ray
+
+    spec = start().spec
+    inputs = read_inputs(spec)
+
+    def resources(storage=None, **asked):
+        return ClusterRunner().assign_resources(
+            spec.replace(storage=storage, resources=ResourceSettings(**asked)), inputs
+        )
+
+    (older := tmp_path / "aspectune-0.0.1.dist-info").mkdir()
+    (older / "METADATA").write_text("Name: aspectune\nVersion: 0.0.1\n")
+    with ray_nodes() as nodes:
+        nodes.add(2)
+        with joined_ray(nodes.address):
+            assert resources().parallel == 2
+            for change, message in [
+                ({"gpus": 1}, "asks for 1 CPU and 1 GPU, and no node has that. Available: .*2 CPU, 0 GPU"),
+                ({"cpus": 64}, "asks for 64 CPU and 0 GPU"),
+                ({"memory": 2**40}, "a trial can have 4.00GiB"),
+                ({"storage": str(older / "METADATA")}, "cannot be used"),
+            ]:
+                with pytest.raises(InputError, match=message):
+                    resources(**change)
+            nodes.add(1, num_gpus=1)  # as Ray updates Apple silicon
+            assert resources().device == "cpu"
+            with pytest.raises(InputError, match="1 GPU, and no node has that"):
+                resources(gpus=1)
+            nodes.add(1, env={"PYTHONPATH": str(tmp_path)})
+            with pytest.raises(InputError, match=r"has aspectune 0\.0\.1"):
+                resources(gpus=0)
+
+
+def sweep_that_loses_a_node(folder, storage):
+    with ray_nodes() as nodes:
+        nodes.add(1)
+        doomed = nodes.add(1)
+        flags = ["--trials=3", *LONG, f"--set=storage={storage}", "--address", nodes.address, "--out", folder]
+        with Running("sweep", *sample_flags(), *flags) as sweep:
+            sweep.until(lambda: sum(t.state == "running" and len(t.epochs) > 1 for t in trials_in(folder)) == 2)
+            before = trials_in(folder)
+            nodes.kill(doomed)
+            assert "lost its worker and will run again" in sweep.finish()
+            assert "no cause given" not in sweep.output
+        assert not list(Path(nodes.head.get_session_dir_path()).glob("artifacts/*/*"))
+    trials = trials_in(folder)
+    assert [(trial.state, len(trial.epochs)) for trial in trials] == [("complete", 12)] * 3
+    (retried,) = (trial for trial in trials if trial.attempts == 2)
+    assert retried.epochs[:2] == before[retried.number].epochs[:2]  # with their times: they were not run again
+    assert check_record(folder).info.status == "FINISHED"
+
+
+def test_a_node_is_killed_in_mid_trial_and_the_trial_goes_on_from_its_epoch(tmp_path):
+    sweep_that_loses_a_node(tmp_path / "sweep", tmp_path / "shared storage")
+    assert not list((tmp_path / "shared storage").iterdir())
+    assert run("evaluate", tmp_path / "sweep", ROOT / "aspectune/data/sample/dev.jsonl").returncode == 0
+
+
+@pytest.mark.slow
+def test_the_same_with_s3(tmp_path, monkeypatch):
+    for name, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    try:
+        endpoint = "{}:{}".format(*server.get_host_and_port())
+        s3 = boto3.client("s3", "us-east-1", endpoint_url=f"http://{endpoint}")
+        s3.create_bucket(Bucket="sweeps")
+        uri = f"s3://sweeps/state?region=us-east-1&scheme=http&endpoint_override={endpoint}"
+        sweep_that_loses_a_node(tmp_path / "sweep", uri)
+        assert not [item for item in s3.list_objects_v2(Bucket="sweeps").get("Contents", []) if item["Size"]]
+    finally:
+        server.stop()
+
+
+@pytest.mark.slow
+def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
+    """Ray's real autoscaler, with a provider that starts nothing; the test adds the node."""
+    kinds = {name: {"resources": {"CPU": cpus}, "node_config": {}, "min_workers": 0, "max_workers": cpus}
+             for name, cpus in (("head", 0), ("worker", 1))}  # fmt: skip
+    from ray.autoscaler._private.monitor import BASE_READONLY_CONFIG
+
+    config = {**BASE_READONLY_CONFIG, "available_node_types": kinds, "head_node_type": "head", "max_workers": 1}
+    (tmp_path / "scaling.yaml").write_text(yaml.safe_dump(config))
+    with ray_nodes() as nodes:
+        nodes.add(0, autoscaling_config=str(tmp_path / "scaling.yaml"))
+        flags = [
+            *sample_flags(),
+            "--trials=2",
+            "--set=space.epochs=1",
+            "--address",
+            nodes.address,
+            "--out",
+            tmp_path / "s",
+        ]
+        assert "worker (up to 1, autoscaled): 1 CPU, 0 GPU" in run("sweep", *flags, "--set=resources.gpus=1").stderr
+        with Running("sweep", *flags) as sweep:
+            sweep.until(lambda: "Waiting for the autoscaler to start a node with 1 CPU" in sweep.output)
+            assert [trial.state for trial in sweep.until(lambda: trials_in(tmp_path / "s"))] == ["waiting"]
+            nodes.add(1)
+            sweep.finish()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="network namespaces need root on Linux")
+def test_two_hosts_that_share_no_files(tmp_path, tiny):
+    from two_hosts import sweep_on_two_hosts
+
+    trials = sweep_on_two_hosts(tmp_path, tiny)
+    assert {(trial.state, trial.host) for trial in trials} == {("complete", "head"), ("complete", "worker")}
+
+
+def test_the_workers_profile_comes_with_a_head_that_may_pass_it_on():
+    text = (ROOT / "cluster.yaml").read_text().replace("# IamInstanceProfile", "IamInstanceProfile")
+    kinds = yaml.safe_load(text)["available_node_types"]
+    profiles = {name: kind["node_config"]["IamInstanceProfile"]["Name"] for name, kind in kinds.items()}
+    assert profiles == {"head": "aspectune-head", "gpu_worker": "aspectune-worker"}
+    (policy,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+    (statement,) = json.loads(policy)["Statement"]
+    assert (statement["Action"], statement["Resource"].rpartition("/")[2]) == ("iam:PassRole", "aspectune-worker")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="network namespaces need root on Linux")
+def test_a_submitted_job_is_stopped_and_resumed(tmp_path, tiny):
+    from two_hosts import loopback_host
+
+    project, out = shutil.copytree(SAMPLE, tmp_path / "project"), tmp_path / "sweeps" / "a"
+    shutil.copytree(tiny.folder, project / "encoder")
+    with loopback_host(project) as ray:
+        server = "--address=http://127.0.0.1:8265"
+        ray("start", "--head", "--node-ip-address=127.0.0.1", "--num-cpus=2", "--object-store-memory=200000000")
+        flags = ["--model=encoder", "--trials=5", "--set=space.epochs=8", "--address=auto", f"--out={out}"]
+        submit = ["job", "submit", server, "--working-dir", "."]
+        ray(*submit, "--submission-id=first", "--no-wait", "--", "aspectune", "sweep", "demo.yaml", *flags)
+        wait_for(lambda: {"complete", "running"} <= {trial.state for trial in trials_in(out)})
+        ray("job", "stop", server, "first")
+        before = [trial for trial in trials_in(out) if trial.ended]
+        assert 0 < len(before) < 5
+        wait_for(lambda: not Path(SweepFolder(out).manifest.data[0].path).exists())  # Ray has deleted the upload
+        places = [f"--set=data.{split}={split}.jsonl" for split in ("train", "dev", "test")]
+        ray(*submit, "--", "aspectune", "resume", out, *places, "--set=space.model=encoder")
+    trials = trials_in(out)
+    assert (len(trials), all(trial.ended for trial in trials)) == (5, True)
+    assert [trials[trial.number] for trial in before] == before
+    assert check_record(out).info.status == "FINISHED"

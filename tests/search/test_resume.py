@@ -1,0 +1,189 @@
+"""Going on after an interruption: first with a fake objective, then with real processes."""
+
+import errno
+import os
+import shutil
+import signal
+
+import pytest
+from helpers import SAMPLE, best_of, play, run, sample_flags, status_of
+from processes import Running, check_record, trials_in
+
+from aspectune import SweepError
+from aspectune.search import reopening
+from aspectune.search.driver import Driver
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.study import Study
+from aspectune.search.tracking.ownership import claim_runs
+from aspectune.spaces.overrides import Override
+from aspectune.trainables.job import Epoch, TrialUpdate
+
+
+def reopened(driver):
+    folder = SweepFolder(driver.folder.path)
+    return Driver(folder, Study(folder.study_file), driver.memory_check, [])
+
+
+def test_a_sweep_reopened_at_every_trial_proposes_what_an_unbroken_one_does(start):
+    def configs(name, reopen):
+        driver = start(name, **{"budget.trials": 10})
+        while request := driver.next_trial():
+            if reopen:
+                play(driver, request, [0.1], done=False)
+                driver = reopened(driver)
+                assert driver.next_trial() == request
+            play(driver, request, [request.run.config.dropout])
+        return [(trial.config, trial.state, len(trial.epochs)) for trial in driver.study.trials()]
+
+    assert configs("broken", True) == configs("whole", False)
+
+
+@pytest.mark.parametrize("write", ["set_trial_param", "set_trial_user_attr", "set_trial_state_values"])
+def test_a_kill_between_two_writes_to_the_study_loses_nothing(start, monkeypatch, write):
+    driver = start(**{"budget.trials": 2})
+    monkeypatch.setattr(driver.study._storage, write, lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        play(driver, driver.next_trial(), [0.5])
+    driver = reopened(driver)
+    while request := driver.next_trial():
+        play(driver, request, [0.5])
+    assert [(t.number, t.baseline, t.attempts) for t in driver.study.trials()] == [(0, True, 1), (1, False, 1)]
+    assert [trial.state.name for trial in driver.study._study.trials] == ["COMPLETE"] * 2
+
+
+def test_a_trial_that_keeps_killing_its_worker_fails_in_the_end(start):
+    driver, numbers = start(**{"budget.trials": 1}), []
+    while request := driver.next_trial():
+        numbers.append(request.number)
+        driver.on_start(request.number)
+        driver.on_lost(request.number, "killed")
+    assert numbers == [0] * 4
+    assert "died 4 times" in driver.study.trials()[0].error
+    check_record(driver.folder.path)
+
+
+def test_a_full_disk_costs_no_trial_and_leaves_no_half_model(start):
+    def fetch(folder):
+        (folder / "weights").write_text("half")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    driver = start()
+    request = driver.next_trial()
+    with pytest.raises(OSError, match="No space"):
+        driver.on_update(0, TrialUpdate(1, Epoch(1, 0.5, {"f1": 0.5}, 1, 1, 1), done=True), fetch)
+    with pytest.raises(SweepError, match="the node w1 cannot run trials"):
+        driver.on_update(0, TrialUpdate(0, done=True, error="its disk is full", fault="node"), None, "w1")
+    assert not list(driver.folder.path.glob("models/*"))
+    assert reopened(driver).next_trial() == request
+
+
+@pytest.fixture
+def project(start, tmp_path, tiny):
+    """A folder with data, an encoder and a sweep of one trial."""
+    root = shutil.copytree(SAMPLE, tmp_path / "project")
+    shutil.copytree(tiny.folder, root / "encoder")
+    driver = start("project/sweep", **{"data.train": root / "train.jsonl", "space.model": root / "encoder"})
+    play(driver, driver.next_trial(), [0.5])
+    return root
+
+
+def test_a_moved_project_finds_its_data_and_encoder(project):
+    run_id = status_of(project / "sweep")["run_id"]
+    moved = project.rename(project.with_name("new place"))
+    folder = SweepFolder(moved / "sweep")
+    spec = reopening.changed_spec(folder, [])
+    assert spec.data.train == (moved / "train.jsonl",)
+    assert reopening.same_inputs(folder, spec).encoders[str(project / "encoder")].folder == moved / "encoder"
+    claim_runs(folder)
+    assert status_of(folder.path)["run_id"] == run_id
+    assert best_of(folder.path)["model"] == str(moved / "sweep/models/trial-0")
+
+
+def test_an_encoder_can_be_named_at_a_new_place(project):
+    elsewhere, folder = (project / "encoder").rename(project / "elsewhere"), SweepFolder(project / "sweep")
+    spec = reopening.changed_spec(folder, [Override("space.model", elsewhere, "test")])
+    assert reopening.same_inputs(folder, spec).encoders[str(project / "encoder")].folder == elsewhere
+
+
+@pytest.mark.parametrize("name", ["train.jsonl", "encoder/config.json"])
+def test_changed_input_is_refused_by_name(project, cli, name):
+    with (project / name).open("a") as file:
+        file.write("\n")
+    code, _, stderr = cli("resume", project / "sweep")
+    assert (code, f"{project / name.split('/')[0]} has changed" in stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"), [("--set=seed=1", "start a new sweep"), ("--set=data.train=[a,b]", "cannot add or remove")]
+)
+def test_a_resume_cannot_change_the_comparison(project, cli, flag, message):
+    code, _, stderr = cli("resume", project / "sweep", flag)
+    assert (code, message in stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "stops",
+    [
+        pytest.param([(signal.SIGKILL, -9)], id="killed"),
+        pytest.param([(signal.SIGINT, 130), (signal.SIGTERM, 143)], id="asked", marks=pytest.mark.slow),
+    ],
+)
+def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, cli, monkeypatch, stops):
+    monkeypatch.setenv("MLFLOW_RUN_ID", "left-in-the-shell")
+    folder, ended = tmp_path / "my sweep", {}
+    command = [
+        "sweep",
+        *sample_flags(),
+        "--trials=8",
+        "--set=space.epochs=6",
+        "--set=search.prune=false",
+        "--out",
+        folder.name,
+    ]
+
+    def is_midway():
+        trials = trials_in(folder)
+        return sum(t.ended for t in trials) > len(ended) and any(t.state == "running" and t.epochs for t in trials)
+
+    for how, code in stops:
+        with Running(*command, cwd=tmp_path) as sweep:
+            if how == signal.SIGKILL:
+                sweep.until(lambda: trials_in(folder))
+                refused = cli("resume", folder)
+                assert (refused[0], "in use by another" in refused[2]) == (2, True)
+            sweep.until(is_midway)
+            assert sweep.stop(how) == code
+            assert "Traceback" not in sweep.output
+        assert "running" not in {trial["state"] for trial in status_of(folder)["trials"]}
+        assert check_record(folder).info.status == "KILLED"
+        assert all(trials_in(folder)[number] == trial for number, trial in ended.items())
+        ended = {trial.number: trial for trial in trials_in(folder) if trial.ended}
+        command = ["resume", folder.name]
+
+    assert run("resume", folder, "--trials=9").returncode == 0
+    trials = trials_in(folder)
+    assert [(trial.number, trial.state) for trial in trials] == [(number, "complete") for number in range(9)]
+    assert all(trials[number] == trial for number, trial in ended.items())
+    assert check_record(folder).info.status == "FINISHED"
+    assert len(list(folder.glob("models/*"))) <= 3
+    assert "pass --trials 11" in cli("resume", folder, "--trials=2")[2]
+
+
+@pytest.mark.slow
+def test_trials_that_keep_diverging_stop_the_sweep_with_their_cause(tmp_path, tiny):
+    from safetensors.torch import load_file, save_file
+
+    weights = shutil.copytree(tiny.folder, tmp_path / "encoder") / "model.safetensors"
+    save_file({name: weight * float("nan") for name, weight in load_file(weights).items()}, weights)
+    result = run("sweep", *sample_flags(model=weights.parent), "--out", tmp_path / "sweep")
+    assert (result.returncode, "diverged" in result.stderr.splitlines()[-1]) == (1, True)
+    assert 3 <= len(trials_in(tmp_path / "sweep")) <= 6
+    assert check_record(tmp_path / "sweep").info.status == "FAILED"
+
+
+@pytest.mark.slow
+def test_workers_that_rays_memory_monitor_kills_are_retried(tmp_path):
+    env = {**os.environ, "RAY_memory_usage_threshold": "0.01", "RAY_min_memory_free_bytes": "-1"}
+    result = run("sweep", *sample_flags(), "--trials=1", "--out", tmp_path / "sweep", env=env)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
+    assert "died 4 times" in trials_in(tmp_path / "sweep")[0].error

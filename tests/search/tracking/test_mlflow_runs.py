@@ -1,0 +1,188 @@
+"""A sweep's record in MLflow."""
+
+import os
+import shutil
+import socket
+import sqlite3
+import threading
+import time
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from helpers import (
+    SAMPLE,
+    play,
+    sample_flags,
+    status_of,
+)
+from processes import Running, check_record, trials_in, wait_for
+
+import aspectune
+from aspectune import InputError
+from aspectune.search.driver import Driver
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.study import Study
+from aspectune.search.tracking.client import connect
+from aspectune.search.tracking.ownership import claim_runs
+from aspectune.search.tracking.runs import MlflowRuns, metric_name_part
+from aspectune.search.tracking.sync import MlflowSync
+from aspectune.search.tracking.ui import mlflow_server
+from aspectune.search.tracking.uri import chosen_uri, with_secrets
+
+
+def test_awkward_labels_reach_mlflow_without_colliding(start):
+    labels = ["FOOD#QUALITY", "FOOD_QUALITY", "FOOD:QUALITY", "Atmosphäre:negative", "Atmospha\u0308re:negative"]
+    labels += ["../..", "(a+b), c & d", "x" * 300, "x" * 301]
+    driver = start()
+    per_label = {label: {"f1": number / 10} for number, label in enumerate(labels)}
+    play(driver, driver.next_trial(), [0.5], per_label)
+    (trial,) = status_of(driver.folder.path)["trials"]
+    metrics = connect(chosen_uri(), "aspectune")[0].get_run(trial["run_id"]).data.metrics
+    assert {label: {"f1": metrics[f"label_f1/{metric_name_part(label)}"]} for label in labels} == per_label
+
+
+def test_writing_the_record_again_doubles_nothing(start):
+    driver = start()
+    play(driver, driver.next_trial(), [0.6, 0.9, 0.5])
+    for _ in range(2):
+        MlflowSync(driver.folder).close("FINISHED", driver.study.trials(), aspectune.open(driver.folder.path).best())
+    status = status_of(driver.folder.path)
+    client, experiment = connect(status["tracking_uri"], "aspectune")
+    (run,) = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{status['run_id']}'")
+    history = client.get_metric_history(run.info.run_id, "dev_f1")
+    assert [(metric.step, metric.value) for metric in history] == [(1, 0.6), (2, 0.9), (3, 0.5)]
+    assert run.data.metrics["score"] == 0.9
+
+
+def test_the_tracking_uri(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///runs.db")
+    assert chosen_uri() == f"sqlite:///{tmp_path}/runs.db"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://me:secret@127.0.0.1:5000")
+    assert chosen_uri() == "http://127.0.0.1:5000"
+    assert "secret" in with_secrets(chosen_uri())
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
+    with pytest.raises(InputError, match="no database or server"):
+        chosen_uri()
+
+
+def reopened(driver):
+    folder = SweepFolder(driver.folder.path)
+    return Driver(folder, Study(folder.study_file), driver.memory_check, [])
+
+
+def test_a_trial_that_no_worker_took_up_still_gets_its_run(start):
+    driver = start()
+    driver.next_trial()
+    assert check_record(driver.folder.path).info.status == "KILLED"
+
+
+@pytest.mark.parametrize("second", [[0.1, 0.2, 0.3], [0.4, 0.5]], ids=["same", "other"])
+def test_a_restarted_trial_has_one_run_with_its_last_curve(start, second):
+    driver = start()
+    play(driver, driver.next_trial(), [0.1, 0.2], done=False)
+    check_record(driver.folder.path)
+    driver = reopened(driver)
+    play(driver, driver.next_trial(), second)
+    MlflowSync(driver.folder).close("FINISHED", driver.study.trials(), None)
+    check_record(driver.folder.path)
+
+
+@pytest.fixture
+def project(start, tmp_path, tiny):
+    """A folder with data, an encoder and a sweep of one trial."""
+    root = shutil.copytree(SAMPLE, tmp_path / "project")
+    shutil.copytree(tiny.folder, root / "encoder")
+    driver = start("project/sweep", **{"data.train": root / "train.jsonl", "space.model": root / "encoder"})
+    play(driver, driver.next_trial(), [0.5])
+    return root
+
+
+def test_status_writes_each_sweep_again_to_a_store_that_has_lost_it(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASPECTUNE_HOME", str(tmp_path / "home"))
+    drivers = [start(name) for name in "ab"]
+    for driver in drivers:
+        play(driver, driver.next_trial(), [0.5])
+        check_record(driver.folder.path)
+    with closing(sqlite3.connect(tmp_path / "home/mlflow.db")) as database, database:
+        database.execute("DELETE FROM runs")
+    for driver in drivers:
+        assert check_record(driver.folder.path).data.metrics["score"] == 0.5
+
+
+def test_a_store_that_takes_no_files_still_gets_every_run(start, monkeypatch):
+    monkeypatch.setattr(MlflowRuns, "upload_files", lambda *_: 1 / 0)
+    driver = start()
+    play(driver, driver.next_trial(), [0.5])
+    assert check_record(driver.folder.path).data.metrics["score"] == 0.5
+
+
+def test_a_copy_gets_runs_of_its_own(project):
+    original = check_record(project / "sweep")
+    claim_runs(SweepFolder(shutil.copytree(project / "sweep", project / "copy")))
+    assert check_record(project / "copy").info.run_id != original.info.run_id
+    check_record(project / "sweep")
+
+
+@pytest.mark.slow
+def test_two_sweeps_start_at_once_on_an_empty_store(tmp_path):
+    env = {**os.environ, "ASPECTUNE_HOME": str(tmp_path / "home")}
+    command = ["sweep", *sample_flags(), "--trials=2", "--set=space.epochs=1", "--out"]
+    with Running(*command, tmp_path / "a", env=env) as first, Running(*command, tmp_path / "b", env=env) as second:
+        assert "MLflow at" not in first.finish() + second.finish()
+    assert check_record(tmp_path / "a").info.experiment_id == check_record(tmp_path / "b").info.experiment_id
+
+
+@pytest.mark.slow
+def test_an_mlflow_server_goes_down_and_comes_back(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    folder, env = tmp_path / "sweep", {**os.environ, "MLFLOW_TRACKING_URI": f"http://127.0.0.1:{port}"}
+
+    def server():
+        return mlflow_server(f"sqlite:///{tmp_path}/server.db", port, f"--artifacts-destination={tmp_path}/artifacts")
+
+    def with_runs():
+        return sum(bool(trial["run_id"]) for trial in status_of(folder)["trials"]) if trials_in(folder) else 0
+
+    with Running("sweep", *sample_flags(), "--trials=60", "--set=space.epochs=4", "--out", folder, env=env) as sweep:
+        with server():
+            sweep.until(with_runs)
+        before = len(trials_in(folder))
+        sweep.until(lambda: len(trials_in(folder)) > before + 2)  # training goes on
+        with server():
+            wait_for(lambda: with_runs() > before + 2)  # and the records arrive
+        assert "record is incomplete" in sweep.finish()
+    with server():
+        assert check_record(folder).info.status == "FINISHED"
+    assert list(tmp_path.glob("artifacts/**/model/model.safetensors"))
+
+
+def test_a_model_arrives_over_a_link_that_is_slow_and_fails_once(start, monkeypatch):
+    received, attempts = {}, []
+
+    class Artifacts(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            body, name = self.rfile.read(int(self.headers["Content-Length"])), self.path.rpartition("/")[2]
+            attempts.append(name)
+            fails = attempts.count("head.safetensors") == 1 and name == "head.safetensors"
+            time.sleep(1.5 if name == "model.safetensors" else 0)
+            received.update({} if fails else {name: body})
+            self.send_response(503 if fails else 200)
+            self.end_headers()
+
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")  # in place of the 20 seconds for other calls
+    with ThreadingHTTPServer(("127.0.0.1", 0), Artifacts) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        location = f"http://127.0.0.1:{server.server_port}/api/2.0/mlflow-artifacts/artifacts"
+        connect(chosen_uri(), "aspectune")[0].create_experiment("far away", location)
+        driver = start(experiment="far away")
+        play(driver, driver.next_trial(), [0.5])
+        try:
+            MlflowRuns(driver.folder).upload_files(aspectune.open(driver.folder.path).best())
+        finally:
+            server.shutdown()
+    for name in ("model.safetensors", "head.safetensors"):
+        assert received[name] == (driver.folder.models.of(driver.trials[0]).path / name).read_bytes()
+    assert os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] == "1"

@@ -1,0 +1,199 @@
+"""Every CUDA branch, on a simulated card. test_gpu.py has the tests for a real one."""
+
+import json
+import os
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import ROOT, epochs_of, random_encoder, run, sample, sample_flags, saved, worker_cache
+from simulated_card import on_card, simulated_card
+
+import aspectune
+from aspectune import SweepError
+from aspectune.models import cards
+from aspectune.models.config import Config
+from aspectune.tasks import BUILT_IN_TASKS
+from aspectune.trainables.fine_tune import fine_tune
+from aspectune.trainables.job import Run
+from aspectune.trainables.snapshots import Snapshots
+from aspectune.trainables.stepper import Stepper
+from aspectune.trainables.storage import Storage
+from aspectune.units import GIB, MIB
+
+pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a real GPU")
+NO_KERNELS = "CUDA error: no kernel image is available for execution on the device"
+
+
+@pytest.fixture(scope="module")
+def bert(tokenizer, tmp_path_factory):
+    return random_encoder(tmp_path_factory.mktemp("bert"), tokenizer, "bert", num_hidden_layers=1)
+
+
+def small(encoder, task="aspects", **options):
+    return worker_cache(encoder, task, sample("train")[:24], sample("dev")[:8], **options)
+
+
+def quick(encoder, **changes):
+    settings = {"learning_rate": 1e-3, "batch_size": 12, "epochs": 2, "dropout": 0, "threshold": "fit"}
+    return Config(model=encoder.name, label_prior=True, class_weights=True, **settings | changes)
+
+
+def test_the_card_refuses_what_a_real_one_does():
+    with simulated_card(memory=MIB):
+        there = torch.ones(2, device="cuda")
+        with pytest.raises(AssertionError, match="on the card and on the host"):
+            there + torch.ones(2)
+        with pytest.raises(AssertionError, match="NumPy"):
+            there.numpy()
+        with pytest.raises(torch.OutOfMemoryError):
+            torch.ones(MIB, device="cuda")
+
+
+@pytest.mark.parametrize(("task", "crf"), [*((task, False) for task in BUILT_IN_TASKS), ("targets", True)])
+def test_every_task_learns_on_a_card_what_it_does_on_a_cpu(bert, tmp_path, task, crf):
+    config = quick(
+        bert, crf=crf, pooling="mean", undersample=1 if "undersample" in BUILT_IN_TASKS[task].extra_settings else None
+    )
+    expected = [epoch.loss for epoch in epochs_of(small(bert, task), config, tmp_path / "cpu")]
+    with simulated_card() as card:
+        cache = small(bert, task, gpus=1)
+        epochs = epochs_of(cache, config, tmp_path / "gpu")
+        predictor = saved(tmp_path / "gpu")
+        assert all(map(on_card, predictor._network.parameters()))
+        assert predictor.evaluate(cache.job.data.dev) == max(epochs, key=lambda epoch: epoch.dev["f1"]).dev
+    assert [epoch.loss for epoch in epochs] == pytest.approx(expected, rel=0.02)
+    assert card.matrix_types == {torch.bfloat16, torch.float32}  # evaluation is in full precision
+    assert 0 < epochs[-1].peak_memory <= card.memory
+
+
+@pytest.mark.parametrize("kind", ["roberta", "modernbert", "deberta-v2", "mpnet", "llama"])
+def test_other_families_train_on_a_card_with_checkpointing_and_fetch_no_kernels(tokenizer, tmp_path, monkeypatch, kind):
+    encoder = random_encoder(tmp_path / "encoder", tokenizer, kind)
+    monkeypatch.setattr("transformers.modeling_utils.kernelize", lambda *_, **__: pytest.fail("kernels are fetched"))
+    with simulated_card():
+        cache, config = small(encoder, "pair-polarity", gpus=1), quick(encoder, epochs=1, dropout=0.1)
+        assert epochs_of(cache, config, tmp_path / "model")[0].loss > 0
+        network, rows = cache.new_network(Run(config, 1)), cache.train_rows(config)
+        plan = cache.micro_batch_plan(network, config)
+        stepper = Stepper(network, config, rows, plan.after_failure([8]) or plan, "bf16")
+        assert stepper.step(rows[:4], [cache.targets(config)[:4]], rate_factor=1, seed=[0]) > 0
+        assert network.checkpointing == encoder.can_checkpoint
+
+
+def test_an_older_card_scales_its_loss_and_a_snapshot_keeps_the_scale(bert, tmp_path):
+    config, storage = quick(bert, epochs=3, weight_decay=0.1), Storage(str(tmp_path / "storage"))
+
+    def attempt(name):
+        return fine_tune(
+            small(bert, gpus=1), Run(config, 1), tmp_path / name, Snapshots(lambda: storage, tmp_path / name)
+        )
+
+    with simulated_card(has_bf16=False) as card:
+        whole = epochs_of(small(bert, gpus=1), config, tmp_path / "whole")
+        next(update for update in attempt("first") if update.epoch)
+        continued = [update for update in attempt("second") if update.epoch]
+        with pytest.raises(SweepError, match="has no bf16"):
+            small(bert, gpus=1, precision="bf16")
+    assert card.matrix_types == {torch.float16, torch.float32}
+    assert [update.replayed for update in continued] == [True, False, False]
+    assert [update.epoch.loss for update in continued] == [epoch.loss for epoch in whole]
+
+
+def test_a_step_that_overflows_in_fp16_changes_no_weight(bert):
+    with simulated_card(has_bf16=False):
+        cache, config = small(bert, gpus=1), quick(bert, weight_decay=0.5)
+        network, rows = cache.new_network(Run(config, 1)), cache.train_rows(config)
+        before = {name: weight.clone() for name, weight in network.state_dict().items()}
+        stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), "fp16")
+        stepper.restore("scale", torch.tensor(2.0**60))
+        stepper.step(rows[:4], [cache.targets(config)[:4]], rate_factor=1, seed=[0])
+        assert stepper.state()["scale"] == 2.0**59
+        with stepper.paused():
+            assert all(torch.equal(weight, before[name]) for name, weight in network.state_dict().items())
+
+
+def test_memory_that_another_program_takes_makes_the_passes_smaller(bert, tmp_path):
+    config = quick(bert, batch_size=24)
+    with simulated_card() as card:
+        cache = worker_cache(bert, "aspects", [replace(d, text=d.text * 12) for d in sample("train")[:24]], gpus=1)
+        expected = epochs_of(cache, config, tmp_path)
+        card.taken_by_others = card.memory - expected[-1].peak_memory + 2 * MIB
+        found = epochs_of(cache, config, tmp_path)
+    assert card.refusals
+    assert [epoch.loss for epoch in found] == pytest.approx([epoch.loss for epoch in expected], rel=0.02)
+
+
+def test_a_trial_keeps_to_its_share_of_a_card(bert, tmp_path):
+    with simulated_card(memory=4 * GIB) as card:
+        cache = small(bert, gpus=0.25)
+        fractions = {card.fraction for _ in fine_tune(cache, Run(quick(bert), 1), tmp_path)}
+    assert cache.memory_limit == GIB
+    assert fractions == {(GIB - 600 * MIB) / card.memory}  # CUDA's context takes the rest
+    assert card.fraction == 1
+
+
+@pytest.mark.parametrize(("fault", "free"), [(NO_KERNELS, GIB), (None, 2000), (None, 30_000)])
+def test_prediction_falls_back_to_the_cpu(caplog, fault, free):
+    """On a card that is unusable, has no room for the weights, or has none for a text."""
+    model = ROOT / "tests/stored/format-1-kinds/models/aspects"
+    with simulated_card(fault=fault) as card:
+        card.taken_by_others = card.memory - free
+        found = aspectune.load(model).predict(["Good soup."])
+    assert found == aspectune.load(model).predict(["Good soup."])
+    assert "so the model runs on the CPU" in caplog.text
+
+
+def test_a_card_is_unusable_if_an_operation_fails_and_not_if_it_is_busy():
+    for fault, expected in ((None, None), (NO_KERNELS, NO_KERNELS), ("CUDA error: out of memory", None)):
+        with simulated_card(GIB, fault=fault):
+            assert cards.inspect_card(0) == {"memory": GIB, "fault": expected}
+
+
+def test_a_workers_unusable_card_is_its_nodes_fault(bert):
+    from aspectune.trainables.trainable import UnfitNode, needs_new_process
+
+    with simulated_card(fault=NO_KERNELS), pytest.raises(SweepError, match="cannot be used") as refusal:
+        small(bert, gpus=1)
+    assert not needs_new_process(UnfitNode(str(refusal.value)))
+    assert needs_new_process(RuntimeError("CUDA error: an illegal memory access was encountered"))
+
+
+def with_a_card(tmp_path, **options):
+    """An environment in which each Python that imports torch has a simulated card."""
+    (tmp_path / "sitecustomize.py").write_text(f"""
+import sys
+from importlib.machinery import PathFinder
+
+class Hook:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            spec = PathFinder.find_spec(name)
+            self.load, spec.loader.exec_module = spec.loader.exec_module, self.load_with_card
+            return spec
+
+    def load_with_card(self, module):
+        self.load(module)
+        from simulated_card import simulated_card
+        self.card = simulated_card(**{options!r})
+        self.card.__enter__()
+
+sys.meta_path.insert(0, hook := Hook())
+""")
+    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "tests")])}
+
+
+def test_a_card_without_kernels_is_refused_before_a_folder_is_made(bert, tmp_path):
+    env = with_a_card(tmp_path, fault=NO_KERNELS)
+    result = run("sweep", *sample_flags(model=bert.name), "--out", tmp_path / "sweep", env=env)
+    assert (result.returncode, (tmp_path / "sweep").exists()) == (2, False)
+    assert f"error: GPU 0 of this machine cannot be used ({NO_KERNELS})" in result.stderr
+    assert "--set resources.gpus=0" in result.stderr
+
+
+def test_two_trials_of_a_local_sweep_share_a_card(bert, tmp_path):
+    flags = ["--trials=2", "--set=space.epochs=1", "--set=resources.gpus=0.5", "--out", tmp_path / "sweep", "--json"]
+    result = run("sweep", *sample_flags(model=bert.name), *flags, env=with_a_card(tmp_path))
+    assert result.returncode == 0, result.stderr
+    assert "each on 0.5 GPU within 8.00GiB" in result.stderr
+    assert json.loads(result.stdout)["peak_memory"] < 100 * MIB  # the card's, not the process's

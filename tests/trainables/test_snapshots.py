@@ -1,0 +1,41 @@
+import pytest
+from helpers import TINY, epochs_of, worker_cache
+
+from aspectune import InputError
+from aspectune.models.config import Config
+from aspectune.trainables.fine_tune import fine_tune
+from aspectune.trainables.job import Run
+from aspectune.trainables.snapshots import Snapshots
+from aspectune.trainables.storage import Storage
+
+
+@pytest.mark.parametrize(("task", "crf"), [("aspects", False), ("targets", True)])
+def test_a_trial_continued_from_a_snapshot_ends_with_the_same_weights(tiny, tmp_path, task, crf):
+    config = Config(model=TINY, learning_rate=1e-3, epochs=4, weight_decay=0.1, warmup=0.3, crf=crf, label_prior=True)
+    storage = Storage(str(tmp_path / "shared storage"))
+
+    def attempt(name):
+        return fine_tune(
+            worker_cache(tiny, task), Run(config, 1), tmp_path / name, Snapshots(lambda: storage, tmp_path / name)
+        )
+
+    whole = epochs_of(worker_cache(tiny, task), config, tmp_path / "whole")
+    next(update for update in attempt("first") if update.progress > 0.6)
+    updates = list(attempt("second"))
+    assert min(update.progress for update in updates if not update.epoch) > 0.5
+    assert [(r.epoch.loss, r.epoch.dev) for r in updates if r.epoch] == [(e.loss, e.dev) for e in whole]
+    assert (tmp_path / "second/model.safetensors").read_bytes() == (tmp_path / "whole/model.safetensors").read_bytes()
+    assert len(storage.names()) == 2  # the last state and the best model
+
+
+@pytest.mark.parametrize("scheme", ["", "unknown://"])
+def test_storage_that_fails_is_a_warning(tiny, tmp_path, scheme):
+    (tmp_path / "file").touch()
+    snapshots = Snapshots(lambda: Storage(f"{scheme}{tmp_path}/file"), tmp_path / "model")
+    *_, last = fine_tune(
+        worker_cache(tiny), Run(Config(model=TINY).replace(epochs=2), 1), tmp_path / "model", snapshots
+    )
+    assert last.done
+    assert "could not be written" in snapshots.warning
+    with pytest.raises(InputError, match="cannot be used"), Storage(str(tmp_path / "file")).marker():
+        pass
