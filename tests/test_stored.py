@@ -16,6 +16,7 @@ from aspectune.search import reopening
 from aspectune.search.state.folder import SweepFolder
 
 STORED = ROOT / "tests" / "stored"
+OF_THE_OCCASION = ["run_id", "tracking_uri", "host", "seconds", "peak_memory"]  # they differ between equal sweeps
 MODELS = sorted(path.name for path in (STORED / "format-1-kinds" / "models").iterdir())
 
 
@@ -77,7 +78,7 @@ def test_a_model_answers_what_it_did(cli, name):
 def test_a_sweep_answers_what_it_did(cli, kinds, name):
     path, expected = kinds / "sweeps" / name, answers(name)
     for command in ("best", "status"):
-        assert_says(json.loads(cli(command, path, "--json")[1]), expected[command], ["run_id", "tracking_uri"])
+        assert_says(json.loads(cli(command, path, "--json")[1]), expected[command], OF_THE_OCCASION)
     for member, said in expected["models"].items():
         assert_model_says(cli, path / member, kinds / ("reviews.csv" if name == "review-id" else "test.jsonl"), said)
         assert cli("export", path / member, "--out", kinds / "exports" / name / member)[0] == 0
@@ -98,7 +99,7 @@ def test_an_interrupted_sweep_ends_as_it_would_have(kinds):
     assert_says(
         found["trials"],
         answers("interrupted")["resumed_status"]["trials"],
-        ["run_id", "host", "seconds", "peak_memory"],
+        OF_THE_OCCASION,
     )
 
 

@@ -51,10 +51,14 @@ def test_every_pass_fits_and_checkpointing_is_the_last_resort(tiny, lengths, lim
      ("distilbert", 31102, True), ("distilbert", 119547, True)],
 )  # fmt: skip
 def test_the_model_reproduces_the_papers_v100(tmp_path, kind, vocabulary, ran_16x512, limit):
-    """Its seven encoders in fp32, with eager attention and full padding, which is what `has_fast_path=False` assumes."""
+    """Its seven encoders in fp32, with eager attention and full padding, as the plain path assumes."""
     transformers.AutoConfig.for_model(kind, vocab_size=vocabulary).save_pretrained(tmp_path)
     footprint = estimate(
-        replace(describe(kind, tmp_path), has_fast_path=False), "cuda", "fp32", HeadSize(121, True), vocabulary
+        replace(describe(kind, tmp_path), has_fast_path=False),
+        HeadSize(121, True),
+        device="cuda",
+        precision="fp32",
+        distinct_ids=vocabulary,
     )
     assert footprint.peak([256] * 32) < limit
     assert footprint.peak([512] * 8) < limit

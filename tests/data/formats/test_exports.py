@@ -22,6 +22,17 @@ MINIMAL = {
     "annotation_id": 9,
     "lead_time": 4.2,
 }
+
+
+def result(name, kind, **value):
+    return {"id": "r1", "from_name": name, "to_name": "text", "type": kind, "value": value}
+
+
+RESULTS = [
+    result("aspect", "labels", **REGION, labels=["food"]),
+    result("tone", "choices", **REGION, choices=["Negative"]),
+    result("sentiment", "choices", choices=["Negative"]),
+]
 FULL = [
     {
         "id": 3,
@@ -66,17 +77,6 @@ PIECES = [
     b"\\ud83d",
     b"1e999",
     b"\n\n",
-]
-
-
-def result(name, kind, **value):
-    return {"id": "r1", "from_name": name, "to_name": "text", "type": kind, "value": value}
-
-
-RESULTS = [
-    result("aspect", "labels", **REGION, labels=["food"]),
-    result("tone", "choices", **REGION, choices=["Negative"]),
-    result("sentiment", "choices", choices=["Negative"]),
 ]
 
 

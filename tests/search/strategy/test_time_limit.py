@@ -45,3 +45,10 @@ def test_with_more_time_a_trial_that_was_cut_short_is_trained_in_full(start):
     again, *others = finish(driver, lambda _: 0.5)
     assert (again.run.config, driver.trials[1].baseline) == (first.run.config, True)
     assert first.run.config not in [request.run.config for request in others]
+
+
+def test_a_trial_that_was_cut_short_is_not_proposed_again_in_the_same_command(start):
+    driver = start(**{"budget.time": "1h"})
+    update = TrialUpdate(0.1, Epoch(1, 0.5, {"f1": 0.1}, 1, 1, 1), done=True, cut_short=True)
+    driver.on_update(driver.next_trial().number, update, lambda _: None)
+    assert driver.next_trial() is None

@@ -1,0 +1,5 @@
+import aspectune.testing
+
+
+class TestComplaints(aspectune.testing.TaskContract):
+    task_name = "complaints"

@@ -1,0 +1,32 @@
+task: aspects
+data:
+  train:
+  - /tmp/example/train.jsonl
+  dev:
+  - /tmp/example/dev.jsonl
+space:
+  model: /tmp/example/encoder
+  learning_rate: 0.01
+  batch_size: 8
+  epochs: 40
+  max_length: 32
+  warmup: 0.0
+  weight_decay: 0.0
+  dropout: 0.1
+  head_learning_rate: null
+  label_prior: false
+  class_weights: false
+  pooling: cls
+  threshold: 0.5
+search:
+  objective: f1
+  sampler: tpe
+  priors: true
+  prune: true
+resources:
+  cpus: 1
+precision: auto
+seed: 42
+baseline: true
+keep: 1
+experiment: aspectune

@@ -1,0 +1,33 @@
+task: polarity
+data:
+  train:
+  - /tmp/example/train.jsonl
+  dev:
+  - /tmp/example/dev.jsonl
+  test:
+    test: /tmp/example/test.jsonl
+space:
+  model: /tmp/example/encoder
+  learning_rate: 0.01
+  batch_size: 8
+  epochs: 10
+  max_length: 32
+  warmup: 0.1
+  weight_decay: 0.01
+  dropout: 0.1
+  head_learning_rate: 0.00447
+  label_prior: true
+  class_weights: false
+  pooling: mean
+search:
+  objective: f1
+  sampler: tpe
+  priors: true
+  prune: true
+resources:
+  cpus: 1
+precision: auto
+seed: 42
+baseline: true
+keep: 1
+experiment: aspectune
