@@ -1,6 +1,5 @@
 """The two errors that reach users without a traceback, and helpers for their messages."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 
 from aspectune.redaction import redact, redact_foreign
@@ -36,6 +35,8 @@ class SweepError(RuntimeError):
 
 def suggest(wrong: object, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or lists them all."""
+    import difflib  # which --help need not wait for
+
     names = {name.lower(): name for name in valid}
     nearest = difflib.get_close_matches(str(wrong).lower(), names, n=1)
     if nearest:

@@ -1,7 +1,6 @@
 """All that the commands print goes through here, so that users' text cannot act on a terminal."""
 
 import json
-import logging
 import re
 import sys
 
@@ -24,14 +23,6 @@ def tell(message: str) -> None:
 
 def show_json(value: object) -> None:
     print(escape_json(json.dumps(to_json(value), indent=2, ensure_ascii=False)))
-
-
-class LogToStderr(logging.Handler):
-    """Looks up stderr for each message, so that messages pass above a live display."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        tell(prefix + record.getMessage())
 
 
 def format_score(score: float | None) -> str:

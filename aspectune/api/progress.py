@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from aspectune.search.state.trial import Trial, ranked
-from aspectune.terminal import LogToStderr, format_score, tell, trial_name
+from aspectune.stderr_log import LogToStderr
+from aspectune.terminal import format_score, tell, trial_name
 from aspectune.trainables.job import TrialUpdate
 from aspectune.units import format_duration
 

@@ -1,7 +1,6 @@
 """The entry point: it runs a command and turns what goes wrong into a message and an exit code."""
 
 import io
-import logging
 import os
 import signal
 import stat
@@ -12,7 +11,7 @@ from typing import TextIO
 
 from aspectune.cli.parser import build_parser
 from aspectune.errors import InputError, SweepError, is_disk_full
-from aspectune.terminal import LogToStderr, tell
+from aspectune.terminal import tell
 
 
 class _Signals:
@@ -47,9 +46,9 @@ def _discard(stream: TextIO) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    logger = logging.getLogger("aspectune")
-    logger.handlers, logger.propagate = [LogToStderr()], False
-    logger.setLevel(logging.INFO)
+    from aspectune.stderr_log import log_only_to_stderr  # `logging`, which --help need not wait for
+
+    log_only_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     signals = _Signals()
