@@ -1,6 +1,6 @@
 """The base of everything that users set. A setting is declared once, with its type, default, range and help.
 
-Parsing a written value, the message for a wrong one, and the tables in docs/sweep-file.md all follow from that.
+Parsing a written value, and the message for a wrong one, follow from that.
 """
 
 from collections.abc import Callable

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, read
 
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from aspectune.models.config import Config
+from aspectune.spaces.spec import Budget, ResourceSettings, SearchSettings, SweepSpec
+
+PAGES = [*ROOT.glob("*.md"), ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -41,3 +44,17 @@ def test_the_quickstart_runs_as_written(tmp_path):
     assert result.returncode == 0, result.stderr
     assert '"text": "The soup was cold."' in result.stdout
     assert (tmp_path / "sweeps" / "labelled.xlsx").is_file()
+
+
+def test_every_setting_has_a_row():
+    page = (ROOT / "docs" / "sweep-file.md").read_text()
+    sections = {"budget": Budget, "search": SearchSettings, "resources": ResourceSettings}
+    keys = [f"{name}.{key}" for name, section in sections.items() for key in section.model_fields]
+    keys += [*Config.model_fields, *SweepSpec.model_fields.keys() - {*sections, "task", "data", "space"}]
+    assert [key for key in keys if f"| `{key}` |" not in page] == []
+
+
+def test_the_files_that_the_contributing_page_names_exist():
+    names = re.findall(r"`([\w/]+/\w+\.py)`", (ROOT / "CONTRIBUTING.md").read_text())
+    assert len(names) > 20
+    assert [name for name in names if not (ROOT / name).is_file() and not (ROOT / "aspectune" / name).is_file()] == []
