@@ -11,7 +11,7 @@ class _Served:
         self._pipeline = load(path)
 
     def predict(self, data: Any, params: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
-        """`data` is a list of texts, or a table with the column `text`; a column `aspects` asks a pair model."""
+        """`data` is a list of texts, or a table with the column `text`; a column `aspects` asks about those."""
         import pandas as pd
 
         table = pd.DataFrame([data] if isinstance(data, str) else data)

@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aspectune.data.document import Document, categories_in
 from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
-from aspectune.tasks import get_task
+from aspectune.tasks import bio, get_task
 from aspectune.tasks.base import Task
 from aspectune.tasks.metrics import PER_LABEL
 from aspectune.tasks.objective import Objective, score_outputs
-from aspectune.tasks.values import LabelSchema, Output
+from aspectune.tasks.values import LabelSchema, Output, SigmoidTarget
 
 __all__ = ["TaskContract"]
 
@@ -24,10 +25,20 @@ def perfect_output(task: Task, document: Document, schema: LabelSchema) -> Outpu
     """The output of a model that has learnt this document's target by heart."""
     target = task.examples.target(document, schema)
     if task.examples.head_kind == "tags":
-        return Output(np.ones(len(target), dtype=np.float32), target)
+        further = task.examples.further_targets(document, schema, [len(target)])
+        tags = [max(tag, bio.OUTSIDE) for tag in target]
+        return Output(
+            np.ones(len(tags), dtype=np.float32), tags, {name: _as_lines(*own) for name, own in further.items()}
+        )
     if task.examples.head_kind == "labels":
         return Output(np.isin(np.arange(len(schema.labels)), target).astype(np.float32)[np.newaxis])
     return Output(np.eye(len(schema.labels), dtype=np.float32)[target])
+
+
+def _as_lines(target: SigmoidTarget) -> NDArray[np.float32]:
+    lines = np.zeros((target.line_count, target.truth.shape[1]), dtype=np.float32)
+    lines[list(target.lines)] = target.truth
+    return lines
 
 
 class TaskContract:

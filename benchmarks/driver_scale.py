@@ -79,7 +79,12 @@ class Meter:
 
 def main(scratch, trials, workers, seconds):
     os.environ["ASPECTUNE_HOME"] = str(scratch)
-    settings = {"space.model": TINY, "space.epochs": EPOCHS, "budget.trials": trials + workers}  # no idle tail
+    settings = {
+        "task": "aspects",
+        "space.model": TINY,
+        "space.epochs": EPOCHS,
+        "budget.trials": trials + workers,
+    }  # no idle tail
     demo = Path(__file__).resolve().parents[1] / "aspectune" / "data" / "sample" / "demo.yaml"
     spec = load_spec(demo, [Override(key, value, "benchmark") for key, value in settings.items()])
     inputs, resources = read_inputs(spec), TrialResources(1, 0, 2**34, workers)

@@ -40,7 +40,7 @@ ENCODERS = {
     "BERT-base": ("bert", {}),
     "ELECTRA-small": ("electra", {}),  # takes the plain path
 }
-SHAPES = [("aspects", 8, 32), ("aspects", 16, 128), ("targets", 8, 256), ("aspects", 4, 512)]
+SHAPES = [("aspects", 8, 32), ("aspects", 16, 128), ("targets", 8, 256), ("opinions", 8, 256), ("aspects", 4, 512)]
 
 
 def make_encoder(name, folder):
@@ -67,7 +67,7 @@ def measure(encoder, task, batch_size, length, resources, precision):
     with tempfile.TemporaryDirectory() as out:
         *_, epoch = (update.epoch for update in fine_tune(cache, Run(config, 0), Path(out)))
     seen = len({token for row in cache.train_rows(config) for token in row.ids.tolist()})
-    head = replace(HeadSize.of(cache.task, cache.schema, cache.job.data.dev), crf=task == "targets")
+    head = replace(HeadSize.of(cache.task, cache.schema, cache.job.data.dev), crf=task != "aspects")
     footprint = estimate(
         encoder, head, device=resources.device, precision=cache.precision(encoder.name), distinct_ids=seen
     )

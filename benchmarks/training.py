@@ -17,7 +17,7 @@ from aspectune.models.encoder import quiet, resolve
 from aspectune.models.fast import linear
 from aspectune.planning.resources import TrialResources
 from aspectune.trainables.job import Run
-from aspectune.trainables.stepper import Stepper
+from aspectune.trainables.stepper import Stepper, targets_of_rows
 
 BATCH, LENGTH = 32, 256
 
@@ -47,7 +47,7 @@ def ours(case, threads, batches, variant):
     stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), "fp32")
     ends = [time.perf_counter()]
     for step, batch in enumerate(batches):
-        stepper.step([rows[i] for i in batch], [[targets[i] for i in batch]], rate_factor=1.0, seed=[step])
+        stepper.step([rows[i] for i in batch], targets_of_rows(targets, batch), rate_factor=1.0, seed=[step])
         ends.append(time.perf_counter())
     return ends
 

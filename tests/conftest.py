@@ -96,7 +96,7 @@ def sweep(tmp_path_factory, tiny):
     cwd = shutil.copytree(SAMPLE, tmp_path_factory.mktemp("sweep") / "my reviews")
     shutil.copytree(tiny.folder, cwd / "encoder")
     flags = ["--model", "encoder", "--trials", "4", "--set", "space.epochs=3", "--set", "resources.cpus=1"]
-    flags += ["--set", "search.prune=false"]
+    flags += ["--task", "aspects", "--set", "search.prune=false"]
     addresses, workers, open_to_others = set(), set(), set()
     with (cwd / "out").open("w") as out, (cwd / "err").open("w") as err:
         process = psutil.Popen(

@@ -90,7 +90,9 @@ def new_driver(path, **settings):
     from aspectune.spaces.overrides import Override
     from aspectune.spaces.sweep_file import load_spec
 
-    overrides = [Override(key, value, "test") for key, value in {"space.model": TINY, **settings}.items()]
+    overrides = [
+        Override(key, value, "test") for key, value in {"task": "aspects", "space.model": TINY, **settings}.items()
+    ]
     spec = load_spec(SAMPLE / "demo.yaml", overrides)
     inputs = read_inputs(spec)
     earlier = read_earlier(spec, inputs)

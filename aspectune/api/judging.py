@@ -13,7 +13,7 @@ from aspectune.data.prepare import Preparation
 from aspectune.errors import InputError
 from aspectune.scoring.files import score_predictions
 from aspectune.spaces.data_settings import data_settings_of
-from aspectune.tasks import get_task
+from aspectune.tasks import DEFAULT_TASK, get_task
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective, ScoreFunction
 
@@ -66,7 +66,7 @@ def evaluate(
     named = data if isinstance(data, Mapping) else {"data": data}
     golds = {name: read_data(part, name, reading.read_options) for name, part in named.items()}
     models = [model] if isinstance(model, File) else model
-    pipelines = {str(name): load(name, *then) for name in models}
+    pipelines = {str(name): load(name, *then).for_question(aspects, given_aspects=False) for name in models}
     from aspectune.inference.evaluation import evaluate_pipeline  # torch
 
     trained = [stage.metadata.preparation for pipeline in pipelines.values() for stage in pipeline.stages]
@@ -104,7 +104,7 @@ def score(
     predicted: Data,
     gold: Data,
     *,
-    task: str,
+    task: str = DEFAULT_TASK,
     objective: ScoreFunction | None = None,
     settings: SettingsArgument = None,
 ) -> Metrics:

@@ -1,5 +1,6 @@
 """The report of `check` on some files or tables."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -132,7 +133,7 @@ def _summarise(data: LabelledData, documents: Sequence[Document], split: str) ->
         opinions=len(opinions),
         spans=len([opinion for opinion in opinions if opinion.end is not None]),
         labels={kind: dict(counter.most_common()) for kind, counter in counts.items() if counter},
-        words={f"p{share}": lengths[(len(lengths) - 1) * share // 100] for share in _PERCENTILES},
+        words={f"p{share}": lengths[math.ceil(len(lengths) * share / 100) - 1] for share in _PERCENTILES},
         tasks=[name for name, task in BUILT_IN_TASKS.items() if _can_learn(task, documents)],
         split=split,
     )

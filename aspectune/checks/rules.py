@@ -61,7 +61,7 @@ def find_all(splits: CheckedSplits) -> list[Finding]:
 
 
 def _labels(document: Document, task: Task | None) -> Iterable[str]:
-    return sorted(item.label for item in task.annotations.items(document)) if task else names_in([document])
+    return task.annotations.learnt_labels(document) if task else names_in([document])
 
 
 def _count_labels(documents: Iterable[Document], task: Task | None) -> tuple[Counter[str], dict[str, str]]:

@@ -7,7 +7,10 @@ from aspectune.data.read_options import ROLES, ROLES_OF_SEVERAL_COLUMNS
 from aspectune.errors import InputError
 from aspectune.spaces.overrides import Override, shortcuts
 
-TASKS = "relevance, polarity, aspects, aspect-polarity, targets, pair-aspect, pair-polarity, pair-combined, per-aspect"
+TASKS = (
+    "opinions (the default), relevance, polarity, aspects, aspect-polarity, targets, "
+    "pair-aspect, pair-polarity, pair-combined, per-aspect"
+)
 _DATA_KEYS = ("sheet", "delimiter", "separator", "level", "drop", "only_with_spans")  # each has a flag of its name
 
 
@@ -52,7 +55,7 @@ def add_models(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[CATEGORY=]PHRASE",
-        help="ask a pair model about this aspect instead of its own; may be repeated",
+        help="ask a pair model about this aspect, or an opinions model for its polarity; may be repeated",
     )
 
 

@@ -43,7 +43,7 @@ def predict_file(args: Namespace, output_format: str) -> None:
     with _seekable_file(args.file) as path:
         file = InputFile(path, "stdin" if args.file == "-" else args.file, options, "texts")
         input_format = plain_text.FORMAT if args.text else detect(file)
-        pipeline = aspectune.load(args.model, *args.then)
+        pipeline = aspectune.load(args.model, *args.then).for_question(aspects, given_aspects=args.given_aspects)
         from aspectune.inference.evaluation import log_new_categories  # torch
 
         file.purpose = pipeline.purpose(aspects)
@@ -53,8 +53,8 @@ def predict_file(args: Namespace, output_format: str) -> None:
         file.log_reading()
         if pipeline.needs_aspects and not contents.has_opinions and not aspects:
             raise InputError(
-                f"{file.name} names no aspects for the pair-polarity model to judge. "
-                "Pass --aspect, or chain it after an aspect model with --then."
+                f"{file.name} names no aspects for the model to judge. "
+                "Pass --aspect, or a file with categories or targets; or chain a pair-polarity model with --then."
             )
         if not args.level and any(stage.metadata.preparation.level == "text" for stage in pipeline.stages):
             log.info("The model has trained on whole reviews. If the input holds sentences, pass --level text.")
@@ -72,7 +72,7 @@ def predict_file(args: Namespace, output_format: str) -> None:
         elif input_format is csv_table.FORMAT and contents.has_columns:
             delimiter = csv_table.delimiter_of(file).replace("\t", ",")
         pairs = pipeline.annotate(documents, question)
-        write_predictions(pairs, output_format, args.out, delimiter=delimiter, has_spans="spans" in pipeline.roles)
+        write_predictions(pairs, output_format, args.out, delimiter=delimiter, has_spans=pipeline.gives_spans)
         pipeline.warn_of_cut_texts(file.name)
 
 

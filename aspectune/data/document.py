@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 NO_CATEGORY = "(term)"  # stands in where a format has spans without categories
+
+LabelKind = Literal["relevance", "text polarity", "categories", "polarities", "spans", "categories of spans"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +37,17 @@ class Document:
     text: str
     relevant: bool | None = None
     polarity: str | None = None
-    opinions: tuple[Opinion, ...] | None = None
+    opinions: tuple[Opinion, ...] | None = None  # a list is taken too
     group: str | None = None
     confidence: float | None = field(default=None, compare=False, kw_only=True)  # in `relevant` or `polarity`
     cells: Mapping[str, object] | None = field(default=None, compare=False, kw_only=True)  # its row in a table
+    # Set by the task `opinions`, which learns nothing about a kind of label that a file lacks.
+    kinds_in_file: frozenset[LabelKind] | None = field(default=None, compare=False, kw_only=True, repr=False)
     place: str = field(default="", compare=False)  # file and line, for messages
+
+    def __post_init__(self) -> None:
+        if isinstance(self.opinions, list):
+            object.__setattr__(self, "opinions", tuple(self.opinions))
 
 
 def categories_in(documents: Iterable[Document]) -> set[str]:

@@ -55,10 +55,19 @@ def locate(origin: Origin, line: int, text: str, target: str, taken: Container[i
     for whole in (rf"(?<!\w){pattern}(?!\w)", pattern):
         if spans := [match.span() for match in re.finditer(whole, text, re.IGNORECASE)]:
             if len(spans) > 1:
-                origin.repairs.add(line, "target without offsets occurs more than once, taken in order")
+                origin.repairs.add(line, "target without offsets occurs more than once, taken at its first free place")
             return next((span for span in spans if span[0] not in taken), spans[0])
     origin.repairs.add(line, "target not found in the text, opinion kept without a span")
     return NO_SPAN
+
+
+def span_of_words(origin: Origin, line: int, text: str, first: int, stop: int) -> Span:
+    """The span from word `first` up to word `stop`, where spaces separate the words and they count from 0."""
+    words = [match.span() for match in re.finditer(r"\S+", text)]
+    if not 0 <= first < stop <= len(words):
+        problem = f"the target is words {first} to {stop - 1}, and the text has {len(words)} words"
+        raise origin.error(line, f"{problem}. Count them from 0, with spaces between them.")
+    return words[first][0], words[stop - 1][1]
 
 
 def _offset(origin: Origin, line: int, name: str, attributes: Mapping[str, str]) -> int:

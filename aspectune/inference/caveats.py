@@ -61,13 +61,15 @@ def unknown_labels(predictor: "Predictor", gold: Sequence[Document]) -> str | No
     task, schema = predictor.task, predictor.metadata.schema
     unknown = []
     with suppress(InputError):  # in a chain, the gold need not have this model's kind of label
-        labels = task.annotations.labels(list(filter(task.annotations.takes_part, gold)))
-        unknown = [label for label in labels if not task.examples.can_predict(label, schema)]
+        labels = {
+            label for truth in task.annotations.of_one_file(gold) for label in task.annotations.learnt_labels(truth)
+        }
+        unknown = [label for label in sorted(labels) if not task.examples.can_predict(label, schema)]
     if not unknown:
         return None
     return (
         f"labels that are unknown to the model count as misses: {_listed(unknown)}. "
-        f"It knows {_listed([label for label in schema.labels if label])}. "
+        f"It knows {_listed(task.examples.known_labels(schema))}. "
         "Spell them as in training, or leave them out with --drop."
     )
 

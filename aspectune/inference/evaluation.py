@@ -14,6 +14,8 @@ from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.base import Task
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective, score_outputs
+from aspectune.tasks.opinions import OPINIONS
+from aspectune.tasks.opinions.scorer import with_known_polarities
 
 log = logging.getLogger(__name__)
 
@@ -81,12 +83,24 @@ def _score_model(
     predicted = model.task.decoder.decode_all(gold, outputs, schema)
     _warn(data, caveats.one_answer(model.task, predicted, gold, "texts"))
     metrics = score_outputs(model.task, outputs, gold, schema, objective)
-    return metrics | _official_scores(model.task, predicted, gold, data)
+    metrics |= _official_scores(model.task, predicted, gold, data)
+    judge = model.task.on_given_aspects
+    questions = [
+        (question, output)
+        for question, output in zip(map(with_known_polarities, gold), outputs, strict=True)
+        if question
+    ]
+    if judge and questions and schema.labels:
+        judged = [judge.decoder.decode(question, output, schema) for question, output in questions]
+        metrics |= _official_scores(judge, judged, [question for question, _ in questions], data)
+    return metrics
 
 
 def _score_chain(
     pipeline: Pipeline, question: Question, gold: Sequence[Document], data: LabelledData, objective: Objective
 ) -> Metrics:
+    if "opinions" in pipeline.roles:
+        gold = OPINIONS.select(gold, data.name)
     pairs = list(pipeline.annotate(gold, question))
     has_polarities = all(opinion.polarity for _, predicted in pairs for opinion in predicted.opinions or ())
     answered = _answered_tasks(pipeline, has_polarities)
@@ -106,6 +120,8 @@ def _score_chain(
 def _answered_tasks(pipeline: Pipeline, has_polarities: bool) -> list[Task]:
     """The tasks whose scores a chain's predictions can be given."""
     roles = set(pipeline.roles)
+    if "opinions" in roles:  # whose scores include those of the other tasks
+        return [OPINIONS]
     has_judge = bool(roles - {"relevance", "aspects"})
     has_judge = has_judge or any(stage.task.name in ("aspect-polarity", "pair-combined") for stage in pipeline.stages)
     is_answered = {

@@ -1,7 +1,7 @@
 """Saved models in a chain, each adding to what those before it have found."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ from aspectune.data.formats.jsonl import to_record
 from aspectune.data.labels import whole_characters
 from aspectune.data.origin import Origin, Purpose
 from aspectune.data.spelling import folded
-from aspectune.errors import InputError, brief
+from aspectune.errors import InputError, brief, suggest
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
 from aspectune.tasks.base import Role, split_label
 from aspectune.tasks.phrases import default_phrase
@@ -21,7 +21,7 @@ AskedAspects = Sequence[str] | Mapping[str, str | None]
 """Categories or their phrases; or categories, each with the user's own phrase."""
 
 _JUDGES_GIVEN_ASPECTS: Role = "polarities of given aspects"
-_FINDS_ASPECTS: tuple[Role, ...] = ("aspects", "spans")
+_FINDS_ASPECTS: tuple[Role, ...] = ("aspects", "spans", "opinions")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Question:
 
     schemas: list[LabelSchema]  # one per stage
     categories: tuple[str, ...] = ()  # those that the user has named
+    spellings: Mapping[str, str] = field(default_factory=dict)  # the models' own, for the data's categories
 
 
 class Pipeline:
@@ -40,6 +41,11 @@ class Pipeline:
         self.roles = [stage.task.role for stage in stages]
         for number, (stage, role) in enumerate(zip(stages, self.roles, strict=True)):
             earlier = self.roles[:number]
+            finders = [other for other in (*earlier, role) if other in _FINDS_ASPECTS]
+            if "opinions" in finders and len(finders) > 1:
+                raise InputError(
+                    f"{stage.folder}: an opinions model finds the aspects and their spans itself. Keep one."
+                )
             if role in earlier:
                 raise InputError(f"{stage.folder}: an earlier model of the chain gives the {role} too. Keep one.")
             if _JUDGES_GIVEN_ASPECTS in earlier and role in _FINDS_ASPECTS:
@@ -47,13 +53,17 @@ class Pipeline:
         self.finds_aspects = any(role in _FINDS_ASPECTS for role in self.roles)
         self.needs_aspects = _JUDGES_GIVEN_ASPECTS in self.roles and not self.finds_aspects
 
-    def predict(self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects = ()) -> list[dict[str, Any]]:
+    def predict(
+        self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects = (), *, given_aspects: bool = False
+    ) -> list[dict[str, Any]]:
         """Label texts, and return a dict for each, as `aspectune predict` writes them.
 
         Args:
             texts: A list of texts, whose ids count from 1; a list of `Document`; or a DataFrame or a Hugging Face
                 data set, whose text column is labelled.
-            aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`.
+            aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`. An opinions model
+                judges the polarity of each of these categories.
+            given_aspects: Judge the polarity of the categories and targets that the input names, and find no others.
 
         Example:
             >>> aspectune.load("sweeps/first").predict(["The soup was cold."])
@@ -61,19 +71,38 @@ class Pipeline:
         """
         if isinstance(texts, str) or isinstance(aspects, str):
             raise InputError("predict takes lists of texts and of aspects. For one text, call predict([text]).")
+        return self.for_question(aspects, given_aspects=given_aspects)._predict(texts, aspects)
+
+    def _predict(self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects) -> list[dict[str, Any]]:
         documents = _documents_of(texts, self.purpose(aspects))
         has_opinions = any(document.opinions for document in documents)
         if self.needs_aspects and not aspects and not has_opinions:
-            raise InputError("a pair-polarity model judges given aspects. Pass some, as in aspects=['food'].")
+            raise InputError("the texts name no aspects for the model to judge. Pass some, as in aspects=['food'].")
         question = self.question(categories_in(documents), aspects)
         records = [to_record(predicted) for _, predicted in self.annotate(documents, question)]
         self.warn_of_cut_texts("predict")
         return records
 
+    def for_question(self, aspects: AskedAspects, *, given_aspects: bool) -> "Pipeline":
+        """The chain that answers. Where the user gives the aspects, an opinions model only judges their polarity."""
+        if not aspects and not given_aspects:
+            return self
+        pipeline = Pipeline([stage.on_given_aspects() for stage in self.stages])
+        if given_aspects and not pipeline.needs_aspects:
+            raise InputError(
+                "only an opinions or a pair-polarity model judges given aspects, with no other model that finds them."
+            )
+        return pipeline
+
+    @property
+    def gives_spans(self) -> bool:
+        """Whether the predictions can have spans: those that a model finds, or those that an opinions model judges."""
+        return "spans" in self.roles or any("spans" in stage.metadata.schema.kinds for stage in self.stages)
+
     def purpose(self, aspects: AskedAspects) -> Purpose:
         """What input is read as. A pair model is asked about the input's own aspects, unless the user names some."""
         is_paired = any(stage.task.examples.is_paired for stage in self.stages)
-        return "texts with aspects" if is_paired and not aspects else "texts"
+        return "texts with aspects" if (is_paired or self.needs_aspects) and not aspects else "texts"
 
     def warn_of_cut_texts(self, origin: str) -> None:
         for stage in self.stages:
@@ -83,21 +112,47 @@ class Pipeline:
     def known_names(self) -> list[str]:
         """The categories and polarities that the models know."""
         schemas = [stage.metadata.schema for stage in self.stages]
-        labels = [label for schema in schemas for label in (*schema.labels, *schema.categories)]
+        labels = [
+            label for schema in schemas for label in (*schema.labels, *schema.categories, *schema.text_polarities)
+        ]
         return [name for label in labels for name in (label, *split_label(label))]
 
     def question(self, categories_in_data: Collection[str], aspects: AskedAspects = ()) -> Question:
         """What to ask about data that has these categories: the user's `aspects`, if there are any."""
         spellings = {folded(name): name for name in self.known_names}
         dropped = {name for stage in self.stages for name in stage.metadata.preparation.drop}
-        in_data = {spellings.get(folded(name), name) for name in categories_in_data} - dropped
+        respelt = {name: spellings.get(folded(name), name) for name in categories_in_data}
+        in_data = set(respelt.values()) - dropped
         schemas = [stage.task.examples.schema_for(stage.metadata.schema, in_data) for stage in self.stages]
         if not aspects:
-            return Question(schemas)
+            self._require_known(respelt.values())
+            return Question(schemas, spellings=respelt if self._opinions_judge else {})
         asked = self._asked_categories(aspects, in_data)
+        self._require_known(asked)
         own_phrases = {category: phrase for category, phrase in asked.items() if phrase}
-        schemas = [replace(schema, categories=tuple(asked), phrases=schema.phrases | own_phrases) for schema in schemas]
+        for number, stage in enumerate(self.stages):
+            if stage.task.examples.is_paired:
+                phrases = schemas[number].phrases | own_phrases
+                schemas[number] = replace(schemas[number], categories=tuple(asked), phrases=phrases)
         return Question(schemas, tuple(asked))
+
+    def _require_known(self, categories: Collection[str]) -> None:
+        """Refuse to ask an opinions model for the polarity of a category that it has never met."""
+        if self._opinions_judge is None:
+            return
+        known = self._opinions_judge.metadata.schema.categories
+        for category in sorted(set(categories) - set(known)):
+            advice = suggest(category, known) if known else "It knows only targets."
+            raise InputError(
+                f"the model has not learnt the category {brief(category)}. {advice} To judge any words, give them "
+                "as a target without a category. For new categories, train the task pair-polarity."
+            )
+
+    @property
+    def _opinions_judge(self) -> Predictor | None:
+        """The opinions model, if it judges given aspects. Unlike a pair model, it knows categories only by name."""
+        judges = (stage for stage in self.stages if stage.task.role == _JUDGES_GIVEN_ASPECTS)
+        return next((stage for stage in judges if not stage.task.examples.is_paired), None)
 
     def _asked_categories(self, aspects: AskedAspects, in_data: set[str]) -> dict[str, str | None]:
         """The category that each of the user's aspects stands for, with the user's own phrase if it has one."""
@@ -140,12 +195,16 @@ class Pipeline:
             return Document(document.id, document.text)
         if document.opinions is None:
             return Document(document.id, document.text, opinions=tuple(map(Opinion, question.categories)))
-        given = tuple(replace(opinion, polarity=None) for opinion in document.opinions)
+        spellings = question.spellings
+        given = tuple(
+            replace(opinion, category=spellings.get(opinion.category, opinion.category), polarity=None)
+            for opinion in document.opinions
+        )
         return Document(document.id, document.text, opinions=given)
 
     def _finished(self, document: Document) -> Document:
         """An irrelevant document gets no opinions, and an opinion without a polarity gets the document's."""
-        if set(self.roles) <= {"relevance", "polarity"}:
+        if set(self.roles) <= {"relevance", "polarity"} or self.roles == ["opinions"]:
             return document
         opinions = () if document.relevant is False else document.opinions or ()
         filled = tuple(replace(opinion, polarity=opinion.polarity or document.polarity) for opinion in opinions)
@@ -174,6 +233,9 @@ def _combined(document: Document, answer: Document, role: Role) -> Document:
         return replace(document, relevant=answer.relevant)
     if role == "polarity":
         return replace(document, polarity=answer.polarity)
+    if role == "opinions":  # an earlier model's word on the whole text stands
+        relevant = answer.relevant if document.relevant is None else document.relevant
+        return replace(answer, relevant=relevant, polarity=document.polarity or answer.polarity)
     if role == _JUDGES_GIVEN_ASPECTS:
         return replace(document, opinions=answer.opinions)
     opinions = (*(document.opinions or ()), *(answer.opinions or ()))

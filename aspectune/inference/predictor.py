@@ -1,10 +1,10 @@
 """Running one saved model."""
 
+import copy
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from aspectune.data.document import Document, Opinion, categories_in
@@ -33,6 +33,16 @@ class Predictor:
             _move_to_gpu(self._network)
         self._texts_read = self._texts_cut = 0  # since the last warning
 
+    def on_given_aspects(self) -> "Predictor":
+        """The same model as a judge of given aspects, if its task can be one; else this predictor."""
+        if self.task.on_given_aspects is None:
+            return self
+        if not self.metadata.schema.labels:
+            raise InputError(f"{self.folder} has learnt no polarities of opinions. Train it on data that has them.")
+        judge = copy.copy(self)
+        judge.task = self.task.on_given_aspects
+        return judge
+
     def outputs(self, documents: Sequence[Document], schema: LabelSchema) -> list[Output]:
         outputs = []
         for examples in self._tokenized(documents, schema):
@@ -57,7 +67,7 @@ class Predictor:
         """Refuse a model whose weights load but give no numbers."""
         example = Document(1, "A short text.", opinions=(Opinion("aspect"),))
         (output,) = self.outputs([example], self.metadata.schema)
-        if not np.isfinite(output.probabilities).all():
+        if not output.is_finite:
             raise InputError(f"{self.folder}: the model is damaged (its outputs are NaN). Restore it from a copy.")
 
     def count_cut(self, documents: Sequence[Document]) -> int:
@@ -88,13 +98,16 @@ class Predictor:
         return join_parts(outputs_by_part)
 
     def _infer(self, examples: Sequence[Sequence[TokenRow]]) -> list[Output]:
+        return self.task.examples.join_heads(self._infer_by_head(examples), self.metadata.schema)
+
+    def _infer_by_head(self, examples: Sequence[Sequence[TokenRow]]) -> list[list[Output]]:
         try:
-            return infer(self._network, examples)[0]
+            return infer(self._network, examples)
         except RuntimeError as error:
             if self._network.device.type == "cpu" or not is_out_of_memory(error):
                 raise
         log.warning("the GPU is out of memory, so the model runs on the CPU")
-        return infer(self._network.to("cpu"), examples)[0]
+        return infer(self._network.to("cpu"), examples)
 
 
 def _count_cut(examples: Sequence[Sequence[TokenRow]]) -> int:

@@ -15,7 +15,7 @@ from aspectune.inference.fingerprints import save_fingerprints
 from aspectune.models.config import Config
 from aspectune.models.encoder import load_blank, load_tokenizer, load_weights, quiet
 from aspectune.models.families import SummaryToken
-from aspectune.models.heads import make_head
+from aspectune.models.heads import make_heads
 from aspectune.models.network import Network
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
@@ -25,6 +25,7 @@ from aspectune.tasks.values import LabelSchema
 FORMAT = 1
 METADATA_FILE = "aspectune.json"
 _HEAD_FILE = "head.safetensors"
+_ONLY_IF_SET = ("text_polarities", "kinds")  # so that earlier releases still open the models of the other tasks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ class ModelMetadata:
         return {
             "format": FORMAT,
             "task": self.task,
-            "scheme": asdict(self.schema),
+            "scheme": {key: value for key, value in asdict(self.schema).items() if value or key not in _ONLY_IF_SET},
             "params": self.config.model_dump(),
             "seed": self.seed,
             "epoch": self.epoch,
@@ -79,22 +80,30 @@ class LoadedModel(NamedTuple):
 def build_network(
     encoder: Any, task: Task, schema: LabelSchema, config: Config, summary_token: SummaryToken
 ) -> Network:
-    """The encoder with a new head for the task."""
-    head = make_head(
-        task.examples.head_kind,
-        config,
-        width=encoder.config.hidden_size,
-        class_count=task.examples.class_count(schema),
-        summary_token=summary_token,
-    )
-    return Network(encoder, [head], config.dropout)
+    """The encoder with new heads for the task."""
+    heads = make_heads(task.examples, schema, config, width=encoder.config.hidden_size, summary_token=summary_token)
+    return Network(encoder, heads, config.dropout)
 
 
 def save_weights(folder: Path, network: Network) -> None:
     with quiet():
         network.encoder.save_pretrained(folder)
-    (head,) = network.heads
-    save_file(head.state_dict(), folder / _HEAD_FILE)
+    weights = {
+        _prefix_of_head(number) + name: weight
+        for number, head in enumerate(network.heads)
+        for name, weight in head.state_dict().items()
+    }
+    save_file(weights, folder / _HEAD_FILE)
+
+
+def _load_heads(folder: Path, network: Network) -> None:
+    weights = load_file(folder / _HEAD_FILE)
+    for number, head in enumerate(network.heads):
+        head.load_state_dict({name: weights[_prefix_of_head(number) + name] for name in head.state_dict()})
+
+
+def _prefix_of_head(number: int) -> str:
+    return f"head_{number}." if number else ""
 
 
 def save_part(folder: Path, network: Network, number: int) -> None:
@@ -128,7 +137,7 @@ def load_saved(folder: Path) -> LoadedModel:
         encoder = load_blank(folder) if has_parts else load_weights(folder)
         network = build_network(encoder, task, metadata.schema, metadata.config, metadata.summary_token)
         if not has_parts:
-            network.heads[0].load_state_dict(load_file(folder / _HEAD_FILE))
+            _load_heads(folder, network)
         if not (folder / "tokenizer.json").is_file():  # transformers would make up an empty one
             raise FileNotFoundError("tokenizer.json is missing")
         return LoadedModel(task, network, load_tokenizer(folder), metadata)

@@ -57,7 +57,7 @@ class Network(nn.Module):
                 for head, tokens in zip(self.heads, tokens_by_head, strict=True)
             ]
         return [
-            head(keyed_dropout(own_features, batch.dropout_keys[tokens], site=-number, rate=rate))
+            head(keyed_dropout(own_features, batch.dropout_keys[tokens], site=-number, rate=rate), batch)
             for number, (head, own_features, tokens) in enumerate(
                 zip(self.heads, features, tokens_by_head, strict=True), start=1
             )

@@ -8,14 +8,16 @@ from torch import Tensor
 
 from aspectune.models.token_batch import TokenBatch, as_indices
 
-Pooling = Literal["first", "last", "mean", "words"]
-"""A row's first token, its last, the mean of all, or the first piece of each word."""
+Pooling = Literal["first", "last", "mean", "words", "tokens"]
+"""A row's first token, its last, the mean of all, the first piece of each word, or all for the head to pool."""
 
 
 def read_tokens(batch: TokenBatch, pooling: Pooling) -> Tensor:
-    """The index of the token behind each of a head's rows of logits. For a mean, the row's first token stands in."""
+    """The index of the token behind each line of a head's input. For a mean, the row's first token stands in."""
     if pooling == "words":
         indices = np.concatenate([row.words + start for row, start in zip(batch.rows, batch.starts, strict=True)])
+    elif pooling == "tokens":
+        indices = np.arange(len(batch.ids))
     elif pooling == "last":
         indices = batch.starts + np.array(batch.lengths) - 1
     else:

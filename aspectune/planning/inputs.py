@@ -14,10 +14,11 @@ from aspectune.data.read import LabelledData, read_labelled, spelt_alike
 from aspectune.data.split import hold_out
 from aspectune.errors import InputError, brief
 from aspectune.files import sha256
+from aspectune.models.config import Config
 from aspectune.models.encoder import Encoder, load_tokenizer, resolve
 from aspectune.models.tokens import TokenRow, seen_ids, tokenize
 from aspectune.spaces import defaults
-from aspectune.spaces.dimensions import Space
+from aspectune.spaces.dimensions import Choice, Space
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
@@ -113,7 +114,11 @@ def read_inputs(
     schema = data.task.examples.schema(data.train, data.phrases)
     token_counts = {name: _count_tokens(encoder, data, schema) for name, encoder in encoders.items()}
     lengths = defaults.default_lengths(list(encoders.values()), max(counts.longest for counts in token_counts.values()))
-    spaces = {name: defaults.full_space(data.task, encoder, lengths, spec.space) for name, encoder in encoders.items()}
+    idle: Space = {
+        name: Choice((Config.model_fields[name].default,)) for name in data.task.examples.idle_settings(schema)
+    }
+    given = idle | spec.space
+    spaces = {name: defaults.full_space(data.task, encoder, lengths, given) for name, encoder in encoders.items()}
     if spec.search.sampler == "grid":
         spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
     tables = [file for file in files.values() if file.origin.column_roles]

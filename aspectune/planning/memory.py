@@ -27,6 +27,7 @@ _PASS_TOKENS = {"cpu": 1024, "cuda": 65536}
 _BYTES_PER_TRANSITION = 4 * _FLOAT + 1 + 4 * _FLOAT
 _BYTES_PER_DECODED_LOGIT = 6 * _FLOAT  # copies, probabilities, and Viterbi's back pointers
 _BYTES_PER_DEV_SCORE = 80  # while a threshold is fitted
+_CHARACTERS_PER_WORD = 4  # or fewer, where each mark is a word
 
 
 class DoesNotFit(SweepError):
@@ -43,6 +44,8 @@ class HeadSize:
     crf: bool = False
     dev_scores: int = 0  # the probabilities of one evaluation, which are all held at once
     longest_dev_words: int = 0  # a text's windows are decoded together
+    further_per_token: int = 0  # the logits that further heads compute for each token
+    further_dev_scores: int = 0  # their probabilities on dev
 
     @classmethod
     def of(cls, task: Task, schema: LabelSchema, dev: Sequence[Document]) -> "HeadSize":
@@ -50,7 +53,16 @@ class HeadSize:
         classes = task.examples.class_count(schema)
         if task.examples.head_kind == "tags":
             longest_text = max((document.text for document in dev), key=len)
-            return cls(classes, per_word=True, longest_dev_words=len(find_words(longest_text)))
+            further = task.examples.further_heads(schema).values()
+            lines = {"row": len(dev), "word": sum(len(document.text) for document in dev) // _CHARACTERS_PER_WORD}
+            return cls(
+                classes,
+                per_word=True,
+                dev_scores=len(dev) * len(schema.categories),
+                longest_dev_words=len(find_words(longest_text)),
+                further_per_token=sum(head.class_count for head in further),
+                further_dev_scores=sum(head.class_count * lines[head.per] for head in further),
+            )
         return cls(classes, dev_scores=len(dev) * max(len(schema.labels), len(schema.categories)))
 
 
@@ -152,7 +164,9 @@ def estimate(
     if is_mixed:
         base += _MIXED_KERNELS[device]
 
-    trained = encoder.parameters + head.classes * hidden  # each has a gradient and two moments
+    trained = (
+        encoder.parameters + (head.classes + head.further_per_token) * hidden
+    )  # each has a gradient and two moments
     held = encoder.parameters * (2 if device == "cpu" else 1)  # a worker keeps the pretrained weights in RAM
     if encoder.has_fast_path:  # it trains a copy of the embedding's rows that are in use, and no others
         trained -= (encoder.vocabulary - distinct_ids) * hidden
@@ -163,16 +177,17 @@ def estimate(
     if head.crf:
         weights += _BYTES_PER_TRANSITION * head.classes**2
 
-    evaluation = _BYTES_PER_DECODED_LOGIT * head.longest_dev_words * head.classes
+    evaluation = _BYTES_PER_DECODED_LOGIT * head.longest_dev_words * (head.classes + head.further_per_token)
     if device == "cpu":  # thresholds are fitted in RAM, not on a GPU
-        evaluation += _BYTES_PER_DEV_SCORE * head.dev_scores
+        evaluation += _BYTES_PER_DEV_SCORE * head.dev_scores + _FLOAT * head.further_dev_scores
 
     # Per layer: the inputs of two norms and two dropout masks; queries, keys, values, their mix and the inputs
     # of two projections (the others' are copied in mixed precision); both sides of the activation function.
     hidden_copies = 8 if is_mixed else 6
     per_token = hidden * (4 * _FLOAT + hidden_copies * number_size) + 2 * encoder.intermediate * number_size
     has_fused_attention = device == "cuda" and encoder.has_fast_path
-    word_logits = 8 * head.classes if head.per_word else 0
+    word_logits = 8 * (head.classes + head.further_per_token) if head.per_word else 0
+    head_inputs = (9 if head.further_per_token else 3) * hidden  # each head that reads tokens has a copy and a mask
     return Footprint(
         device=device,
         base=base,
@@ -181,7 +196,7 @@ def estimate(
         per_token=per_token,
         per_token_pair=0 if has_fused_attention else 3 * _FLOAT * encoder.heads,  # the weights, the mask, their product
         layer_input=_FLOAT * hidden,
-        head_per_token=_FLOAT * (3 * hidden + word_logits),
+        head_per_token=_FLOAT * (head_inputs + word_logits),
         evaluation=evaluation,
         can_checkpoint=encoder.can_checkpoint,
     )

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from aspectune.data.document import Document, Opinion
+from aspectune.data.document import Document, LabelKind, Opinion
 from aspectune.tasks.base import Task
-from aspectune.tasks.label_sets import ASPECTS
+from aspectune.tasks.label_sets import ASPECT_POLARITY, ASPECTS
 from aspectune.tasks.metrics import PER_LABEL, Item, Metrics, score_items
+from aspectune.tasks.opinions.kinds import has_gold
+from aspectune.tasks.spans import TARGETS
 
 _Span = tuple[int, int]
 _SpansMatch = Callable[[str, _Span, _Span], bool]  # given the text, the gold span and the predicted one
@@ -13,6 +15,8 @@ _SpansMatch = Callable[[str, _Span, _Span], bool]  # given the text, the gold sp
 
 def germeval(task: Task, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
     """GermEval's score: TP / (TP + FP + FN), over the documents that have a gold opinion."""
+    if task.role == "opinions":
+        return _germeval_for_opinions(predicted, gold)
     pairs = [(guess, truth) for guess, truth in zip(predicted, gold, strict=True) if truth.opinions]
     if task.role == "aspects":
         sets = [(task.annotations.items(guess), task.annotations.items(truth)) for guess, truth in pairs]
@@ -26,6 +30,27 @@ def germeval(task: Task, predicted: Sequence[Document], gold: Sequence[Document]
         right = sum(_count_matches(guess, truth, spans_match) for guess, truth in pairs)
         scores[name] = right / (total - right or 1)
     return scores
+
+
+def _germeval_for_opinions(predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
+    """The scores of subtasks C1, C2 and D, as far as the gold has their labels."""
+    scores = {}
+    if with_categories := _with_gold("categories", predicted, gold):
+        guesses, truths = with_categories
+        scores["germeval_aspect"] = germeval(ASPECTS, guesses, truths)["germeval"]
+        if all(opinion.polarity for document in (*guesses, *truths) for opinion in document.opinions or ()):
+            scores["germeval_aspect_polarity"] = germeval(ASPECT_POLARITY, guesses, truths)["germeval"]
+    if with_targets := _with_gold("categories of spans", predicted, gold):
+        scores |= germeval(TARGETS, *with_targets)
+    return scores
+
+
+def _with_gold(
+    kind: LabelKind, predicted: Sequence[Document], gold: Sequence[Document]
+) -> tuple[list[Document], list[Document]] | None:
+    """The predicted and the gold documents where the gold has this kind of label, or None if it nowhere has."""
+    numbers = [number for number, truth in enumerate(gold) if has_gold(kind, truth)]
+    return ([predicted[number] for number in numbers], [gold[number] for number in numbers]) if numbers else None
 
 
 def _span(opinion: Opinion) -> _Span:
@@ -60,6 +85,11 @@ def _may_move(text: str, offset: int, to: int) -> bool:
 
 def semeval(task: Task, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
     """SemEval's slots that the task answers, each with the number of gold annotations that it counts."""
+    if task.role == "opinions":
+        with_spans, with_categories = _with_gold("spans", predicted, gold), _with_gold("categories", predicted, gold)
+        of_spans = semeval(TARGETS, *with_spans) if with_spans else {}
+        slot_2 = {name: value for name, value in of_spans.items() if name.startswith("semeval_slot2")}
+        return (semeval(ASPECTS, *with_categories) if with_categories else {}) | slot_2
     slots: dict[int, Metrics] = {}
     if task.role in ("aspects", "spans"):
         slots[1] = ASPECTS.scorer.score(predicted, gold)

@@ -13,7 +13,7 @@ from aspectune.spaces.dimensions import parse_space
 from aspectune.spaces.entries import Entry
 from aspectune.spaces.overrides import SHORTCUTS, Override
 from aspectune.spaces.spec import FUNCTION_PREFIX, Budget, ResourceSettings, SearchSettings, SweepSpec
-from aspectune.tasks import get_task
+from aspectune.tasks import DEFAULT_TASK, get_task
 from aspectune.tasks.base import Task
 
 
@@ -36,7 +36,7 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
         root.apply(override)
     root.as_mapping(SweepSpec.model_fields)
     if root.child("task").value is None:
-        raise _missing(root, "task")
+        root.apply(Override("task", DEFAULT_TASK, root.place))
     tasks = list({task.name: task for task in map(_task, root.child("task").as_list())}.values())
     shared = root.as_settings(
         SweepSpec,

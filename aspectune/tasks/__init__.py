@@ -3,14 +3,16 @@
 from functools import cache
 
 from aspectune.errors import InputError, brief, cause, suggest
-from aspectune.tasks import document_label, label_sets, pair_polarity, pairs, spans
+from aspectune.tasks import document_label, label_sets, opinions, pair_polarity, pairs, spans
 from aspectune.tasks.base import Task
 
+DEFAULT_TASK = opinions.OPINIONS.name
 ENTRY_POINT_GROUP = "aspectune.tasks"
 
 BUILT_IN_TASKS: dict[str, Task] = {
     task.name: task
     for task in (
+        opinions.OPINIONS,
         document_label.RELEVANCE,
         document_label.POLARITY,
         label_sets.ASPECTS,

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from aspectune.data.document import Document, Opinion
 from aspectune.errors import InputError
 from aspectune.tasks.metrics import Item, Metrics, score_items
-from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, SigmoidHeadSpec, SigmoidTarget
 
-Role = Literal["relevance", "polarity", "aspects", "spans", "polarities of given aspects"]
+Role = Literal["relevance", "polarity", "aspects", "spans", "opinions", "polarities of given aspects"]
 """What a model adds to a document in a chain of models."""
 
 
@@ -34,6 +34,14 @@ class Annotations(ABC):
     def labels(self, documents: Sequence[Document]) -> tuple[str, ...]:
         """The labels that occur in these documents, sorted."""
         return tuple(sorted({item.label for document in documents for item in self.items(document)}))
+
+    def learnt_labels(self, document: Document) -> list[str]:
+        """The labels of a gold document that a model must have met in training, once for each use."""
+        return sorted(item.label for item in self.items(document))
+
+    def of_one_file(self, documents: Sequence[Document]) -> list[Document]:
+        """The gold documents of one file that take part."""
+        return list(filter(self.takes_part, documents))
 
     def unlearnable(self, document: Document) -> set[str]:
         """What in a gold document no model of this task can get right or learn, in words."""
@@ -71,7 +79,32 @@ class ExampleBuilder(ABC):
 
     def can_predict(self, label: str, schema: LabelSchema) -> bool:
         """Whether a model with this schema can ever give this label of the gold."""
-        return label in schema.labels
+        return label in self.known_labels(schema)
+
+    def known_labels(self, schema: LabelSchema) -> list[str]:
+        return [label for label in schema.labels if label]
+
+    def idle_settings(self, schema: LabelSchema) -> tuple[str, ...]:
+        """The task's settings that have no effect with these labels, and so are not searched by default."""
+        return ()
+
+    def further_heads(self, schema: LabelSchema) -> dict[str, SigmoidHeadSpec]:
+        """The heads that read the encoder besides the first, by name. Only a task with tags can have any."""
+        return {}
+
+    def further_targets(
+        self, document: Document, schema: LabelSchema, word_counts: Sequence[int]
+    ) -> dict[str, list[SigmoidTarget]]:
+        """What each further head learns from each window of a document. `word_counts` has each window's own words."""
+        return {}
+
+    def join_heads(self, outputs_by_head: Sequence[Sequence[Output]], schema: LabelSchema) -> list[Output]:
+        """One output for each example, from those of each head."""
+        names = self.further_heads(schema)
+        return [
+            replace(first, further={name: other.probabilities for name, other in zip(names, others, strict=True)})
+            for first, *others in zip(*outputs_by_head, strict=True)
+        ]
 
 
 class Decoder(ABC):
@@ -80,6 +113,12 @@ class Decoder(ABC):
     @abstractmethod
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         """A new document with the id and text of the given one, and only what the model says."""
+
+    def scored_answers(
+        self, annotations: Annotations, gold: Document, output: Output, schema: LabelSchema
+    ) -> list[tuple[Item, float]]:
+        """For fitting a threshold: each answer that a low one would give, with the probability that it must reach."""
+        return []
 
     def decode_all(
         self, documents: Sequence[Document], outputs: Sequence[Output], schema: LabelSchema
@@ -94,6 +133,10 @@ class Scorer:
 
     def __init__(self, annotations: Annotations) -> None:
         self.annotations = annotations
+
+    def objectives_on(self, gold: Sequence[Document]) -> tuple[str, ...]:
+        """Those of the `objectives` that this gold has the labels for."""
+        return self.objectives
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         answers = [self.annotations.answers(guess, truth) for guess, truth in zip(predicted, gold, strict=True)]
@@ -117,6 +160,7 @@ class Task:
     extra_settings: tuple[str, ...] = ("pooling",)  # its hyperparameters, besides those that every task has
     recipe: Mapping[str, Any] = field(default_factory=dict)  # where its paper differs from the defaults of `Config`
     task_for_label: Callable[[str], "Task"] | None = None  # only for a task that trains a network per label
+    on_given_aspects: "Task | None" = None  # the same model as a judge of the polarity of aspects that a user gives
 
     def parts(self, schema: LabelSchema) -> list["Task"]:
         """The task of each network, if there is a network per label; else none."""
@@ -124,7 +168,7 @@ class Task:
 
     def select(self, documents: Sequence[Document], origin: str) -> list[Document]:
         """The gold documents that take part. Refuses data that has nothing for this task."""
-        selected = [document for document in documents if self.annotations.takes_part(document)]
+        selected = self.annotations.of_one_file(documents)
         if not self.annotations.labels(selected):
             raise InputError(
                 f"{origin}: none of its {len(documents)} documents has {self.annotations.needs}, which the task "

@@ -3,6 +3,7 @@
 from typing import Any
 
 OUTSIDE = 0
+UNKNOWN = -1  # the tag of every word in a text whose spans were not labelled
 
 
 def tag_count(label_count: int) -> int:

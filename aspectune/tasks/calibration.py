@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from aspectune.data.document import Document, categories_in
 from aspectune.tasks.base import Task
-from aspectune.tasks.label_sets import ThresholdDecoder
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective, score_outputs
 from aspectune.tasks.values import DEFAULT_THRESHOLD, LabelSchema, Output
@@ -43,19 +42,19 @@ def fit_threshold(
 
     It lies midway between two neighbouring probabilities, so that rounding cannot change the score.
     """
-    if not isinstance(task.decoder, ThresholdDecoder):
-        return DEFAULT_THRESHOLD
-    gold_labels = [{item.label for item in task.annotations.items(document)} for document in gold]
-    support = Counter(label for labels in gold_labels for label in labels)
+    gold_items = [task.annotations.items(document) for document in gold]
+    support = Counter(item.label for items in gold_items for item in sorted(items))
     label_numbers = {label: number for number, label in enumerate(support)}
     candidates = np.fromiter(
         (
-            (probability, label in labels, label_numbers.get(label, _NOT_IN_GOLD))
-            for labels, output in zip(gold_labels, outputs, strict=True)
-            for label, probability in task.decoder.candidates(output, schema)
+            (probability, item in items, label_numbers.get(item.label, _NOT_IN_GOLD))
+            for document, items, output in zip(gold, gold_items, outputs, strict=True)
+            for item, probability in task.decoder.scored_answers(task.annotations, document, output, schema)
         ),
         dtype=(np.float64, 3),
     )
+    if not len(candidates):
+        return DEFAULT_THRESHOLD
     likeliest_first = candidates[np.argsort(-candidates[:, 0], kind="stable")]
     probabilities, is_right, numbers = likeliest_first.T
 

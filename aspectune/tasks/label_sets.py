@@ -50,6 +50,11 @@ class ThresholdDecoder(Decoder):
         """The labels that a document could get, each with its probability."""
         return list(zip(schema.labels, output.probabilities.ravel().tolist(), strict=True))
 
+    def scored_answers(
+        self, annotations: Annotations, gold: Document, output: Output, schema: LabelSchema
+    ) -> list[tuple[Item, float]]:
+        return [(Item(label), probability) for label, probability in self.candidates(output, schema)]
+
     def opinion(self, label: str, confidence: float) -> Opinion:
         return Opinion(label, confidence=confidence)
 

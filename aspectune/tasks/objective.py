@@ -32,8 +32,11 @@ class Objective:
         return cls(name, function)
 
     def require_usable(self, task: Task, gold: Sequence[Document]) -> None:
-        """Try a user's function on the gold itself, before any compute is spent."""
+        """Check that the score can be had on this gold, before any compute is spent."""
         if self.function is None:
+            if self.name not in task.scorer.objectives_on(gold):
+                choices = " or ".join(task.scorer.objectives_on(gold))
+                raise InputError(f"search.objective: the dev data lacks the labels for {self.name}. Write {choices}.")
             return
         if self.name in (*_KEYS_OF_EVERY_TASK, *task.scorer.objectives):
             raise InputError(f"objective: '{self.name}' is a built-in score of '{task.name}'. Rename the function.")

@@ -28,16 +28,46 @@ class LabelledSpans(Annotations):
         }
 
     def unlearnable(self, document: Document) -> set[str]:
-        spans = sorted((item.start, item.end) for item in self.items(document))
-        word_edges = {edge for word in find_words(document.text) for edge in word} if spans else set()
-        faults = set()
-        if any(next_start < end for (_, end), (next_start, _) in pairwise(spans)):
-            faults.add("spans that overlap, of which only one can be found")
-        if not all(word_edges.issuperset(span) for span in spans):
-            faults.add("a span that starts or ends inside a word, which cannot be matched exactly")
+        faults = faults_of_spans(document.text, sorted((item.start, item.end) for item in self.items(document)))
         if any(not opinion.end for opinion in document.opinions or ()):
             faults.add("an opinion without a span, which is neither learnt nor scored")
         return faults
+
+
+def faults_of_spans(text: str, spans: Sequence[tuple[int, int]]) -> set[str]:
+    """Why tags on words cannot express these sorted spans, in words."""
+    word_edges = {edge for word in find_words(text) for edge in word} if spans else set()
+    faults = set()
+    if any(next_start < end for (_, end), (next_start, _) in pairwise(spans)):
+        faults.add("spans that overlap, of which only one can be found")
+    if not all(word_edges.issuperset(span) for span in spans):
+        faults.add("a span that starts or ends inside a word, which cannot be matched exactly")
+    return faults
+
+
+def tags_of(words: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int, int]]) -> list[int]:
+    """A tag for each word, from each span's start, end and label number. Of overlapping spans the shortest is kept."""
+    tags = [bio.OUTSIDE] * len(words)
+    for start, end, label_number in sorted(spans, key=lambda span: (span[1] - span[0], span[2], span[0])):
+        covered = word_range(words, start, end)
+        if covered and all(tags[word] == bio.OUTSIDE for word in covered):
+            tags[covered.start : covered.stop] = [bio.inside_tag(label_number)] * len(covered)
+            tags[covered.start] = bio.begin_tag(label_number)
+    return tags
+
+
+def tagged_runs(tags: Sequence[int]) -> list[list[int]]:
+    """The numbers of each span's words. An inside tag with nothing to continue starts a span too."""
+    runs: list[list[int]] = []
+    for word, tag in enumerate(tags):
+        if tag == bio.OUTSIDE:
+            continue
+        continues = word > 0 and not bio.is_begin(tag) and bio.may_follow(tags[word - 1], tag)
+        if continues:
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return runs
 
 
 class TagExamples(ExampleBuilder):
@@ -52,31 +82,15 @@ class TagExamples(ExampleBuilder):
         return bio.tag_count(len(schema.labels))
 
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
-        """A tag for each word. Of overlapping spans the shortest is learnt; the gold keeps them all."""
-        words = find_words(document.text)
-        tags = [bio.OUTSIDE] * len(words)
-        for item in sorted(self.annotations.items(document), key=lambda item: (item.end - item.start, item)):
-            covered = word_range(words, item.start, item.end)
-            if covered and all(tags[word] == bio.OUTSIDE for word in covered):
-                label_number = schema.labels.index(item.label)
-                tags[covered.start : covered.stop] = [bio.inside_tag(label_number)] * len(covered)
-                tags[covered.start] = bio.begin_tag(label_number)
-        return tags
+        spans = [(item.start, item.end, schema.labels.index(item.label)) for item in self.annotations.items(document)]
+        return tags_of(find_words(document.text), spans)
 
 
 class SpanDecoder(Decoder):
-    """Gives an opinion for each run of tags. An inside tag with nothing to continue starts a span too."""
+    """Gives an opinion for each run of tags."""
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
-        runs: list[list[int]] = []  # the numbers of each span's words
-        for word, tag in enumerate(output.tags):
-            if tag == bio.OUTSIDE:
-                continue
-            continues = word > 0 and not bio.is_begin(tag) and bio.may_follow(output.tags[word - 1], tag)
-            if continues:
-                runs[-1].append(word)
-            else:
-                runs.append([word])
+        runs = tagged_runs(output.tags)
         words = find_words(document.text) if runs else []
         opinions = []
         for run in runs:

@@ -1,11 +1,13 @@
 """The plain values that a task exchanges with a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from aspectune.data.document import LabelKind
 
 HeadKind = Literal["label", "labels", "tags"]
 """What a model gives for a text: one label, a set of labels, or a tag for each word."""
@@ -32,6 +34,36 @@ class Output:
 
     probabilities: NDArray[np.float32]
     tags: Sequence[int] = ()
+    further: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # the probabilities of any other heads
+
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(probabilities).all() for probabilities in (self.probabilities, *self.further.values()))
+
+
+@dataclass(frozen=True)
+class SigmoidHeadSpec:
+    """A further head, which gives a line of sigmoids for each row or for each word."""
+
+    per: Literal["row", "word"]
+    class_count: int
+    category_count: int = 0  # if set, the classes belong to this many categories, and each attends over the tokens
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SigmoidTarget:
+    """What such a head learns from one row. `truth` and `weights` have a column for each class."""
+
+    line_count: int  # of the row's logits
+    lines: Sequence[int]  # those that `truth` and `weights` are for
+    truth: NDArray[np.float32]
+    weights: NDArray[np.float32]  # 0 where the truth is not known
+
+    @classmethod
+    def unknown(cls, class_count: int) -> "SigmoidTarget":
+        """A target for one line that teaches nothing, until it is filled in."""
+        truth, weights = np.zeros((2, 1, class_count), np.float32)
+        return cls(line_count=1, lines=[0], truth=truth, weights=weights)
 
 
 @dataclass(frozen=True)
@@ -40,5 +72,7 @@ class LabelSchema:
 
     labels: tuple[str, ...]
     threshold: float = DEFAULT_THRESHOLD
-    categories: tuple[str, ...] = ()  # that each text is paired with
+    categories: tuple[str, ...] = ()  # that each text is paired with, or that a head attends for
     phrases: dict[str, str] = field(default_factory=dict)  # the user's own, by category
+    text_polarities: tuple[str, ...] = ()  # for `opinions`, whose `labels` are the polarities of opinions
+    kinds: tuple[LabelKind, ...] = ()  # for `opinions`: the kinds of label that it has learnt

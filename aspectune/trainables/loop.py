@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from aspectune.errors import SweepError
@@ -18,7 +17,7 @@ from aspectune.tasks.values import LabelSchema, Output
 from aspectune.trainables import device
 from aspectune.trainables.job import Epoch, Run, TrialUpdate
 from aspectune.trainables.snapshots import Snapshots
-from aspectune.trainables.stepper import Stepper, rate_factor
+from aspectune.trainables.stepper import Stepper, rate_factor, targets_of_rows
 from aspectune.trainables.worker_cache import WorkerCache
 
 _EVALUATION_COST = 0.4  # the time of evaluating a token, over that of training on one
@@ -57,11 +56,11 @@ class TrainingLoop:
         torch.set_num_threads(cache.job.resources.cpus)
         device.release_free_memory(cache.device)
         device.reset_peak_memory(cache.device)
-        self._rows, self._targets = cache.train_rows(config), cache.targets(config)
+        self._rows, self._targets_by_head = cache.train_rows(config), cache.targets(config)
         self._dev = cache.dev_examples(config)
         self._dev_tokens = sum(len(row) for rows in self._dev for row in rows)
         unrelated_target = cache.task.examples.unrelated_target
-        self._sampler = EpochSampler(self._targets, unrelated_target, config.undersample, config.oversample)
+        self._sampler = EpochSampler(self._targets_by_head[0], unrelated_target, config.undersample, config.oversample)
         self._steps_per_epoch = math.ceil(len(self._sampler) / config.batch_size)
         self._stepper, self._history = self._start()
 
@@ -70,9 +69,9 @@ class TrainingLoop:
         cache, config = self._cache, self._run.config
         network = cache.new_network(self._run)
         plan = cache.micro_batch_plan(network, config)
-        first_epoch = [self._targets[index] for index in self._sampler.epoch([self._run.seed, 1])]
-        (head,) = network.heads
-        head.adapt_to_frequencies(first_epoch, set_bias=config.label_prior, weigh_classes=config.class_weights)
+        first_epoch = self._sampler.epoch([self._run.seed, 1])
+        for head, targets in zip(network.heads, targets_of_rows(self._targets_by_head, first_epoch), strict=True):
+            head.adapt_to_frequencies(targets, set_bias=config.label_prior, weigh_classes=config.class_weights)
         with self._snapshots.newest() if self._snapshots else nullcontext() as snapshot:
             if snapshot:
                 snapshot.restore_weights(network)
@@ -108,9 +107,9 @@ class TrainingLoop:
             started = time.perf_counter()
             step = (number - 1) * self._steps_per_epoch + index
             batch = order[index * config.batch_size : (index + 1) * config.batch_size]
-            rows, targets = [self._rows[row] for row in batch], [self._targets[row] for row in batch]
+            rows, targets = [self._rows[row] for row in batch], targets_of_rows(self._targets_by_head, batch)
             factor = rate_factor(step, all_steps, config.warmup)
-            loss = self._stepper.step(rows, [targets], rate_factor=factor, seed=(seed, number, index + 1))
+            loss = self._stepper.step(rows, targets, rate_factor=factor, seed=(seed, number, index + 1))
             step_seconds = time.perf_counter() - started
             totals.loss += len(batch) * loss
             totals.examples += len(batch)
@@ -126,8 +125,8 @@ class TrainingLoop:
     def _evaluate(self, number: int, totals: _Totals) -> EpochEnd:
         """Score the network on dev, and add the epoch to the history."""
         cache, started = self._cache, time.perf_counter()
-        (outputs,) = infer(self._stepper.network, self._dev)
-        if not all(np.isfinite(output.probabilities).all() for output in outputs):
+        outputs = cache.task.examples.join_heads(infer(self._stepper.network, self._dev), cache.schema)
+        if not all(output.is_finite for output in outputs):
             raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
         threshold, dev = self._run.config.threshold, cache.job.data.dev
         schema, metrics = calibrate(

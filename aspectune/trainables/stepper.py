@@ -1,7 +1,7 @@
 """One optimiser step, however many micro-batches it takes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,6 +28,11 @@ def rate_factor(step: int, steps: int, warmup: float) -> float:
     """The share of the peak learning rate: linear warm-up, then linear decay to zero. `step` counts from 0."""
     rising = int(warmup * steps)
     return (step + 1) / (rising + 1) if step < rising else (steps - step) / (steps - rising)
+
+
+def targets_of_rows(targets_by_head: Sequence[Targets], rows: Collection[int]) -> list[Targets]:
+    """Each head's targets for the rows with these indices."""
+    return [[targets[row] for row in rows] for targets in targets_by_head]
 
 
 class Stepper:

@@ -13,7 +13,7 @@ from aspectune.planning.resources import TrialResources
 from aspectune.planning.speed import TRAINING_PASSES, Speed, forward_operations
 from aspectune.trainables.device import within_memory
 from aspectune.trainables.job import Job, Run
-from aspectune.trainables.stepper import Stepper
+from aspectune.trainables.stepper import Stepper, targets_of_rows
 from aspectune.trainables.worker_cache import WorkerCache
 
 _TIMED_TOKENS = {"cpu": 512, "cuda": 8192}
@@ -33,11 +33,11 @@ def measure_speed(inputs: Inputs, resources: TrialResources, precision: str, con
     def time_step(row_count: int) -> tuple[float, float]:
         """The seconds and the operations of a step. Its first run, which allocates and compiles, is left out."""
         batch = [next(order) for _ in range(row_count)]
-        own_rows, own_targets = [rows[index] for index in batch], [targets[index] for index in batch]
+        own_rows, own_targets = [rows[index] for index in batch], targets_of_rows(targets, batch)
         timings: list[float] = []
         while sum(timings[1:]) < _TIMED_SECONDS:
             started = time.perf_counter()
-            stepper.step(own_rows, [own_targets], rate_factor=0, seed=[0])
+            stepper.step(own_rows, own_targets, rate_factor=0, seed=[0])
             timings.append(time.perf_counter() - started)
         operations = forward_operations(inputs.encoders[config.model], [len(row) for row in own_rows])
         return median(timings[1:]), TRAINING_PASSES * operations

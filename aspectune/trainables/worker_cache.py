@@ -12,14 +12,14 @@ from aspectune.inference.fingerprints import fingerprints
 from aspectune.inference.saved_model import build_network
 from aspectune.models.config import Config
 from aspectune.models.encoder import load_blank, load_tokenizer, load_weights
-from aspectune.models.heads import Targets
+from aspectune.models.heads.base import Targets
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow, seen_ids, targets_by_row, tokenize
 from aspectune.planning.memory import HeadSize, MicroBatchPlan, estimate, plan_micro_batches, precision_for
 from aspectune.planning.resources import memory_limit_here
 from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
-from aspectune.tasks.values import LabelSchema
+from aspectune.tasks.values import LabelSchema, SigmoidTarget
 from aspectune.trainables import device
 from aspectune.trainables.job import Job, Run
 from aspectune.trainables.probe import MeasuredMemory, measure_memory
@@ -76,14 +76,16 @@ class WorkerCache:
         """The rows of each dev document."""
         return self._rows(config).dev
 
-    def targets(self, config: Config) -> Targets:
-        """What to learn from each training row."""
-        examples, targets = self.task.examples, []
+    def targets(self, config: Config) -> list[Targets]:
+        """For each head, what to learn from each training row."""
+        examples, schema = self.task.examples, self.schema
+        first: list[Sequence[int]] = []
+        further: dict[str, list[SigmoidTarget]] = {name: [] for name in examples.further_heads(schema)}
         for document, rows in zip(self.job.data.train, self._rows(config).train, strict=True):
-            targets += targets_by_row(
-                examples.example(document, self.schema), rows, examples.target(document, self.schema)
-            )
-        return targets
+            first += targets_by_row(examples.example(document, schema), rows, examples.target(document, schema))
+            for name, targets in examples.further_targets(document, schema, [len(row.words) for row in rows]).items():
+                further[name] += targets
+        return [first, *further.values()]
 
     def new_network(self, run: Run) -> Network:
         """The pretrained encoder with a new head. It is the same whatever ran before."""

@@ -53,7 +53,7 @@ def small(encoder, task="aspects", **options):
     return worker_cache(encoder, task, sample("train")[:32], sample("dev")[:8], **options)
 
 
-@pytest.mark.parametrize(("task", "precision"), [("targets", "fp32"), ("pair-polarity", "bf16")])
+@pytest.mark.parametrize(("task", "precision"), [("opinions", "fp32"), ("pair-polarity", "bf16")])
 def test_it_trains_and_reloads_to_the_same_output(encoder, tmp_path, task, precision):
     cache = small(encoder, task, precision=precision)
     epochs = epochs_of(cache, Config(model=encoder.name, learning_rate=3e-3, batch_size=16, epochs=2), tmp_path)

@@ -30,7 +30,7 @@ def test_packed_equals_plain(tokenizer, tmp_path, kind, task, pooling):
     assert fast.fast_family
     plain.fast_family = None
     for network in (fast, plain):
-        network.head.loss(network(rows)[0], cache.targets(config)[:60]).backward()
+        network.head.loss(network(rows)[0], cache.targets(config)[0][:60]).backward()
     torch.testing.assert_close(gradients(fast), gradients(plain), atol=2e-4, rtol=1e-4)
     torch.testing.assert_close(fast.eval()(rows), plain.eval()(rows))
 
@@ -56,7 +56,10 @@ def test_training_only_the_seen_rows_equals_training_the_whole_embedding(tiny):
             group["eps"] = 1e-3  # so that Adam does not magnify rounding errors
         for step in range(3):
             stepper.step(
-                rows[8 * step :][:8], [cache.targets(config)[8 * step :][:8]], rate_factor=1 - step / 3, seed=[step]
+                rows[8 * step :][:8],
+                [own[8 * step :][:8] for own in cache.targets(config)],
+                rate_factor=1 - step / 3,
+                seed=[step],
             )
             with stepper.paused():
                 table = network.encoder.get_input_embeddings().weight.detach().clone()

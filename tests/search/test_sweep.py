@@ -56,7 +56,7 @@ def test_test_data_changes_no_trial(sweep, tmp_path):
     settings = {"space.epochs": 3, "resources.cpus": 1, "search.prune": False}
     (other := tmp_path / "other.jsonl").write_text('{"text": "The view!", "opinions": [{"category": "view"}]}')
     best = aspectune.sweep(
-        SAMPLE / "demo.yaml", out=tmp_path / "b", model=TINY, test=other, trials=3, settings=settings
+        SAMPLE / "demo.yaml", task="aspects", out=tmp_path / "b", model=TINY, test=other, trials=3, settings=settings
     )
     assert [t["score"] for t in run_json("status", tmp_path / "b")["trials"]] == [
         t["score"] for t in sweep.status["trials"][:3]

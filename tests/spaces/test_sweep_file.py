@@ -55,7 +55,7 @@ def test_flags_win_and_their_paths_start_where_the_user_stands(tmp_path):
         ("  learning_rate: {low: 1e-3, high: 1e-4}", "Swap them"),
         ("  warmup: {low: 0, high: 0.1, log: true}", "cannot start at 0"),
         ("  pooling: {low: cls, high: mean}", "a range needs the numbers"),
-        ("  crf: true", "no effect on the task 'aspects', only on targets"),
+        ("  crf: true", "no effect on the task 'aspects', only on opinions, targets"),
         ("task: targets", "sweep.yaml:5: the key 'task' is given twice"),
         ("budget: {time: 90}", "a duration with its unit"),
         ("budget: 20", "Write `key: value` for trials, time"),
@@ -75,7 +75,7 @@ def test_mistakes_name_the_place_and_the_fix(tmp_path, extra, message):
 def test_any_assignment_gives_a_spec_or_a_clear_error(value):
     for key in ("space.epochs", "space", "data.test", "budget.time"):
         try:
-            assert load_spec(SAMPLE / "demo.yaml", [parse_assignment(f"{key}={value}")]).task == "aspects"
+            assert load_spec(SAMPLE / "demo.yaml", [parse_assignment(f"{key}={value}")]).task == "opinions"
         except InputError as error:
             assert "--set" in str(error) or "demo.yaml" in str(error)
 

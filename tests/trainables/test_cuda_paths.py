@@ -50,7 +50,9 @@ def test_the_card_refuses_what_a_real_one_does():
             torch.ones(MIB, device="cuda")
 
 
-@pytest.mark.parametrize(("task", "crf"), [*((task, False) for task in BUILT_IN_TASKS), ("targets", True)])
+@pytest.mark.parametrize(
+    ("task", "crf"), [*((task, False) for task in BUILT_IN_TASKS), ("targets", True), ("opinions", True)]
+)
 def test_every_task_learns_on_a_card_what_it_does_on_a_cpu(bert, tmp_path, task, crf):
     config = quick(
         bert, crf=crf, pooling="mean", undersample=1 if "undersample" in BUILT_IN_TASKS[task].extra_settings else None
@@ -77,7 +79,7 @@ def test_other_families_train_on_a_card_with_checkpointing_and_fetch_no_kernels(
         network, rows = cache.new_network(Run(config, 1)), cache.train_rows(config)
         plan = cache.micro_batch_plan(network, config)
         stepper = Stepper(network, config, rows, plan.after_failure([8]) or plan, "bf16")
-        assert stepper.step(rows[:4], [cache.targets(config)[:4]], rate_factor=1, seed=[0]) > 0
+        assert stepper.step(rows[:4], [own[:4] for own in cache.targets(config)], rate_factor=1, seed=[0]) > 0
         assert network.checkpointing == encoder.can_checkpoint
 
 
@@ -107,7 +109,7 @@ def test_a_step_that_overflows_in_fp16_changes_no_weight(bert):
         before = {name: weight.clone() for name, weight in network.state_dict().items()}
         stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), "fp16")
         stepper.restore("scale", torch.tensor(2.0**60))
-        stepper.step(rows[:4], [cache.targets(config)[:4]], rate_factor=1, seed=[0])
+        stepper.step(rows[:4], [own[:4] for own in cache.targets(config)], rate_factor=1, seed=[0])
         assert stepper.state()["scale"] == 2.0**59
         with stepper.paused():
             assert all(torch.equal(weight, before[name]) for name, weight in network.state_dict().items())

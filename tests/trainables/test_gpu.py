@@ -9,7 +9,9 @@ pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(),
 
 
 @pytest.mark.parametrize("precision", ["auto", "fp16", "fp32"])
-@pytest.mark.parametrize(("task", "crf"), [("polarity", False), ("aspects", False), ("targets", True)])
+@pytest.mark.parametrize(
+    ("task", "crf"), [("polarity", False), ("aspects", False), ("targets", True), ("opinions", True)]
+)
 def test_a_gpu_learns_what_the_cpu_does_within_its_limit(tiny, tmp_path, task, crf, precision):
     config = Config(model=TINY, learning_rate=1e-3, epochs=2, dropout=0, crf=crf)
     expected = [epoch.loss for epoch in epochs_of(worker_cache(tiny, task), config, tmp_path / "cpu")]

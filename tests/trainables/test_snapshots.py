@@ -9,7 +9,7 @@ from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.storage import Storage
 
 
-@pytest.mark.parametrize(("task", "crf"), [("aspects", False), ("targets", True)])
+@pytest.mark.parametrize(("task", "crf"), [("aspects", False), ("opinions", True)])
 def test_a_trial_continued_from_a_snapshot_ends_with_the_same_weights(tiny, tmp_path, task, crf):
     config = Config(model=TINY, learning_rate=1e-3, epochs=4, weight_decay=0.1, warmup=0.3, crf=crf, label_prior=True)
     storage = Storage(str(tmp_path / "shared storage"))

@@ -15,15 +15,25 @@ from aspectune.trainables.job import Run
 from aspectune.trainables.stepper import Stepper
 from aspectune.units import GIB, MIB
 
-HEADS = [("polarity", False), ("aspects", False), ("targets", False), ("targets", True)]
+HEADS = [
+    ("polarity", False),
+    ("aspects", False),
+    ("targets", False),
+    ("targets", True),
+    ("opinions", False),
+    ("opinions", True),
+]
 
 
 def gradient(cache, config, room, checkpointing=False):
     """Of the last, uneven batch of an epoch, with class weights."""
     network, rows = cache.new_network(Run(config, 1)), cache.train_rows(config)
-    network.head.adapt_to_frequencies(cache.targets(config), set_bias=True, weigh_classes=True)
+    for head, targets in zip(network.heads, cache.targets(config), strict=True):
+        head.adapt_to_frequencies(targets, set_bias=True, weigh_classes=True)
     plan = MicroBatchPlan(replace(cache.micro_batch_plan(network, config).footprint, checkpointing=checkpointing), room)
-    Stepper(network, config, rows, plan, "fp32").accumulate(rows[-13:], [cache.targets(config)[-13:]], [0])
+    Stepper(network, config, rows, plan, "fp32").accumulate(
+        rows[-13:], [own[-13:] for own in cache.targets(config)], [0]
+    )
     passes = len(plan.micro_batches(sorted(map(len, rows[-13:]), reverse=True)))
     return passes, torch.cat([p.grad.flatten() for p in network.parameters() if p.grad is not None])
 

@@ -21,7 +21,8 @@ QUICK = Config(
 
 
 @pytest.mark.parametrize(
-    ("task", "crf"), [*((task, False) for task in BUILT_IN_TASKS if task != "per-aspect"), ("targets", True)]
+    ("task", "crf"),
+    [*((task, False) for task in BUILT_IN_TASKS if task != "per-aspect"), ("targets", True), ("opinions", True)],
 )
 def test_every_task_learns_and_its_saved_model_is_the_best_epoch(tiny, tmp_path, task, crf):
     cache = worker_cache(tiny, task)

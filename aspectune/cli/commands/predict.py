@@ -16,6 +16,9 @@ def add_flags(parser: ArgumentParser) -> None:
         "file", nargs="?", default="-", metavar="FILE", help="a data file or plain text; default: stdin"
     )
     parser.add_argument("--text", action="store_true", help="take each line as a text, whatever it looks like")
+    parser.add_argument(
+        "--given-aspects", action="store_true", help="judge the polarity of the file's own categories and targets"
+    )
     parser.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out, else jsonl")
     parser.add_argument("--out", type=Path, metavar="FILE", help="a new file; default: stdout")
     flags.add_data(parser, is_labelled=False)

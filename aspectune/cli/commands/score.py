@@ -13,7 +13,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_json(parser)
     parser.add_argument("predicted", type=Path, metavar="PREDICTED")
     parser.add_argument("gold", type=Path, metavar="GOLD")
-    parser.add_argument("--task", required=True, help=flags.TASKS)
+    parser.add_argument("--task", default="opinions", help=flags.TASKS)
     flags.add_data(parser)
     flags.add_per_label(parser)
 

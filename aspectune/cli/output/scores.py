@@ -12,7 +12,15 @@ if TYPE_CHECKING:
 TitledMetrics = Sequence[tuple[str, "Metrics"]]
 
 _ASPECTS, _GIVEN = "aspects: F1", "polarity of given aspects: accuracy"
+_MOST_COLUMNS = 10
 _SHARED_TABLES = {
+    "opinions": {
+        "opinions: F1": "f1",
+        _ASPECTS: "f1_aspect",
+        _GIVEN: "accuracy",
+        "aspect-polarity: F1": "f1_aspect_polarity",
+        "targets: F1": "f1_labelled_span",
+    },
     "pair-aspect": {_ASPECTS: "f1"},
     "per-aspect": {_ASPECTS: "f1"},
     "pair-polarity": {_GIVEN: "accuracy"},
@@ -24,7 +32,10 @@ _SHARED_TABLES = {
 def print_metrics(results: TitledMetrics, *, per_label: bool = False) -> None:
     rows = _row_for_each_task(results)
     names = list(dict.fromkeys(name for _, metrics in rows for name in metrics if name != "per_label"))
-    print_table(["", *names], [[title, *(_cell(metrics.get(name)) for name in names)] for title, metrics in rows])
+    table = [["", *names], *([title, *(_cell(metrics.get(name)) for name in names)] for title, metrics in rows)]
+    if len(names) > _MOST_COLUMNS:  # a row for each score instead
+        table = [list(column) for column in zip(*table, strict=True)]
+    print_table(table[0], table[1:])
     if per_label:
         _print_labels(rows)
 
@@ -39,7 +50,8 @@ def print_cross_tables(
         for file, of_file in by_file.items():
             for task, metrics in of_file.get("tasks", {task_of_model[model]: of_file}).items():
                 for title, name in _SHARED_TABLES.get(task, {f"{task}: F1": "f1"}).items():
-                    tables.setdefault(title, {}).setdefault(model, {})[file] = metrics[name]
+                    if name in metrics:  # an opinions model has only the scores that the gold allows
+                        tables.setdefault(title, {}).setdefault(model, {})[file] = metrics[name]
     for number, (title, table) in enumerate(tables.items()):
         if number > 0:
             show()

@@ -55,6 +55,9 @@ def print_best(best: "Best") -> None:
     ]
     rows = [[title, *_cells(scores, best.objective, best.test)] for title, scores in titled if scores]
     print_table([f"{best.task}: {best.objective}", "dev", *best.test], rows)
+    if best.task == "opinions":
+        show()
+        _print_scores_of_parts(best)
     if best.confirmed:
         show()
         _print_confirmed(best)
@@ -73,6 +76,17 @@ def print_best(best: "Best") -> None:
 def _cells(scores: "ConfigScores | Scores", objective: str, tests: Iterable[str]) -> list[str]:
     columns = [scores.dev, *(scores.test.get(name, {}) for name in tests)]
     return [format_score(metrics.get(objective)) for metrics in columns]
+
+
+def _print_scores_of_parts(best: "Best") -> None:
+    from aspectune.tasks.opinions.scorer import SCORES_OF_PARTS
+
+    rows = [
+        [f"{title} ({name})", *_cells(best, name, best.test)]
+        for name, title in SCORES_OF_PARTS.items()
+        if name in best.dev
+    ]
+    print_table(["its parts", "dev", *best.test], rows)
 
 
 def _print_confirmed(best: "Best") -> None:

@@ -1,6 +1,18 @@
 """The file formats. Each has a file here with its `FORMAT`s, and an entry in `FORMATS` below."""
 
-from aspectune.data.formats import conll, csv_table, germeval, json_table, jsonl, parquet, plain_text, semeval, xlsx
+from aspectune.data.formats import (
+    acos,
+    conll,
+    csv_table,
+    germeval,
+    json_table,
+    jsonl,
+    parquet,
+    plain_text,
+    semeval,
+    tuples,
+    xlsx,
+)
 from aspectune.data.formats.base import Format
 from aspectune.data.formats.xml_stream import root_tag
 from aspectune.data.input_file import InputFile
@@ -11,13 +23,15 @@ FORMATS: tuple[Format, ...] = (
     germeval.XML_FORMAT,
     semeval.FORMAT,
     semeval.FORMAT_OF_2014,
+    tuples.FORMAT,
+    acos.FORMAT,
     jsonl.FORMAT,
     json_table.FORMAT,
     conll.FORMAT,
     germeval.TSV_FORMAT,
     csv_table.FORMAT,
 )
-"""In the order in which they are asked. CSV takes any labelled file, so a new format goes above it."""
+"""The first that recognises a file reads it. So those with a distinctive mark come before the looser ones."""
 
 _OLD_EXCEL_SIGNATURE = b"\xd0\xcf\x11\xe0"
 

@@ -1,5 +1,5 @@
 # What `aspectune demo` runs. The data is model-labelled; see README.md.
-task: aspects
+task: opinions
 data:
   train: train.jsonl
   dev: dev.jsonl

@@ -5,16 +5,33 @@ from aspectune.models.families import SummaryToken
 from aspectune.models.heads.base import Head, Targets
 from aspectune.models.heads.crf import CrfHead
 from aspectune.models.heads.labels import LabelSetHead, OneLabelHead
+from aspectune.models.heads.partial_tags import PartialCrfHead, PartialTagHead
+from aspectune.models.heads.sigmoids import CategoryAttentionHead, SigmoidHead
 from aspectune.models.heads.tags import TagHead
 from aspectune.models.pooling import Pooling
-from aspectune.tasks.values import HeadKind
+from aspectune.tasks.base import ExampleBuilder
+from aspectune.tasks.values import LabelSchema, SigmoidHeadSpec
 
-__all__ = ["Head", "Targets", "make_head"]
+__all__ = ["Head", "Targets", "make_heads"]
 
 
-def make_head(kind: HeadKind, config: Config, *, width: int, class_count: int, summary_token: SummaryToken) -> Head:
-    """A new head on states of this `width`."""
-    if kind == "tags":
-        return CrfHead(width, class_count) if config.crf else TagHead(width, class_count)
+def make_heads(
+    examples: ExampleBuilder, schema: LabelSchema, config: Config, *, width: int, summary_token: SummaryToken
+) -> list[Head]:
+    """A task's new heads, on states of this `width`."""
+    class_count, further = examples.class_count(schema), examples.further_heads(schema).values()
+    if further or schema.kinds:
+        tagger = PartialCrfHead(width, class_count) if config.crf else PartialTagHead(width, class_count)
+        return [tagger, *(_sigmoid_head(spec, width) for spec in further)]
+    if examples.head_kind == "tags":
+        return [CrfHead(width, class_count) if config.crf else TagHead(width, class_count)]
     pooling: Pooling = "mean" if config.pooling == "mean" else summary_token
-    return OneLabelHead(width, class_count, pooling) if kind == "label" else LabelSetHead(width, class_count, pooling)
+    if examples.head_kind == "label":
+        return [OneLabelHead(width, class_count, pooling)]
+    return [LabelSetHead(width, class_count, pooling)]
+
+
+def _sigmoid_head(spec: SigmoidHeadSpec, width: int) -> Head:
+    if spec.category_count:
+        return CategoryAttentionHead(width, spec.class_count, spec.category_count)
+    return SigmoidHead(width, spec.class_count, "words" if spec.per == "word" else "mean")

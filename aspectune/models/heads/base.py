@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from aspectune.models.pooling import Pooling
+from aspectune.models.token_batch import TokenBatch
 from aspectune.models.tokens import TokenRow
 from aspectune.tasks.values import Output
 
-Targets = Sequence[Sequence[int]]
-"""For each row, the classes that a head is to learn from it."""
+Targets = Sequence[Any]
+"""For each row, what a head is to learn from it: a list of classes, or a `SigmoidTarget`."""
 
 
 class Head(nn.Module, ABC):
@@ -28,7 +30,7 @@ class Head(nn.Module, ABC):
         nn.init.zeros_(self.linear.bias)
         self.register_buffer("class_weights", torch.ones(class_count), persistent=False)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, batch: TokenBatch | None = None) -> Tensor:
         logits: Tensor = self.linear(features)
         return logits.float()
 

@@ -29,7 +29,10 @@ def model_card(folder: SweepFolder, best: Best) -> str:
         f"trial {best.trial}, chosen among {trial_count} trials by `{best.objective}` on dev.",
         f'```python\nimport aspectune\n\naspectune.load("this/folder").predict(["Some review."]{aspects})\n```',
         "## Scores",
-        _table(["", *score_names], [[title, *(scores[name] for name in score_names)] for title, scores in data_sets]),
+        _table(
+            ["", *score_names],
+            [[title, *(scores.get(name, "-") for name in score_names)] for title, scores in data_sets],
+        ),
         " ".join([*map(_escaped, best.warnings), *verdict(best)[len(best.warnings) :]]),
         _table(
             ["label, on dev", *_LABEL_COLUMNS],

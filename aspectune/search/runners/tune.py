@@ -1,4 +1,4 @@
-"""The driver, as Ray Tune sees it: a searcher that hands out trials and a stopper that takes results."""
+"""The driver, as Ray Tune sees it: a searcher that hands out trials and a stopper that relays results."""
 
 import logging
 import time
@@ -58,7 +58,7 @@ class _Searcher(_Unsaved, Searcher):
         """Do nothing, as the driver knows already."""
 
 
-class _Stopper(_Unsaved, tune.Stopper):
+class _ResultRelay(_Unsaved, tune.Stopper):
     """Takes each result to the driver. Tune asks it before any callback, and stops the trial if the driver has."""
 
     def __init__(self, driver: Driver) -> None:
@@ -200,7 +200,7 @@ def _tuner(driver: Driver, shipment: Shipment, scratch: Path, slots: Callable[[]
         run_config=tune.RunConfig(
             name=run_name(driver),
             storage_path=str(scratch),
-            stop=_Stopper(driver),
+            stop=_ResultRelay(driver),
             callbacks=[_Callback(driver)],
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             verbose=0,

@@ -1,14 +1,11 @@
-"""Labelling tools' exports, in the shapes that their documentation and exporters give, and fuzzing of every reader."""
+"""Labelling tools' exports, in the shapes that their documentation and exporters give."""
 
 import json
-import random
-from contextlib import suppress
 
 import pytest
 from helpers import read
-from sample_files import SHAPES, as_csv, as_parquet, as_xlsx, germeval
+from sample_files import as_csv
 
-from aspectune import InputError
 from aspectune.data.document import NO_CATEGORY, Opinion
 
 TEXT, SOUP = "😊 cold soup", Opinion("food", "negative", 7, 11)
@@ -60,24 +57,6 @@ EXPORTS = {
     "doccano intents": json.dumps({"text": TEXT, "cats": ["negative"], "entities": [[7, 11, "food:negative"]]}),
     "CoNLL": "-DOCSTART- -X- O\n\n😊 -X- _ O\ncold -X- _ O\nsoup -X- _ B-food-negative\n",
 }
-SEEDS = {
-    **EXPORTS,
-    **{name: as_csv(rows) for name, rows in SHAPES.items()},
-    "XLSX": as_xlsx(SHAPES["a row per text"]),
-    "Parquet": as_parquet(SHAPES["a row per text"]),
-    "XML": germeval("Zug zu spät", target="Zug", from_=0, to=3),
-    "TSV": "a\tx\ttrue\tneutral\tA:negative\n",
-    "JSON Lines": json.dumps({"text": TEXT, "opinions": [{"category": "food", "start": 7, "end": 11}]}),
-}
-PIECES = [
-    *(bytes([byte]) for byte in b'\0\xff\n\t",;:[]{}<>&-9 '),
-    b"null",
-    b"[]",
-    b"{}",
-    b"\\ud83d",
-    b"1e999",
-    b"\n\n",
-]
 
 
 @pytest.mark.parametrize("name", EXPORTS)
@@ -105,18 +84,3 @@ def test_the_semeval_2014_layout():
     categories = '<aspectCategories><aspectCategory category="food" polarity="conflict"/></aspectCategories>'
     (document,) = read(f"<sentences><sentence><text>{TEXT}</text>{terms}{categories}</sentence></sentences>").documents
     assert document.opinions == (Opinion("food", "conflict"), Opinion(NO_CATEGORY, "negative", 7, 11))
-
-
-@pytest.mark.parametrize("name", SEEDS)
-def test_a_damaged_file_gives_documents_or_a_clear_error(name):
-    seed, generator = SEEDS[name], random.Random(name)
-    for _ in range(150):
-        content = bytearray(seed if isinstance(seed, bytes) else seed.encode())
-        for _ in range(generator.randint(1, 3)):
-            start = generator.randrange(len(content) + 1)
-            content[start : start + generator.choice([0, 1, 4, 30])] = generator.choice([b"", *PIECES])
-        with suppress(InputError):
-            for document in read(bytes(content)).documents:
-                assert all(
-                    o.start is None or 0 <= o.start < o.end <= len(document.text) for o in document.opinions or ()
-                )

@@ -17,6 +17,7 @@ from aspectune.search.state.integrity import open_study
 from aspectune.search.state.ranking import standings
 from aspectune.search.state.trial import Trial
 from aspectune.search.strategy.sampler import ConfigSampler
+from aspectune.tasks.opinions.scorer import SCORES_OF_PARTS
 from aspectune.units import format_duration, format_size
 
 _MARK = b'<meta name="generator" content="Aspectune">'
@@ -56,6 +57,7 @@ def _page(folder: SweepFolder, best: Best) -> str:
         name=folder.manifest.name,
         best=dict(best),
         objective=best.objective,
+        parts={name: title for name, title in SCORES_OF_PARTS.items() if best.task == "opinions" and name in best.dev},
         verdict=verdict(best),
         trials=sorted(
             trials, key=lambda trial: (trial.number != best.trial, trial.state != "complete", -(trial.score or 0))

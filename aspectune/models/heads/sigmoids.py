@@ -1,0 +1,97 @@
+"""Heads of sigmoids that learn only what is known. Their loss is summed over a row, and averaged over the rows."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from aspectune.models.heads.base import Head
+from aspectune.models.token_batch import TokenBatch, as_indices
+from aspectune.tasks.values import Output, SigmoidTarget
+
+_MOST_CLASS_WEIGHT = 10.0
+
+
+class SigmoidHead(Head):
+    def outputs(self, logits: Tensor, line_counts: Sequence[int]) -> list[Output]:
+        return [Output(lines.numpy()) for lines in logits.sigmoid().cpu().split(list(line_counts))]
+
+    def loss(self, logits: Tensor, targets: Sequence[SigmoidTarget]) -> Tensor:
+        starts = accumulate((target.line_count for target in targets), initial=0)
+        lines = [start + line for start, target in zip(starts, targets, strict=False) for line in target.lines]
+        truth, weights = (torch.from_numpy(part).to(logits.device) for part in _stacked(targets))
+        known = logits.index_select(0, as_indices(np.array(lines), logits.device))
+        return functional.binary_cross_entropy_with_logits(
+            known, truth, weights, pos_weight=self.class_weights, reduction="sum"
+        )
+
+    def loss_divisor(self, targets: Sequence[SigmoidTarget]) -> float:
+        return len(targets)
+
+    @torch.no_grad()
+    def adapt_to_frequencies(self, targets: Sequence[SigmoidTarget], *, set_bias: bool, weigh_classes: bool) -> None:
+        """Weigh each class against its absences, and start the bias at its weighted odds."""
+        truth, weights = _stacked(targets)
+        odds = torch.from_numpy(((truth * weights).sum(0) + 0.5) / (((1 - truth) * weights).sum(0) + 0.5))
+        odds = odds.to(self.class_weights.device)
+        if weigh_classes:
+            self.class_weights.copy_((1 / odds).clamp(1 / _MOST_CLASS_WEIGHT, _MOST_CLASS_WEIGHT))
+        if set_bias:
+            self._set_bias((odds * self.class_weights).log())
+
+    def _set_bias(self, logits: Tensor) -> None:
+        self.linear.bias.copy_(logits)
+
+
+def _stacked(targets: Sequence[SigmoidTarget]) -> tuple[np.ndarray, np.ndarray]:
+    return np.concatenate([target.truth for target in targets]), np.concatenate([target.weights for target in targets])
+
+
+class CategoryAttentionHead(SigmoidHead):
+    """Each category attends over a row's tokens, and its logits are read from what it attends to.
+
+    A category has two logits of its own, which also read the mean of the row. The weights for its polarities are
+    shared by all categories, so a rare one learns them from the others. The maps are linear, so they are applied to the
+    tokens before attention mixes them, and no state is formed for each category.
+    """
+
+    _OWN = 2
+
+    def __init__(self, width: int, class_count: int, category_count: int) -> None:
+        super().__init__(width, class_count, pooling="tokens")
+        self._category_count, self._polarity_count = category_count, class_count // category_count - self._OWN
+        self.linear = nn.Linear(width, category_count * self._OWN)
+        self.token_linear = nn.Linear(width, category_count * (1 + self._OWN) + self._polarity_count)
+        for layer in (self.linear, self.token_linear):
+            nn.init.normal_(layer.weight, std=0.02)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, features: Tensor, batch: TokenBatch | None = None) -> Tensor:
+        """`features` has the state of every token of the `batch`."""
+        assert batch is not None
+        count, row_count, device = self._category_count, len(batch.lengths), features.device
+        row_of_token = as_indices(np.repeat(np.arange(row_count), batch.lengths), device)
+
+        def sum_by_row(values: Tensor) -> Tensor:
+            return values.new_zeros(row_count, *values.shape[1:]).index_add(0, row_of_token, values)
+
+        with torch.autocast(device.type, enabled=False):  # sums over many tokens need full precision
+            states = features.float()
+            scores, own, polarity = self.token_linear(states).split([count, count * self._OWN, self._polarity_count], 1)
+            tops = scores.new_zeros(row_count, count).scatter_reduce(
+                0, row_of_token[:, None].expand_as(scores), scores.detach(), "amax", include_self=False
+            )
+            attention = (scores - tops[row_of_token]).exp()[..., None]
+            values = torch.cat([own.view(-1, count, self._OWN), polarity[:, None].expand(-1, count, -1)], 2)
+            attended = sum_by_row(attention * values) / sum_by_row(attention)
+            mean = sum_by_row(states) / as_indices(np.array(batch.lengths), device)[:, None]
+            from_mean = functional.pad(self.linear(mean).view(row_count, count, -1), (0, self._polarity_count))
+        return (attended + from_mean).flatten(1)
+
+    def _set_bias(self, logits: Tensor) -> None:
+        by_category = logits.view(self._category_count, -1)
+        self.linear.bias.copy_(by_category[:, : self._OWN].flatten())
+        self.token_linear.bias[self._category_count * (1 + self._OWN) :] = by_category[:, self._OWN :].mean(0)

@@ -1,0 +1,133 @@
+"""Making one consistent list of opinions from what the heads say."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from aspectune.data.document import NO_CATEGORY, Document, Opinion
+from aspectune.tasks.base import Annotations, Decoder
+from aspectune.tasks.metrics import Item
+from aspectune.tasks.opinions.evidence import Evidence
+from aspectune.tasks.spans import tagged_runs
+from aspectune.tasks.values import LabelSchema, Output
+from aspectune.tasks.words import find_words, word_range
+
+_LIKELY = 0.5  # what a span's second category, a category's second polarity, and relevance must reach
+_NEGLIGIBLE = 0.02  # no threshold is fitted below it
+
+
+class _Target(NamedTuple):
+    words: list[int]
+    start: int
+    end: int
+    confidence: float  # that it is a target
+
+
+class OpinionDecoder(Decoder):
+    """Gives each candidate opinion a confidence, and keeps those that reach the threshold."""
+
+    def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
+        evidence = Evidence(output, schema)
+        prediction = Document(document.id, document.text)
+        if "relevance" in schema.kinds:
+            prediction = replace(prediction, relevant=evidence.relevant >= _LIKELY)
+        if schema.text_polarities:
+            prediction = replace(prediction, polarity=schema.text_polarities[evidence.text_polarity.argmax()])
+        if not schema.categories and "spans" not in schema.kinds:
+            return prediction
+        candidates = _candidates(document.text, output, evidence, schema)
+        kept = [
+            replace(opinion, confidence=round(confidence, 4))
+            for opinion, confidence in candidates
+            if confidence >= schema.threshold
+        ]
+        return replace(prediction, opinions=tuple(sorted(kept, key=_reading_order)))
+
+    def scored_answers(
+        self, annotations: Annotations, gold: Document, output: Output, schema: LabelSchema
+    ) -> list[tuple[Item, float]]:
+        confidences: dict[Item, float] = defaultdict(float)
+        for opinion, confidence in _candidates(gold.text, output, Evidence(output, schema), schema):
+            for item in annotations.answers(Document(gold.id, gold.text, opinions=(opinion,)), gold):
+                confidences[item] = max(confidences[item], confidence)
+        return list(confidences.items())
+
+
+def _reading_order(opinion: Opinion) -> tuple[bool, int, float]:
+    return opinion.end is None, opinion.start or 0, -(opinion.confidence or 0)
+
+
+def _candidates(text: str, output: Output, evidence: Evidence, schema: LabelSchema) -> list[tuple[Opinion, float]]:
+    """Every opinion that some threshold would keep, with its confidence. An irrelevant text has none."""
+    if "relevance" in schema.kinds and evidence.relevant < _LIKELY:
+        return []
+    targets = _targets(text, output) if "spans" in schema.kinds else []
+    candidates = []
+    targets_by_category: dict[int, list[tuple[_Target, float]]] = defaultdict(list)
+    for target in targets:
+        if "categories of spans" in schema.kinds:
+            for category, confidence in _categories_of(target, evidence):
+                targets_by_category[category].append((target, confidence))
+        else:
+            candidates.append((_opinion(None, target, evidence, schema), target.confidence))
+    for category in sorted({*targets_by_category, *np.flatnonzero(evidence.category >= _NEGLIGIBLE).tolist()}):
+        candidates += _opinions_on(category, targets_by_category[category], evidence, schema)
+    return candidates
+
+
+def _targets(text: str, output: Output) -> list[_Target]:
+    runs = tagged_runs(output.tags)
+    words = find_words(text) if runs else []
+    return [_Target(run, words[run[0]][0], words[run[-1]][1], fmean(output.probabilities[run])) for run in runs]
+
+
+def _categories_of(target: _Target, evidence: Evidence) -> list[tuple[int, float]]:
+    """The category on which the target's words and the whole text agree most, and any other that both find likely."""
+    agreement = np.sqrt(evidence.categories_of(target.words) * evidence.category)
+    chosen = {int(agreement.argmax()), *np.flatnonzero(agreement >= _LIKELY).tolist()}
+    return [(category, float(agreement[category])) for category in sorted(chosen)]
+
+
+def _opinions_on(
+    category: int, targets: list[tuple[_Target, float]], evidence: Evidence, schema: LabelSchema
+) -> Iterator[tuple[Opinion, float]]:
+    """An opinion for each of a category's targets. Without any, or if the text has more to say, it is implicit."""
+    in_text = float(evidence.category[category])
+    for target, agreement in targets:
+        yield _opinion(category, target, evidence, schema), max(agreement, in_text)
+    if targets:
+        if evidence.implicit[category] >= 0.8:
+            yield _opinion(category, None, evidence, schema), in_text * float(evidence.implicit[category])
+        return
+    likeliest = _opinion(category, None, evidence, schema)
+    yield likeliest, in_text
+    for polarity, probability in zip(schema.labels, evidence.polarity[category].tolist(), strict=True):
+        if polarity != likeliest.polarity and probability >= _LIKELY:
+            yield replace(likeliest, polarity=polarity), in_text * probability
+
+
+def _opinion(category: int | None, target: _Target | None, evidence: Evidence, schema: LabelSchema) -> Opinion:
+    opinion = Opinion(NO_CATEGORY if category is None else schema.categories[category])
+    if target:
+        opinion = replace(opinion, start=target.start, end=target.end)
+    if schema.labels:
+        probabilities = evidence.polarities_of(category, target.words if target else ())
+        opinion = replace(opinion, polarity=schema.labels[probabilities.argmax()])
+    return opinion
+
+
+class GivenAspectDecoder(Decoder):
+    """Gives each of the document's own opinions a polarity, by its category, its span or both."""
+
+    def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
+        evidence, words, judged = Evidence(output, schema), find_words(document.text), []
+        for opinion in document.opinions or ():
+            category = schema.categories.index(opinion.category) if opinion.category in schema.categories else None
+            probabilities = evidence.polarities_of(category, word_range(words, opinion.start or 0, opinion.end or 0))
+            polarity, confidence = schema.labels[probabilities.argmax()], round(float(probabilities.max()), 4)
+            judged.append(replace(opinion, polarity=polarity, confidence=confidence))
+        return Document(document.id, document.text, opinions=tuple(judged))

@@ -1,0 +1,105 @@
+"""The scores of whole opinions, and of each of their parts that the gold has."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from aspectune.data.document import NO_CATEGORY, Document, LabelKind, Opinion
+from aspectune.tasks.base import Scorer
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.opinions.decoder import GivenAspectDecoder
+from aspectune.tasks.opinions.kinds import has_gold, kinds_of
+from aspectune.tasks.values import LabelSchema, Output
+
+SCORES_OF_PARTS = {
+    "f1_aspect": "categories",
+    "f1_aspect_polarity": "categories with polarity",
+    "f1_span": "spans",
+    "f1_labelled_span": "labelled spans",
+    "accuracy": "polarity of given aspects",
+    "accuracy_text": "polarity of the text",
+    "accuracy_relevance": "relevance",
+}
+"""What each score beside F1 is of, in words."""
+
+_Part = Callable[[Opinion], tuple[object, ...] | None]
+"""What a score compares of an opinion, or None if it leaves the opinion out."""
+
+
+def _category(opinion: Opinion) -> tuple[object, ...] | None:
+    return None if opinion.category == NO_CATEGORY else (opinion.category,)
+
+
+def _category_and_polarity(opinion: Opinion) -> tuple[object, ...] | None:
+    return _category(opinion) and (opinion.category, opinion.polarity)
+
+
+def _span(opinion: Opinion) -> tuple[object, ...] | None:
+    return (opinion.start, opinion.end) if opinion.end else None
+
+
+_PARTS: dict[str, tuple[_Part, tuple[LabelKind, ...]]] = {  # with the kinds of label that each needs
+    "f1_aspect": (_category, ("categories",)),
+    "f1_aspect_polarity": (_category_and_polarity, ("categories", "polarities")),
+    "f1_span": (_span, ("spans",)),
+}
+
+
+class OpinionScorer(Scorer):
+    objectives = ("f1", "f1_macro", *SCORES_OF_PARTS)
+
+    def objectives_on(self, gold: Sequence[Document]) -> tuple[str, ...]:
+        names = {*self.score(gold, gold), *(["accuracy"] if any(map(with_known_polarities, gold)) else [])}
+        return tuple(name for name in self.objectives if name in names)
+
+    def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
+        pairs = list(zip(predicted, gold, strict=True))
+        metrics = super().score(predicted, gold)
+        for name, (part, kinds) in _PARTS.items():
+            scored = [pair for pair in pairs if all(has_gold(kind, pair[1]) for kind in kinds)]
+            if scored:
+                metrics[name] = _f1([(_parts(guess, part), _parts(truth, part)) for guess, truth in scored])
+        with_spans = [(guess, truth) for guess, truth in pairs if has_gold("spans", truth)]
+        if with_spans:
+            metrics["f1_labelled_span"] = _f1([self._labelled_spans(guess, truth) for guess, truth in with_spans])
+        with_relevance = [pair for pair in pairs if pair[1].relevant is not None and "relevance" in kinds_of(pair[1])]
+        if with_relevance:  # a model that knows no relevance takes every text for relevant
+            is_right = [(guess.relevant is not False) == truth.relevant for guess, truth in with_relevance]
+            metrics["accuracy_relevance"] = fmean(is_right)
+        if any(truth.polarity for truth in gold):
+            metrics["accuracy_text"] = fmean(
+                guess.polarity == truth.polarity for guess, truth in pairs if truth.polarity
+            )
+        return metrics
+
+    def _labelled_spans(self, guess: Document, truth: Document) -> tuple[set[object], set[object]]:
+        answers, wanted = self.annotations.answers(guess, truth), self.annotations.items(truth)
+        return {item for item in answers if item.end}, {item for item in wanted if item.end}
+
+    def score_raw_outputs(self, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema) -> Metrics:
+        """The accuracy of the polarity on every gold opinion, also on those that the model does not find."""
+        is_right = []
+        for document, output in zip(gold, outputs, strict=True):
+            question = with_known_polarities(document)
+            if question and schema.labels:
+                judged = GivenAspectDecoder().decode(question, output, schema)
+                pairs = zip(judged.opinions or (), question.opinions or (), strict=True)
+                is_right += [guess.polarity == truth.polarity for guess, truth in pairs]
+            elif question:
+                is_right += [False] * len(question.opinions or ())
+        return {"accuracy": fmean(is_right)} if is_right else {}
+
+
+def with_known_polarities(document: Document) -> Document | None:
+    """A relevant document with only those opinions that have a polarity, or None if there are none."""
+    opinions = tuple(opinion for opinion in document.opinions or () if opinion.polarity)
+    return replace(document, opinions=opinions) if opinions and document.relevant is not False else None
+
+
+def _parts(document: Document, part: _Part) -> set[object]:
+    return set(filter(None, map(part, document.opinions or ())))
+
+
+def _f1(predicted_and_gold: Sequence[tuple[set[object], set[object]]]) -> float:
+    right = sum(len(predicted & gold) for predicted, gold in predicted_and_gold)
+    return 2 * right / (sum(len(predicted) + len(gold) for predicted, gold in predicted_and_gold) or 1)
