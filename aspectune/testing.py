@@ -65,7 +65,9 @@ class TaskContract:
         for part in task.parts(schema) or [task]:
             own_schema = part.examples.schema(gold, {})
             classes = {number for document in gold for number in part.examples.target(document, own_schema)}
-            assert classes <= set(range(task.examples.class_count(schema))), "a target is no class of the head"
+            assert classes - {bio.UNKNOWN} <= set(range(task.examples.class_count(schema))), (
+                "a target is no class of the head"
+            )
 
     def test_perfect_outputs_decode_to_the_gold(self) -> None:
         task, gold, schema = self._prepare()

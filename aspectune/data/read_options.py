@@ -7,7 +7,10 @@ ROLES_OF_SEVERAL_COLUMNS = ("labels", "aspects")
 DELIMITERS = {",": ",", ";": ";", "|": "|", "tab": "\t"}
 
 NEWEST_RULES = 2
-"""The version of the rules for reading. Under version 1, a review's id did not group the review's texts."""
+"""The version of the rules for reading.
+
+Under version 1, a review's id did not group the review's texts, and a lone column of targets was read as labels.
+"""
 
 
 @dataclass(frozen=True)

@@ -48,13 +48,14 @@ class Config(Settings):
     label_prior: bool = Field(default=False, description="start the head's bias at the labels' frequencies")
     class_weights: bool = Field(default=False, description="weigh each class by 1/count")
     pooling: Literal["cls", "mean"] = Field(
-        default="cls", description="read the encoder's summary token, or the mean of all tokens; not for `targets`"
+        default="cls",
+        description="read the encoder's summary token, or the mean of all tokens; not for tasks with tags",
     )
     threshold: Annotated[float, Field(ge=0, le=1)] | Literal["fit"] = Field(
         default=0.5,
-        description="for tasks that predict a set: the probability that a label needs; `fit` chooses it on dev",
+        description="the probability that a label or an opinion needs; `fit` chooses it on dev",
     )
-    crf: bool = Field(default=False, description="for `targets`: decode with a CRF")
+    crf: bool = Field(default=False, description="for `opinions` and `targets`: decode with a CRF")
     undersample: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
         default=None,
         examples=["4"],

@@ -69,6 +69,8 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
         space |= {"class_weights": Choice((False, True)), "undersample": Choice((4.0, 2.0, 8.0))}
         if task.examples.unrelated_target:  # an epoch has several pairs for each opinion
             space["epochs"] = Range(2, math.ceil(size.epochs.high * 0.6))
+    if task.role == "opinions":  # over three tags, a CRF costs little
+        space["crf"] = Choice((True, False))
     space |= {**given, "model": Choice((encoder.name,))}
     longest = space["max_length"].landmarks()[-1]
     if longest > encoder.max_length:

@@ -110,6 +110,8 @@ class ExampleBuilder(ABC):
 class Decoder(ABC):
     """Turns a model's outputs into annotations."""
 
+    highest_fitted_threshold = 1.0
+
     @abstractmethod
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         """A new document with the id and text of the given one, and only what the model says."""

@@ -69,10 +69,12 @@ def fit_threshold(
 
     following = np.append(probabilities[1:], 0.0)
     f1[probabilities - following < _NEAR_TIE * probabilities] = 0
+    highest = task.decoder.highest_fitted_threshold
+    f1[following > highest] = 0
     last_accepted = int(f1.argmax())
     if f1[last_accepted] <= 0:
         return DEFAULT_THRESHOLD
-    return float(probabilities[last_accepted] + following[last_accepted]) / 2
+    return min(float(probabilities[last_accepted] + following[last_accepted]) / 2, highest)
 
 
 def _running_f1(is_right: NDArray[np.float64], gold_count: int) -> NDArray[np.float64]:

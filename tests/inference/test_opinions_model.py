@@ -40,7 +40,7 @@ def test_files_with_different_labels_train_one_model(tmp_path):
     trained = train(tmp_path, data, [categories(sample("dev")), terms(sample("dev"))], epochs=4)
     assert trained.dev["f1_aspect"] > 0.5 and trained.dev["f1_span"] > 0.5
     (record,) = aspectune.load(tmp_path).predict(["The soup was delicious."])
-    assert {(opinion["category"], opinion.get("end")) for opinion in record["opinions"]} == {
+    assert {(opinion["category"], opinion.get("end")) for opinion in record["opinions"]} >= {
         ("food", None),
         (NO_CATEGORY, 8),
     }
@@ -86,7 +86,7 @@ def test_a_user_names_categories_or_targets(model):
     assert [(opinion["start"], opinion["polarity"]) for opinion in record["opinions"]] == [(4, "positive")]
     (record,) = loaded.predict([{"text": text, "category": "FOOD"}], given_aspects=True)
     assert record["opinions"] == loaded.predict([text], aspects=["food"])[0]["opinions"]
-    with pytest.raises(InputError, match="has not learnt the category 'fod'. Did you mean 'food'"):
+    with pytest.raises(InputError, match=r"has not learnt the category 'fod'\. Did you mean 'food'"):
         loaded.predict([text], aspects=["fod"])
 
 

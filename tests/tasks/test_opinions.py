@@ -48,9 +48,16 @@ def said(prediction):
     return {replace(opinion, confidence=None) for opinion in prediction.opinions or ()}
 
 
-@pytest.mark.parametrize("kind", KINDS_OF_FILE)
-def test_what_is_learnt_by_heart_is_said_again(kind):
-    (gold,) = file_of(document(KINDS_OF_FILE[kind]))
+@pytest.mark.parametrize(
+    "opinions",
+    [
+        pytest.param(WHOLE[:2], id="a span with two categories"),
+        pytest.param([WHOLE[0], *WHOLE[2:]], id="a category with two polarities"),
+        *(pytest.param(opinions, id=kind) for kind, opinions in KINDS_OF_FILE.items() if opinions is not WHOLE),
+    ],
+)
+def test_what_is_learnt_by_heart_is_said_again(opinions):
+    (gold,) = file_of(document(opinions))
     schema = OPINIONS.examples.schema([gold], {})
     output = perfect_output(OPINIONS, gold, schema)
     assert said(OPINIONS.decoder.decode(gold, output, schema)) == set(gold.opinions)
@@ -118,7 +125,7 @@ def test_a_target_is_learnt_in_its_own_window_and_an_implicit_one_is_shared():
 
 
 def test_an_objective_that_the_gold_has_no_labels_for_is_refused():
-    with pytest.raises(InputError, match="lacks the labels for f1_span. Write f1 or f1_macro or f1_aspect"):
+    with pytest.raises(InputError, match=r"lacks the labels for f1_span\. Write f1 or f1_macro or f1_aspect"):
         Objective("f1_span").require_usable(OPINIONS, file_of(document(KINDS_OF_FILE["categories"])))
 
 
@@ -161,7 +168,7 @@ def test_the_output_is_consistent_for_any_logits(kind, seed, threshold):
 
 
 @given(seed=st.integers(0, 2**32))
-def test_no_threshold_beats_the_fitted_one(seed):
+def test_no_threshold_up_to_a_half_beats_the_fitted_one(seed):
     gold = file_of(*(document(WHOLE[:count]) for count in range(5)))
     schema = OPINIONS.examples.schema(gold, {})
     outputs = [random_output(schema, [seed, number]) for number in range(len(gold))]
@@ -171,4 +178,4 @@ def test_no_threshold_beats_the_fitted_one(seed):
             OPINIONS.decoder.decode_all(gold, outputs, replace(schema, threshold=threshold)), gold
         )["f1"]
 
-    assert f1(fit_threshold(OPINIONS, outputs, gold, schema, is_macro=False)) >= max(map(f1, (0.2, 0.5, 0.8))) - 1e-9
+    assert f1(fit_threshold(OPINIONS, outputs, gold, schema, is_macro=False)) >= max(map(f1, (0.1, 0.3, 0.5))) - 1e-9

@@ -43,6 +43,7 @@ def test_sets_are_scored_by_micro_f1_and_duplicates_count_once():
 def test_irrelevant_documents_take_part_only_in_document_tasks():
     document = Document(1, "text", relevant=False, polarity="neutral")
     assert [name for name, task in BUILT_IN_TASKS.items() if task.annotations.takes_part(document)] == [
+        "opinions",
         "relevance",
         "polarity",
     ]

@@ -100,7 +100,11 @@ def _settle_label(origin: Origin, table: Table, roles: dict[str, list[int]]) -> 
     """`label` and `target` say little. Beside a category, a label is its polarity; beside a polarity, its code."""
     given = origin.options.columns
     if "target" not in given and not any(roles.get(role) for role in (*_OPINIONS, "polarity", "start")):
-        roles["labels"], roles["target"] = roles["target"], []  # as scikit-learn names a label
+        is_target = (
+            origin.options.rules > 1 and roles["target"] and _quotes(table, roles["target"][0], roles["text"][0])
+        )
+        if not is_target:
+            roles["labels"], roles["target"] = roles["target"], []  # as scikit-learn names a label
     for index in [] if "labels" in given else list(roles["labels"]):
         is_plain = all(structure(cell) is None for cell in _filled(table, index))
         if is_plain and plain_name(table.header.cells[index]) in ANY_LABEL:
@@ -108,6 +112,15 @@ def _settle_label(origin: Origin, table: Table, roles: dict[str, list[int]]) -> 
                 roles["polarity"] = [index]
             if roles["category"] or (roles["polarity"] and _is_numeric(table, index)):
                 roles["labels"].remove(index)
+
+
+def _quotes(table: Table, index: int, text: int) -> bool:
+    """Whether a column's cells are mostly words from the text in their row."""
+    pairs = [(cell_text(row.cells[index]).lower(), cell_text(row.cells[text]).lower()) for row in table.rows[:_SAMPLE]]
+    is_quoted = [
+        cell in own_text and not _is_number(cell) and not is_polarity(cell) for cell, own_text in pairs if cell
+    ]
+    return sum(is_quoted) > _MOSTLY * len(is_quoted)
 
 
 def _settle_aspects(origin: Origin, table: Table, roles: dict[str, list[int]], free: list[int]) -> None:

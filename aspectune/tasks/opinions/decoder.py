@@ -17,7 +17,8 @@ from aspectune.tasks.values import LabelSchema, Output
 from aspectune.tasks.words import find_words, word_range
 
 _LIKELY = 0.5  # what a span's second category, a category's second polarity, and relevance must reach
-_NEGLIGIBLE = 0.02  # no threshold is fitted below it
+_SURE = 0.8  # what an implicit opinion must reach beside a target of the same category
+_NEGLIGIBLE = 0.02  # a category that is less likely, and has no target, is no candidate
 
 
 class _Target(NamedTuple):
@@ -29,6 +30,9 @@ class _Target(NamedTuple):
 
 class OpinionDecoder(Decoder):
     """Gives each candidate opinion a confidence, and keeps those that reach the threshold."""
+
+    # A higher one gains next to nothing on whole opinions, and loses the categories and spans of the half-right ones.
+    highest_fitted_threshold = 0.5
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         evidence = Evidence(output, schema)
@@ -95,15 +99,17 @@ def _categories_of(target: _Target, evidence: Evidence) -> list[tuple[int, float
 def _opinions_on(
     category: int, targets: list[tuple[_Target, float]], evidence: Evidence, schema: LabelSchema
 ) -> Iterator[tuple[Opinion, float]]:
-    """An opinion for each of a category's targets. Without any, or if the text has more to say, it is implicit."""
-    in_text = float(evidence.category[category])
+    """An opinion for each of a category's targets. Without any, or if the text surely says more, it is implicit."""
+    in_text, implicit = float(evidence.category[category]), float(evidence.implicit[category])
     for target, agreement in targets:
-        yield _opinion(category, target, evidence, schema), max(agreement, in_text)
-    if targets:
-        if evidence.implicit[category] >= 0.8:
-            yield _opinion(category, None, evidence, schema), in_text * float(evidence.implicit[category])
-        return
+        yield _opinion(category, target, evidence, schema), max(agreement, in_text) * target.confidence
     likeliest = _opinion(category, None, evidence, schema)
+    if targets:
+        if implicit >= _SURE:
+            yield likeliest, in_text * implicit
+        return
+    if "categories of spans" in schema.kinds:  # if its target was only missed, the opinion is half right
+        in_text *= (1 + implicit) / 2
     yield likeliest, in_text
     for polarity, probability in zip(schema.labels, evidence.polarity[category].tolist(), strict=True):
         if polarity != likeliest.polarity and probability >= _LIKELY:

@@ -29,6 +29,8 @@ class Evidence:
         lines = lines_of(CATEGORIES, (1, 0))
         by_window = lines.reshape(len(lines), category_count, FIRST_POLARITY + polarity_count)
         present = by_window[..., PRESENT, np.newaxis]
+        if "relevance" in schema.kinds:  # categories are learnt from relevant texts only, so mute the other windows
+            present = present * (text[:, 0] / self.relevant)[:, np.newaxis, np.newaxis]
         if_present = (present * by_window).max(0) / present.max(0)
         self.category: Probabilities = present.max(0)[:, 0]
         self.implicit: Probabilities = if_present[:, IMPLICIT]  # for each category, if it is spoken of

@@ -127,6 +127,8 @@ def test_the_user_names_columns_sheet_and_separator():
         ("text,sentiment,label\na,positive,1", "positive", []),
         ("text,airline_sentiment,airline\na,negative,X", "negative", []),
         ("text,sentiment,verified,recommend\na,negative,TRUE,no", "negative", []),
+        ("text,term\na,a", None, ["(term):None"]),
+        ("text,target\na,food", "food", ["food:None"]),
         ("text,label\na,very_positive", "very_positive", []),
         ('text,category\na,"Home, Kitchen"', None, ["Home, Kitchen:None"]),
         ('text,labels\na,"food, drinks"\nb,"food, drinks; price"', None, ["food, drinks:None"]),

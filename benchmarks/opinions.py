@@ -1,0 +1,59 @@
+"""Test scores and CPU time of the default `opinions` model, and of the separate models that it stands for.
+
+Each run trains one config on one thread in bf16, picks its epoch and threshold on dev, and is then scored on test.
+"""
+
+import argparse
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from common import DATA, MINILM
+
+import aspectune
+
+DATA_SETS = {  # train, dev and test; without a dev file, one is held out
+    "restaurants": ("semeval2016/ABSA16_Restaurants_Train_SB1_v2.xml", None, "semeval2016/EN_REST_SB1_TEST.xml.gold"),
+    "laptops": ("semeval2016/ABSA16_Laptops_Train_SB1_v2.xml", None, "semeval2016/EN_LAPT_SB1_TEST_.xml.gold"),
+    "mams-terms": tuple(f"mams/MAMS-ATSA/{split}.xml" for split in ("train", "val", "test")),
+    "mams-categories": tuple(f"mams/MAMS-ACSA/{split}.xml" for split in ("train", "val", "test")),
+    "germeval": ("germeval2017/dev-2017-09-15.xml", None, "germeval2017/test_syn-2017-09-15.xml"),
+    "food": tuple(f"m-absa/food-en/{split}.txt" for split in ("train", "dev", "test")),
+}
+SEPARATE = ["aspects", "aspect-polarity", "pair-polarity", "targets"]
+
+
+def run(data_set, task, model, seed, settings):
+    train, dev, test = (name and DATA / name for name in DATA_SETS[data_set])
+    settings = {"precision": "bf16", "resources.cpus": 1, "seed": seed, **settings}
+    if task == "targets":  # as a sweep's priors have it
+        settings["space.crf"] = True
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.process_time()
+        trained = aspectune.train(
+            out=Path(folder, "model"), task=task, train=train, dev=dev, model=model, settings=settings
+        )
+        seconds = time.process_time() - started
+        scores = aspectune.evaluate(trained.model, test)
+    return {name: round(score, 4) for name, score in scores.items() if name != "per_label"} | {
+        "seconds": round(seconds)
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_set", choices=DATA_SETS)
+    parser.add_argument("--model", default=MINILM)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--separate", action="store_true", help="train the four separate models instead")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    args = parser.parse_args()
+    for task in SEPARATE if args.separate else ["opinions"]:
+        runs = []
+        for seed in args.seeds:
+            runs.append(run(args.data_set, task, args.model, seed, dict(flag.split("=") for flag in args.set)))
+            print(args.data_set, task, f"seed {seed}", json.dumps(runs[-1]), flush=True)
+        means = {name: round(statistics.fmean(scores[name] for scores in runs), 4) for name in runs[0]}
+        print(args.data_set, task, "mean", json.dumps(means), flush=True)
