@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import COMMAND, ROOT, SAMPLE, TINY, new_driver, run_json
+from helpers import COMMAND, ROOT, SAMPLE, TINY, new_driver, play, run_json
 from hypothesis import settings
 
 from aspectune.search.runners.ray_session import LOOPBACK_RAY, QUIET_RAY
@@ -118,3 +118,13 @@ def sweep(tmp_path_factory, tiny):
     path = cwd / "run 1"
     best, status = run_json("best", path), run_json("status", path)
     return SimpleNamespace(**locals())
+
+
+@pytest.fixture
+def project(start, tmp_path, tiny):
+    """A folder with data, an encoder and a sweep of one trial."""
+    root = shutil.copytree(SAMPLE, tmp_path / "project")
+    shutil.copytree(tiny.folder, root / "encoder")
+    driver = start("project/sweep", **{"data.train": root / "train.jsonl", "space.model": root / "encoder"})
+    play(driver, driver.next_trial(), [0.5])
+    return root

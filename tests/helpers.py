@@ -150,3 +150,13 @@ def finish(driver, objective):
         play(driver, request, found if isinstance(found, list) else [found])
         requests.append(request)
     return requests
+
+
+def reopened(driver):
+    """The driver that a resume would make."""
+    from aspectune.search.driver import Driver
+    from aspectune.search.state.folder import SweepFolder
+    from aspectune.search.state.study import Study
+
+    folder = SweepFolder(driver.folder.path)
+    return Driver(folder, Study(folder.study_file), driver.memory_check, [])

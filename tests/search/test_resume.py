@@ -6,22 +6,15 @@ import shutil
 import signal
 
 import pytest
-from helpers import SAMPLE, best_of, play, run, sample_flags, status_of
+from helpers import best_of, play, reopened, run, sample_flags, status_of
 from processes import Running, check_record, trials_in
 
 from aspectune import SweepError
 from aspectune.search import reopening
-from aspectune.search.driver import Driver
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.study import Study
 from aspectune.search.tracking.ownership import claim_runs
 from aspectune.spaces.overrides import Override
 from aspectune.trainables.job import Epoch, TrialUpdate
-
-
-def reopened(driver):
-    folder = SweepFolder(driver.folder.path)
-    return Driver(folder, Study(folder.study_file), driver.memory_check, [])
 
 
 def test_a_sweep_reopened_at_every_trial_proposes_what_an_unbroken_one_does(start):
@@ -75,16 +68,6 @@ def test_a_full_disk_costs_no_trial_and_leaves_no_half_model(start):
         driver.on_update(0, TrialUpdate(0, done=True, error="its disk is full", fault="node"), None, "w1")
     assert not list(driver.folder.path.glob("models/*"))
     assert reopened(driver).next_trial() == request
-
-
-@pytest.fixture
-def project(start, tmp_path, tiny):
-    """A folder with data, an encoder and a sweep of one trial."""
-    root = shutil.copytree(SAMPLE, tmp_path / "project")
-    shutil.copytree(tiny.folder, root / "encoder")
-    driver = start("project/sweep", **{"data.train": root / "train.jsonl", "space.model": root / "encoder"})
-    play(driver, driver.next_trial(), [0.5])
-    return root
 
 
 def test_a_moved_project_finds_its_data_and_encoder(project):

@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import (
-    SAMPLE,
     play,
+    reopened,
     sample_flags,
     status_of,
 )
@@ -20,9 +20,7 @@ from processes import Running, check_record, trials_in, wait_for
 
 import aspectune
 from aspectune import InputError
-from aspectune.search.driver import Driver
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.study import Study
 from aspectune.search.tracking.client import connect
 from aspectune.search.tracking.ownership import claim_runs
 from aspectune.search.tracking.runs import MlflowRuns, metric_name_part
@@ -67,11 +65,6 @@ def test_the_tracking_uri(monkeypatch, tmp_path):
         chosen_uri()
 
 
-def reopened(driver):
-    folder = SweepFolder(driver.folder.path)
-    return Driver(folder, Study(folder.study_file), driver.memory_check, [])
-
-
 def test_a_trial_that_no_worker_took_up_still_gets_its_run(start):
     driver = start()
     driver.next_trial()
@@ -87,16 +80,6 @@ def test_a_restarted_trial_has_one_run_with_its_last_curve(start, second):
     play(driver, driver.next_trial(), second)
     MlflowSync(driver.folder).close("FINISHED", driver.study.trials(), None)
     check_record(driver.folder.path)
-
-
-@pytest.fixture
-def project(start, tmp_path, tiny):
-    """A folder with data, an encoder and a sweep of one trial."""
-    root = shutil.copytree(SAMPLE, tmp_path / "project")
-    shutil.copytree(tiny.folder, root / "encoder")
-    driver = start("project/sweep", **{"data.train": root / "train.jsonl", "space.model": root / "encoder"})
-    play(driver, driver.next_trial(), [0.5])
-    return root
 
 
 def test_status_writes_each_sweep_again_to_a_store_that_has_lost_it(start, tmp_path, monkeypatch):
