@@ -6,7 +6,16 @@ from typing import Literal
 
 NO_CATEGORY = "(term)"  # stands in where a format has spans without categories
 
-LabelKind = Literal["relevance", "text polarity", "categories", "polarities", "spans", "categories of spans"]
+LabelKind = Literal[
+    "relevance",
+    "text polarity",
+    "categories",
+    "polarities",
+    "spans",
+    "categories of spans",
+    "polarities of categories",
+    "polarities of spans",
+]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from aspectune.data.document import Document
@@ -40,6 +41,7 @@ def cut_texts(cut: int, total: int, max_length: int) -> str | None:
 
 def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Document], texts: str) -> str | None:
     """Warn of a model that says the same of every text."""
+    predicted = predicted if task.role != "polarities of given aspects" else list(map(_only_judged, predicted))
     answers = {
         frozenset(item.label for item in task.annotations.answers(guess, truth))
         for guess, truth in zip(predicted, gold, strict=True)
@@ -54,6 +56,24 @@ def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Documen
     return (
         f"the model predicts {said} for all {len(gold)} {texts}, so its score does not show that it tells texts "
         "apart. If they do differ, train longer or on more examples, or set space.class_weights=true."
+    )
+
+
+def _only_judged(document: Document) -> Document:
+    return replace(document, opinions=tuple(opinion for opinion in document.opinions or () if opinion.polarity))
+
+
+def unlearnt_kinds(predictor: "Predictor", gold: Sequence[Document]) -> str | None:
+    """Warn where whole opinions cannot match, because the gold says more than the model has learnt to."""
+    if predictor.task.role != "opinions":
+        return None
+    in_gold = {kind for truth in gold for kind in truth.kinds_in_file or ()} - {"relevance"}
+    lacking = sorted(in_gold - set(predictor.metadata.schema.kinds))
+    if not lacking:
+        return None
+    return (
+        f"the gold has {', '.join(lacking)}, which the model has not learnt. They count as misses, "
+        "so go by the scores of the other parts."
     )
 
 

@@ -37,7 +37,9 @@ def evaluate_pipeline(
         metrics = _score_chain(pipeline, question, gold, data, objective)
     pipeline.warn_of_cut_texts(data.name)
     warnings = [
-        check(stage, gold) for stage in pipeline.stages for check in (caveats.unknown_labels, caveats.trained_texts)
+        check(stage, gold)
+        for stage in pipeline.stages
+        for check in (caveats.unlearnt_kinds, caveats.unknown_labels, caveats.trained_texts)
     ]
     for warning in dict.fromkeys(warnings):
         _warn(data, warning)

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from aspectune.data import in_memory
-from aspectune.data.document import Document, Opinion, categories_in
+from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_in
 from aspectune.data.formats.jsonl import to_record
 from aspectune.data.labels import whole_characters
 from aspectune.data.origin import Origin, Purpose
@@ -87,6 +87,8 @@ class Pipeline:
         """The chain that answers. Where the user gives the aspects, an opinions model only judges their polarity."""
         if not aspects and not given_aspects:
             return self
+        if aspects and given_aspects:
+            raise InputError("aspects are named, and also to be taken from the input. Leave out one of the two.")
         pipeline = Pipeline([stage.on_given_aspects() for stage in self.stages])
         if given_aspects and not pipeline.needs_aspects:
             raise InputError(
@@ -125,7 +127,7 @@ class Pipeline:
         in_data = set(respelt.values()) - dropped
         schemas = [stage.task.examples.schema_for(stage.metadata.schema, in_data) for stage in self.stages]
         if not aspects:
-            self._require_known(respelt.values())
+            self._require_known(in_data)
             return Question(schemas, spellings=respelt if self._opinions_judge else {})
         asked = self._asked_categories(aspects, in_data)
         self._require_known(asked)
@@ -144,8 +146,17 @@ class Pipeline:
         for category in sorted(set(categories) - set(known)):
             advice = suggest(category, known) if known else "It knows only targets."
             raise InputError(
-                f"the model has not learnt the category {brief(category)}. {advice} To judge any words, give them "
-                "as a target without a category. For new categories, train the task pair-polarity."
+                f"the model has not learnt the category {brief(category)}. {advice} "
+                "For new categories, train the task pair-polarity. If these are targets, pass --column target=NAME."
+            )
+
+    def _require_judgeable(self, document: Document) -> None:
+        has_bare_target = any(opinion.category == NO_CATEGORY for opinion in document.opinions or ())
+        judge = self._opinions_judge if has_bare_target else None
+        if judge and "polarities of spans" not in judge.metadata.schema.kinds:
+            raise InputError(
+                f"{document.place}: a target has no category, and the model has learnt no polarities of targets. "
+                "Name its category, or train on data that has targets."
             )
 
     @property
@@ -170,6 +181,9 @@ class Pipeline:
         categories = {default_phrase(category): category for category in known}
         categories |= {phrase: category for schema in schemas for category, phrase in schema.phrases.items()}
         categories |= {category: category for category in known}
+        if self._opinions_judge:  # which has no use for a new phrase, so letter case is a mere slip
+            by_folded = {folded(name): category for name, category in categories.items()}
+            categories = {name: by_folded.get(folded(name), name) for name in given}
         return {categories.get(name, name): phrase for name, phrase in given.items()}
 
     def annotate(self, documents: Iterable[Document], question: Question) -> Iterator[tuple[Document, Document]]:
@@ -195,6 +209,7 @@ class Pipeline:
             return Document(document.id, document.text)
         if document.opinions is None:
             return Document(document.id, document.text, opinions=tuple(map(Opinion, question.categories)))
+        self._require_judgeable(document)
         spellings = question.spellings
         given = tuple(
             replace(opinion, category=spellings.get(opinion.category, opinion.category), polarity=None)

@@ -1,9 +1,10 @@
 """Scoring any system's predictions against gold labels."""
 
 import logging
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from aspectune.data.document import Document
 from aspectune.data.prepare import Preparation
@@ -28,6 +29,7 @@ def score_predictions(
     gold, predicted = spelt_alike([gold, predicted])
     preparation.require_known([*gold.documents, *predicted.documents])
     all_truths = preparation.at_level(gold.documents)
+    predicted = _with_rows_joined(predicted, gold)
     all_guesses = _aligned(preparation.at_level(_with_gold_groups(predicted, gold)), all_truths, predicted.name)
     pairs = zip(
         map(preparation.without_dropped, all_guesses), map(preparation.without_dropped, all_truths), strict=True
@@ -46,6 +48,21 @@ def score_predictions(
         objective.require_usable(task, truths)
         metrics |= objective.own_scores(guesses, truths)
     return metrics
+
+
+def _with_rows_joined(predicted: LabelledData, gold: LabelledData) -> LabelledData:
+    """Make one document of the rows that `predict` has written for each opinion of one gold text."""
+    if not predicted.origin.column_roles:
+        return predicted
+    copies_in_gold = Counter(truth.text for truth in gold.documents)
+    rows_by_text = defaultdict[object, list[Document]](list)
+    for number, row in enumerate(predicted.documents):
+        rows_by_text[row.text if copies_in_gold[row.text] == 1 else number].append(row)
+    documents = []
+    for first, *others in rows_by_text.values():
+        distinct = dict.fromkeys(row.opinions or () for row in (first, *others))
+        documents.append(replace(first, opinions=tuple(chain(*distinct))) if len(distinct) > 1 else first)
+    return replace(predicted, documents=documents)
 
 
 def _with_gold_groups(predicted: LabelledData, gold: LabelledData) -> list[Document]:

@@ -63,6 +63,15 @@ def test_an_opinion_at_the_end_of_a_very_long_text_is_found(tmp_path, has_spans)
     assert [record["relevant"] for record in records] == [True, True, False]
 
 
+def test_a_model_of_categories_says_that_it_knows_no_targets(tmp_path, caplog):
+    data = changed(sample("dev"), lambda opinion: replace(opinion, start=None, end=None))
+    assert train(tmp_path, data, data, epochs=1).params.crf is False
+    assert aspectune.evaluate(tmp_path, TEST)["f1_span"] == 0
+    assert "spans, text polarity, which the model has not learnt" in caplog.text
+    with pytest.raises(InputError, match="has learnt no polarities of targets"):
+        aspectune.load(tmp_path).predict([{"text": "Good soup.", "target": "soup"}], given_aspects=True)
+
+
 def test_data_with_only_the_texts_polarity_gives_only_that(tmp_path):
     data = [Document(d.id, d.text, polarity=d.polarity) for d in sample("train") if d.polarity]
     trained = train(tmp_path, data, data, epochs=2)
@@ -86,6 +95,9 @@ def test_a_user_names_categories_or_targets(model):
     assert [(opinion["start"], opinion["polarity"]) for opinion in record["opinions"]] == [(4, "positive")]
     (record,) = loaded.predict([{"text": text, "category": "FOOD"}], given_aspects=True)
     assert record["opinions"] == loaded.predict([text], aspects=["food"])[0]["opinions"]
+    assert record["opinions"] == loaded.predict([text], aspects=["Food"])[0]["opinions"]
+    (record,) = loaded.predict([Document(1, text, opinions=[Opinion(NO_CATEGORY)])], given_aspects=True)
+    assert record["opinions"] == [{"category": NO_CATEGORY}]
     with pytest.raises(InputError, match=r"has not learnt the category 'fod'\. Did you mean 'food'"):
         loaded.predict([text], aspects=["fod"])
 

@@ -55,3 +55,11 @@ def test_the_option_to_keep_only_documents_with_a_span(score):
 def test_predictions_for_sentences_are_scored_at_text_level(score):
     gold = [document(["A"], id="r:0", group="r"), document(["B"], id="r:1", group="r")]
     assert score([document(["B"], id="r:0"), document(["A"], id="r:1")], gold, "aspects", "--level=text")[0]["f1"] == 1
+
+
+def test_predictions_with_a_row_for_each_opinion(cli, tmp_path):
+    rows = ["a b,food,positive", "c d,food,negative", "a b,tea,negative"]
+    (tmp_path / "gold").write_text("\n".join(["text,category,polarity", *rows]))
+    (tmp_path / "judged").write_text("text,predicted_labels\na b,food:positive\nc d,food:negative\na b,tea:negative")
+    for task in ("opinions", "pair-polarity"):
+        assert json.loads(cli("score", tmp_path / "judged", tmp_path / "gold", "--task", task, "--json")[1])["f1"] == 1

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import read
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -179,3 +180,36 @@ def test_no_threshold_up_to_a_half_beats_the_fitted_one(seed):
         )["f1"]
 
     assert f1(fit_threshold(OPINIONS, outputs, gold, schema, is_macro=False)) >= max(map(f1, (0.1, 0.3, 0.5))) - 1e-9
+
+
+def test_a_blank_polarity_is_no_error_in_the_scores_of_the_parts():
+    gold = file_of(document([("food", "positive"), ("price",)]))
+    guess = document([("food", "positive"), ("price", "negative")])
+    assert OPINIONS.scorer.score([guess], gold)["f1_aspect_polarity"] == 1
+
+
+def test_a_term_that_has_lost_its_span_is_not_asked_for():
+    gold = file_of(document([*KINDS_OF_FILE["terms"], (NO_CATEGORY, "neutral")]))
+    assert OPINIONS.scorer.score([document(KINDS_OF_FILE["terms"])], gold)["f1"] == 1
+
+
+def test_only_the_part_that_had_polarities_gets_one():
+    opinions = [("food", "negative"), (NO_CATEGORY, None, *SOUP)]
+    (gold,) = file_of(document(opinions))
+    schema = OPINIONS.examples.schema([gold], {})
+    assert said(OPINIONS.decoder.decode(gold, perfect_output(OPINIONS, gold, schema), schema)) == set(gold.opinions)
+
+
+@pytest.mark.parametrize(
+    ("table", "polarity", "categories"),
+    [
+        ("text,category,polarity\na,food,positive\nb,food,negative\nb,tea,positive", None, ["food"]),
+        ("text,labels,sentiment\na,food:positive;tea:negative,neutral", "neutral", ["food", "tea"]),
+        ("text,labels,sentiment\na,food;tea,positive", "positive", ["food", "tea"]),
+        ("text,label\na,5\nb,1", "5", []),
+        ("text,label\na,food\nb,tea", None, ["food"]),
+    ],
+)
+def test_a_label_that_a_table_gives_twice_counts_once(table, polarity, categories):
+    first = file_of(*read(table).documents)[0]
+    assert (first.polarity, [opinion.category for opinion in first.opinions or ()]) == (polarity, categories)

@@ -26,6 +26,8 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     output_format = _output_format(args.out, args.format)
+    if args.given_aspects and args.level == "text":
+        raise InputError("--level text would lose the targets that --given-aspects is to judge. Leave it out.")
     from aspectune.cli.predict_file import predict_file
 
     predict_file(args, output_format)

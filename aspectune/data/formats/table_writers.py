@@ -36,7 +36,7 @@ def rows_of(pairs: Iterable[tuple[Document, Document]], has_spans: bool) -> Iter
         if predicted.opinions is not None:
             labels = (":".join(filter(None, (o.category, o.polarity))) for o in predicted.opinions)
             cells[PREDICTED["labels"]] = "; ".join(labels)
-            cells["predicted_confidence"] = "; ".join(str(opinion.confidence) for opinion in predicted.opinions)
+            cells["predicted_confidence"] = "; ".join(_text(opinion.confidence) for opinion in predicted.opinions)
         if has_spans:
             spans = to_record(predicted)["opinions"]
             cells["predicted_targets"] = "; ".join(

@@ -71,7 +71,8 @@ def _has_categories(file: InputFile) -> bool:
 
 def _opinion(file: InputFile, line: int, text: str, items: Any, has_categories: bool) -> Opinion:
     polarity = items[1] if len(items) == 2 else items[2]
-    is_misplaced = not is_polarity(str(polarity)) and any(is_polarity(str(item)) for item in items[:2])
+    # Other names than the usual ones are taken as the user's own, unless they may be another part of the opinion.
+    is_misplaced = not is_polarity(str(polarity)) and (len(items) == 2 or any(is_polarity(str(item)) for item in items))
     category = items[1] if len(items) == 4 or (len(items) == 3 and has_categories) else NO_CATEGORY
     if is_misplaced or not isinstance(polarity, str) or not isinstance(category, str):
         raise file.error(line, f"found {brief(items)}. Write the target, the category and the polarity: {_EXAMPLE}")

@@ -8,7 +8,7 @@ from aspectune.tasks.base import Task
 from aspectune.tasks.opinions.annotations import WholeOpinions
 from aspectune.tasks.opinions.decoder import GivenAspectDecoder, OpinionDecoder
 from aspectune.tasks.opinions.examples import OpinionExamples
-from aspectune.tasks.opinions.scorer import OpinionScorer
+from aspectune.tasks.opinions.scorer import GivenAspectScorer, OpinionScorer
 from aspectune.tasks.pair_polarity import PAIR_POLARITY
 
 _ANNOTATIONS = WholeOpinions()
@@ -28,6 +28,6 @@ OPINIONS = Task(
         annotations=PAIR_POLARITY.annotations,
         examples=_EXAMPLES,
         decoder=GivenAspectDecoder(),
-        scorer=PAIR_POLARITY.scorer,
+        scorer=GivenAspectScorer(PAIR_POLARITY.annotations),
     ),
 )

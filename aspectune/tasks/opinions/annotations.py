@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from aspectune.data.document import NO_CATEGORY, Document, Opinion
+from aspectune.data.document import NO_CATEGORY, Document, LabelKind, Opinion
 from aspectune.data.spelling import names_in
 from aspectune.tasks.base import Annotations
 from aspectune.tasks.metrics import Item
-from aspectune.tasks.opinions.kinds import kinds_in, kinds_of
+from aspectune.tasks.opinions.kinds import kinds_in, kinds_of, without_copied_labels
 from aspectune.tasks.spans import faults_of_spans
 
 
 class WholeOpinions(Annotations):
     """In a file without opinions, the text's polarity counts instead, or else its relevance."""
 
-    needs = "an opinion, a polarity or a relevance label"
+    needs = "an opinion with a category or a span, a polarity, or a relevance label"
 
     def takes_part(self, document: Document) -> bool:
         return True
 
     def of_one_file(self, documents: Sequence[Document]) -> list[Document]:
+        documents = without_copied_labels(list(map(_without_lost_terms, documents)))
         kinds = kinds_in(documents)
         return [replace(document, kinds_in_file=kinds) for document in documents]
 
@@ -42,6 +43,19 @@ class WholeOpinions(Annotations):
     def unlearnable(self, document: Document) -> set[str]:
         spans = {(opinion.start or 0, opinion.end) for opinion in document.opinions or () if opinion.end}
         return faults_of_spans(document.text, sorted(spans))
+
+
+def only_of_kinds(gold: Document, kinds: frozenset[LabelKind]) -> Document:
+    """The gold as if its file had only these kinds of label."""
+    reduced = replace(gold, kinds_in_file=kinds)
+    parts = [part for opinion in gold.opinions or () for part in _parts_that_gold_has(opinion, reduced)]
+    return replace(reduced, opinions=tuple(parts))
+
+
+def _without_lost_terms(document: Document) -> Document:
+    """A term that has lost its span, as when it is not in the text, has nothing left to be found by."""
+    opinions = document.opinions and [o for o in document.opinions if o.end or o.category != NO_CATEGORY]
+    return replace(document, opinions=None if opinions is None else tuple(opinions))
 
 
 def _has_opinions_in_file(document: Document) -> bool:

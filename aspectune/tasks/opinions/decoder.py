@@ -111,6 +111,8 @@ def _opinions_on(
     if "categories of spans" in schema.kinds:  # if its target was only missed, the opinion is half right
         in_text *= (1 + implicit) / 2
     yield likeliest, in_text
+    if likeliest.polarity is None:
+        return
     for polarity, probability in zip(schema.labels, evidence.polarity[category].tolist(), strict=True):
         if polarity != likeliest.polarity and probability >= _LIKELY:
             yield replace(likeliest, polarity=polarity), in_text * probability
@@ -120,20 +122,20 @@ def _opinion(category: int | None, target: _Target | None, evidence: Evidence, s
     opinion = Opinion(NO_CATEGORY if category is None else schema.categories[category])
     if target:
         opinion = replace(opinion, start=target.start, end=target.end)
-    if schema.labels:
-        probabilities = evidence.polarities_of(category, target.words if target else ())
-        opinion = replace(opinion, polarity=schema.labels[probabilities.argmax()])
-    return opinion
+    judgement = evidence.polarity_of(category, target.words if target else ())
+    return replace(opinion, polarity=judgement[0]) if judgement else opinion
 
 
 class GivenAspectDecoder(Decoder):
-    """Gives each of the document's own opinions a polarity, by its category, its span or both."""
+    """Gives each of the document's own opinions a polarity, by its category, its span or both, if it can."""
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         evidence, words, judged = Evidence(output, schema), find_words(document.text), []
         for opinion in document.opinions or ():
             category = schema.categories.index(opinion.category) if opinion.category in schema.categories else None
-            probabilities = evidence.polarities_of(category, word_range(words, opinion.start or 0, opinion.end or 0))
-            polarity, confidence = schema.labels[probabilities.argmax()], round(float(probabilities.max()), 4)
-            judged.append(replace(opinion, polarity=polarity, confidence=confidence))
+            judgement = evidence.polarity_of(category, word_range(words, opinion.start or 0, opinion.end or 0))
+            if judgement:
+                judged.append(replace(opinion, polarity=judgement[0], confidence=round(judgement[1], 4)))
+            else:
+                judged.append(replace(opinion, polarity=None, confidence=None))
         return Document(document.id, document.text, opinions=tuple(judged))

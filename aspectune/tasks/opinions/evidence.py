@@ -17,6 +17,7 @@ class Evidence:
     """One window is enough to make a text relevant, or to raise a category. The text's polarity is their mean."""
 
     def __init__(self, output: Output, schema: LabelSchema) -> None:
+        self._schema = schema
         category_count, polarity_count = len(schema.categories), len(schema.labels)
 
         def lines_of(head: str, shape_if_absent: tuple[int, int]) -> Probabilities:
@@ -44,14 +45,17 @@ class Evidence:
         probabilities: Probabilities = self._word_category[words].mean(0)
         return probabilities
 
-    def polarities_of(self, category: int | None, words: Sequence[int]) -> Probabilities:
-        """The probability of each polarity, from all that is known of an opinion: its category, its target or both."""
+    def polarity_of(self, category: int | None, words: Sequence[int]) -> tuple[str, float] | None:
+        """An opinion's likeliest polarity and its probability, from its category, its target or both.
+
+        None if the model has learnt the polarities of neither.
+        """
         sources = []
-        if category is not None:
+        if category is not None and "polarities of categories" in self._schema.kinds:
             sources.append(self.polarity[category])
-        if words and words[-1] < len(self._word_polarity):
+        if words and words[-1] < len(self._word_polarity) and "polarities of spans" in self._schema.kinds:
             sources.append(self._word_polarity[words].mean(0))
-        if not sources:  # all that is left is the mood of the categories that the text speaks of
-            sources.append(self.category @ self.polarity + _TINY)
-        combined: Probabilities = np.prod(sources, axis=0) ** (1 / len(sources))
-        return combined / float(combined.sum())
+        if not sources:
+            return None
+        combined = np.prod(sources, axis=0) ** (1 / len(sources))
+        return self._schema.labels[combined.argmax()], float(combined.max() / combined.sum())

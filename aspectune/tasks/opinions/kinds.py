@@ -1,8 +1,12 @@
 """Which kinds of label a file has. A kind that it lacks is neither learnt from its documents nor scored on them."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from aspectune.data.document import NO_CATEGORY, Document, LabelKind
+from aspectune.data.document import NO_CATEGORY, Document, LabelKind, Opinion
+
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
 
 def kinds_in(documents: Sequence[Document]) -> frozenset[LabelKind]:
@@ -15,8 +19,30 @@ def kinds_in(documents: Sequence[Document]) -> frozenset[LabelKind]:
         "polarities": any(opinion.polarity for opinion in opinions),
         "spans": any(opinion.end for opinion in opinions),
         "categories of spans": any(opinion.end for opinion in with_category),
+        "polarities of categories": any(opinion.polarity for opinion in with_category),
+        "polarities of spans": any(opinion.polarity and opinion.end for opinion in opinions),
     }
     return frozenset(kind for kind in is_present if is_present[kind])
+
+
+def without_copied_labels(documents: Sequence[Document]) -> list[Document]:
+    """The documents of one file, with each label once. A table gives some twice, so that they serve two tasks.
+
+    A row for each opinion gives a text the polarity that its opinions share. A lone column of the user's own names is
+    both polarity and category. Here numbers, such as stars, are taken for the first, and words for the second.
+    """
+    with_both = [document for document in documents if document.polarity and document.opinions]
+    if not with_both:
+        return list(documents)
+    is_lone_column = all(document.opinions == (Opinion(document.polarity or ""),) for document in with_both)
+    if is_lone_column and all(_NUMBER.fullmatch(document.polarity or "") for document in with_both):
+        return [replace(document, opinions=None) for document in documents]
+    is_shared = all(
+        {opinion.polarity for opinion in document.opinions or ()} == {document.polarity} for document in with_both
+    )
+    if is_lone_column or is_shared:
+        return [replace(document, polarity=None) for document in documents]
+    return list(documents)
 
 
 def kinds_of(document: Document) -> frozenset[LabelKind]:

@@ -1,14 +1,16 @@
 """The scores of whole opinions, and of each of their parts that the gold has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from aspectune.data.document import NO_CATEGORY, Document, LabelKind, Opinion
+from aspectune.data.document import Document, LabelKind
 from aspectune.tasks.base import Scorer
-from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.metrics import Item, Metrics
+from aspectune.tasks.opinions.annotations import only_of_kinds
 from aspectune.tasks.opinions.decoder import GivenAspectDecoder
 from aspectune.tasks.opinions.kinds import has_gold, kinds_of
+from aspectune.tasks.pair_polarity import PAIR_POLARITY
 from aspectune.tasks.values import LabelSchema, Output
 
 SCORES_OF_PARTS = {
@@ -22,26 +24,10 @@ SCORES_OF_PARTS = {
 }
 """What each score beside F1 is of, in words."""
 
-_Part = Callable[[Opinion], tuple[object, ...] | None]
-"""What a score compares of an opinion, or None if it leaves the opinion out."""
-
-
-def _category(opinion: Opinion) -> tuple[object, ...] | None:
-    return None if opinion.category == NO_CATEGORY else (opinion.category,)
-
-
-def _category_and_polarity(opinion: Opinion) -> tuple[object, ...] | None:
-    return _category(opinion) and (opinion.category, opinion.polarity)
-
-
-def _span(opinion: Opinion) -> tuple[object, ...] | None:
-    return (opinion.start, opinion.end) if opinion.end else None
-
-
-_PARTS: dict[str, tuple[_Part, tuple[LabelKind, ...]]] = {  # with the kinds of label that each needs
-    "f1_aspect": (_category, ("categories",)),
-    "f1_aspect_polarity": (_category_and_polarity, ("categories", "polarities")),
-    "f1_span": (_span, ("spans",)),
+_KINDS_OF_PARTS: dict[str, frozenset[LabelKind]] = {
+    "f1_aspect": frozenset({"categories"}),
+    "f1_aspect_polarity": frozenset({"categories", "polarities"}),
+    "f1_span": frozenset({"spans"}),
 }
 
 
@@ -55,10 +41,10 @@ class OpinionScorer(Scorer):
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         pairs = list(zip(predicted, gold, strict=True))
         metrics = super().score(predicted, gold)
-        for name, (part, kinds) in _PARTS.items():
-            scored = [pair for pair in pairs if all(has_gold(kind, pair[1]) for kind in kinds)]
+        for name, kinds in _KINDS_OF_PARTS.items():
+            scored = [(guess, truth) for guess, truth in pairs if all(has_gold(kind, truth) for kind in kinds)]
             if scored:
-                metrics[name] = _f1([(_parts(guess, part), _parts(truth, part)) for guess, truth in scored])
+                metrics[name] = _f1([self._items(guess, only_of_kinds(truth, kinds)) for guess, truth in scored])
         with_spans = [(guess, truth) for guess, truth in pairs if has_gold("spans", truth)]
         if with_spans:
             metrics["f1_labelled_span"] = _f1([self._labelled_spans(guess, truth) for guess, truth in with_spans])
@@ -72,8 +58,11 @@ class OpinionScorer(Scorer):
             )
         return metrics
 
-    def _labelled_spans(self, guess: Document, truth: Document) -> tuple[set[object], set[object]]:
-        answers, wanted = self.annotations.answers(guess, truth), self.annotations.items(truth)
+    def _items(self, guess: Document, truth: Document) -> tuple[set[Item], set[Item]]:
+        return self.annotations.answers(guess, truth), self.annotations.items(truth)
+
+    def _labelled_spans(self, guess: Document, truth: Document) -> tuple[set[Item], set[Item]]:
+        answers, wanted = self._items(guess, truth)
         return {item for item in answers if item.end}, {item for item in wanted if item.end}
 
     def score_raw_outputs(self, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema) -> Metrics:
@@ -81,13 +70,19 @@ class OpinionScorer(Scorer):
         is_right = []
         for document, output in zip(gold, outputs, strict=True):
             question = with_known_polarities(document)
-            if question and schema.labels:
+            if question:
                 judged = GivenAspectDecoder().decode(question, output, schema)
                 pairs = zip(judged.opinions or (), question.opinions or (), strict=True)
                 is_right += [guess.polarity == truth.polarity for guess, truth in pairs]
-            elif question:
-                is_right += [False] * len(question.opinions or ())
         return {"accuracy": fmean(is_right)} if is_right else {}
+
+
+class GivenAspectScorer(Scorer):
+    """Scores as `pair-polarity` does. An aspect that got no polarity is a miss."""
+
+    def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
+        judged = [with_known_polarities(document) or replace(document, opinions=()) for document in predicted]
+        return PAIR_POLARITY.scorer.score(judged, gold)
 
 
 def with_known_polarities(document: Document) -> Document | None:
@@ -96,10 +91,6 @@ def with_known_polarities(document: Document) -> Document | None:
     return replace(document, opinions=opinions) if opinions and document.relevant is not False else None
 
 
-def _parts(document: Document, part: _Part) -> set[object]:
-    return set(filter(None, map(part, document.opinions or ())))
-
-
-def _f1(predicted_and_gold: Sequence[tuple[set[object], set[object]]]) -> float:
+def _f1(predicted_and_gold: Sequence[tuple[set[Item], set[Item]]]) -> float:
     right = sum(len(predicted & gold) for predicted, gold in predicted_and_gold)
     return 2 * right / (sum(len(predicted) + len(gold) for predicted, gold in predicted_and_gold) or 1)

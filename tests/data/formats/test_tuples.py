@@ -44,6 +44,8 @@ def test_a_category_that_a_text_happens_to_name_stays_a_category():
         (f"{TEXT}####The=O hot=T-NEG", "is no list of tuples"),
         (TEXT, "the line has no ####"),
         (f"{TEXT}####[('soup', 'negative', 'food', 'cold')]", "Write the target, the category and the polarity"),
+        (f"{TEXT}####[('soup', 'food', 'cold', 'negative')]", "Write the target, the category and the polarity"),
+        (f"{TEXT}####[('soup', 'food')]", "Write the target, the category and the polarity"),
         (f"{TEXT}####[([5, 6], 'NEG')]", "words 5 to 6, and the text has 6 words"),
     ],
 )
