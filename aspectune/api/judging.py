@@ -18,7 +18,7 @@ from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective, ScoreFunction
 
 if TYPE_CHECKING:
-    from aspectune.inference.pipeline import AskedAspects
+    from aspectune.inference.questions import AskedAspects
 
 log = logging.getLogger(__name__)
 

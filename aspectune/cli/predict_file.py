@@ -45,6 +45,7 @@ def predict_file(args: Namespace, output_format: str) -> None:
         input_format = plain_text.FORMAT if args.text else detect(file)
         pipeline = aspectune.load(args.model, *args.then).for_question(aspects, given_aspects=args.given_aspects)
         from aspectune.inference.evaluation import log_new_categories  # torch
+        from aspectune.inference.questions import question_for
 
         file.purpose = pipeline.purpose(aspects)
         contents = _Contents()
@@ -58,7 +59,7 @@ def predict_file(args: Namespace, output_format: str) -> None:
             )
         if not args.level and any(stage.metadata.preparation.level == "text" for stage in pipeline.stages):
             log.info("The model has trained on whole reviews. If the input holds sentences, pass --level text.")
-        question = pipeline.question(contents.categories, aspects)
+        question = question_for(pipeline.stages, contents.categories, aspects)
         log_new_categories(pipeline, question, file.name)
 
         documents: Iterable[Document] = input_format.read(file)

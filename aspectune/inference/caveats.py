@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from aspectune.data.document import Document
 from aspectune.errors import InputError, brief
 from aspectune.inference.fingerprints import fingerprint, load_fingerprints
-from aspectune.tasks.base import Task
+from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Task
 
 if TYPE_CHECKING:
     from aspectune.inference.predictor import Predictor
@@ -41,7 +41,8 @@ def cut_texts(cut: int, total: int, max_length: int) -> str | None:
 
 def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Document], texts: str) -> str | None:
     """Warn of a model that says the same of every text."""
-    predicted = predicted if task.role != "polarities of given aspects" else list(map(_only_judged, predicted))
+    if task.role == JUDGES_GIVEN_ASPECTS:
+        predicted = list(map(_only_judged, predicted))
     answers = {
         frozenset(item.label for item in task.annotations.answers(guess, truth))
         for guess, truth in zip(predicted, gold, strict=True)

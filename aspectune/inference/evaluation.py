@@ -8,7 +8,8 @@ from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import Preparation
 from aspectune.data.read import LabelledData
 from aspectune.inference import caveats
-from aspectune.inference.pipeline import AskedAspects, Pipeline, Question
+from aspectune.inference.pipeline import Pipeline
+from aspectune.inference.questions import AskedAspects, Question, known_names, question_for
 from aspectune.scoring.official import RULES
 from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.base import Task
@@ -16,6 +17,7 @@ from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective, score_outputs
 from aspectune.tasks.opinions import OPINIONS
 from aspectune.tasks.opinions.scorer import with_known_polarities
+from aspectune.tasks.values import LabelSchema, Output
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,9 @@ def evaluate_pipeline(
     pipeline: Pipeline, data: LabelledData, preparation: Preparation, aspects: AskedAspects, objective: Objective
 ) -> Metrics:
     """The model's scores. A chain gets those of the last task that it answers, and under `tasks` those of each."""
-    data = data.spelt_as(pipeline.known_names)
+    data = data.spelt_as(known_names(pipeline.stages))
     gold = preparation.apply(data.documents)
-    question = pipeline.question(categories_in(gold), aspects)
+    question = question_for(pipeline.stages, categories_in(gold), aspects)
     log_new_categories(pipeline, question, data.name)
     if question.categories:
         gold = _only_on(question.categories, gold, data.name)
@@ -86,16 +88,21 @@ def _score_model(
     _warn(data, caveats.one_answer(model.task, predicted, gold, "texts"))
     metrics = score_outputs(model.task, outputs, gold, schema, objective)
     metrics |= _official_scores(model.task, predicted, gold, data)
-    judge = model.task.on_given_aspects
-    questions = [
-        (question, output)
-        for question, output in zip(map(with_known_polarities, gold), outputs, strict=True)
-        if question
-    ]
-    if judge and questions and schema.labels:
-        judged = [judge.decoder.decode(question, output, schema) for question, output in questions]
-        metrics |= _official_scores(judge, judged, [question for question, _ in questions], data)
+    if model.task.on_given_aspects:
+        metrics |= _official_scores_as_judge(model.task.on_given_aspects, outputs, gold, schema, data)
     return metrics
+
+
+def _official_scores_as_judge(
+    judge: Task, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema, data: LabelledData
+) -> Metrics:
+    """The shared task's score for the polarity of given aspects, from the same outputs."""
+    judged, truths = [], []
+    for document, output in zip(gold, outputs, strict=True):
+        if truth := with_known_polarities(document):
+            judged.append(judge.decoder.decode(truth, output, schema))
+            truths.append(truth)
+    return _official_scores(judge, judged, truths, data) if truths else {}
 
 
 def _score_chain(

@@ -1,36 +1,19 @@
 """Saved models in a chain, each adding to what those before it have found."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from aspectune.data import in_memory
-from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_in
+from aspectune.data.document import Document, categories_in
 from aspectune.data.formats.jsonl import to_record
 from aspectune.data.labels import whole_characters
 from aspectune.data.origin import Origin, Purpose
-from aspectune.data.spelling import folded
-from aspectune.errors import InputError, brief, suggest
+from aspectune.errors import InputError, brief
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
-from aspectune.tasks.base import Role, split_label
-from aspectune.tasks.phrases import default_phrase
-from aspectune.tasks.values import LabelSchema
-
-AskedAspects = Sequence[str] | Mapping[str, str | None]
-"""Categories or their phrases; or categories, each with the user's own phrase."""
-
-_JUDGES_GIVEN_ASPECTS: Role = "polarities of given aspects"
-_FINDS_ASPECTS: tuple[Role, ...] = ("aspects", "spans", "opinions")
-
-
-@dataclass(frozen=True)
-class Question:
-    """What the models of a chain are asked about some data."""
-
-    schemas: list[LabelSchema]  # one per stage
-    categories: tuple[str, ...] = ()  # those that the user has named
-    spellings: Mapping[str, str] = field(default_factory=dict)  # the models' own, for the data's categories
+from aspectune.inference.questions import AskedAspects, Question, question_for
+from aspectune.tasks.base import FINDS_ASPECTS, JUDGES_GIVEN_ASPECTS, Role
 
 
 class Pipeline:
@@ -41,17 +24,19 @@ class Pipeline:
         self.roles = [stage.task.role for stage in stages]
         for number, (stage, role) in enumerate(zip(stages, self.roles, strict=True)):
             earlier = self.roles[:number]
-            finders = [other for other in (*earlier, role) if other in _FINDS_ASPECTS]
+            finders = [other for other in (*earlier, role) if other in FINDS_ASPECTS]
             if "opinions" in finders and len(finders) > 1:
                 raise InputError(
                     f"{stage.folder}: an opinions model finds the aspects and their spans itself. Keep one."
                 )
             if role in earlier:
                 raise InputError(f"{stage.folder}: an earlier model of the chain gives the {role} too. Keep one.")
-            if _JUDGES_GIVEN_ASPECTS in earlier and role in _FINDS_ASPECTS:
-                raise InputError(f"{stage.folder}: a pair-polarity model needs its {role} first. Put it before that.")
-        self.finds_aspects = any(role in _FINDS_ASPECTS for role in self.roles)
-        self.needs_aspects = _JUDGES_GIVEN_ASPECTS in self.roles and not self.finds_aspects
+            if JUDGES_GIVEN_ASPECTS in earlier and role in FINDS_ASPECTS:
+                raise InputError(
+                    f"{stage.folder}: a model that judges given aspects needs its {role} first. Put it before that."
+                )
+        self.finds_aspects = any(role in FINDS_ASPECTS for role in self.roles)
+        self.needs_aspects = JUDGES_GIVEN_ASPECTS in self.roles and not self.finds_aspects
 
     def predict(
         self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects = (), *, given_aspects: bool = False
@@ -78,7 +63,7 @@ class Pipeline:
         has_opinions = any(document.opinions for document in documents)
         if self.needs_aspects and not aspects and not has_opinions:
             raise InputError("the texts name no aspects for the model to judge. Pass some, as in aspects=['food'].")
-        question = self.question(categories_in(documents), aspects)
+        question = question_for(self.stages, categories_in(documents), aspects)
         records = [to_record(predicted) for _, predicted in self.annotate(documents, question)]
         self.warn_of_cut_texts("predict")
         return records
@@ -110,82 +95,6 @@ class Pipeline:
         for stage in self.stages:
             stage.warn_of_cut_texts(origin)
 
-    @property
-    def known_names(self) -> list[str]:
-        """The categories and polarities that the models know."""
-        schemas = [stage.metadata.schema for stage in self.stages]
-        labels = [
-            label for schema in schemas for label in (*schema.labels, *schema.categories, *schema.text_polarities)
-        ]
-        return [name for label in labels for name in (label, *split_label(label))]
-
-    def question(self, categories_in_data: Collection[str], aspects: AskedAspects = ()) -> Question:
-        """What to ask about data that has these categories: the user's `aspects`, if there are any."""
-        spellings = {folded(name): name for name in self.known_names}
-        dropped = {name for stage in self.stages for name in stage.metadata.preparation.drop}
-        respelt = {name: spellings.get(folded(name), name) for name in categories_in_data}
-        in_data = set(respelt.values()) - dropped
-        schemas = [stage.task.examples.schema_for(stage.metadata.schema, in_data) for stage in self.stages]
-        if not aspects:
-            self._require_known(in_data)
-            return Question(schemas, spellings=respelt if self._opinions_judge else {})
-        asked = self._asked_categories(aspects, in_data)
-        self._require_known(asked)
-        own_phrases = {category: phrase for category, phrase in asked.items() if phrase}
-        for number, stage in enumerate(self.stages):
-            if stage.task.examples.is_paired:
-                phrases = schemas[number].phrases | own_phrases
-                schemas[number] = replace(schemas[number], categories=tuple(asked), phrases=phrases)
-        return Question(schemas, tuple(asked))
-
-    def _require_known(self, categories: Collection[str]) -> None:
-        """Refuse to ask an opinions model for the polarity of a category that it has never met."""
-        if self._opinions_judge is None:
-            return
-        known = self._opinions_judge.metadata.schema.categories
-        for category in sorted(set(categories) - set(known)):
-            advice = suggest(category, known) if known else "It knows only targets."
-            raise InputError(
-                f"the model has not learnt the category {brief(category)}. {advice} "
-                "For new categories, train the task pair-polarity. If these are targets, pass --column target=NAME."
-            )
-
-    def _require_judgeable(self, document: Document) -> None:
-        has_bare_target = any(opinion.category == NO_CATEGORY for opinion in document.opinions or ())
-        judge = self._opinions_judge if has_bare_target else None
-        if judge and "polarities of spans" not in judge.metadata.schema.kinds:
-            raise InputError(
-                f"{document.place}: a target has no category, and the model has learnt no polarities of targets. "
-                "Name its category, or train on data that has targets."
-            )
-
-    @property
-    def _opinions_judge(self) -> Predictor | None:
-        """The opinions model, if it judges given aspects. Unlike a pair model, it knows categories only by name."""
-        judges = (stage for stage in self.stages if stage.task.role == _JUDGES_GIVEN_ASPECTS)
-        return next((stage for stage in judges if not stage.task.examples.is_paired), None)
-
-    def _asked_categories(self, aspects: AskedAspects, in_data: set[str]) -> dict[str, str | None]:
-        """The category that each of the user's aspects stands for, with the user's own phrase if it has one."""
-        finders = [stage.task for stage in self.stages if stage.task.role in _FINDS_ASPECTS]
-        if not self.needs_aspects and not (finders and all(task.examples.is_paired for task in finders)):
-            raise InputError(
-                "only pair models can be asked about aspects of your choice. "
-                "Leave them out, or train the task pair-aspect or pair-combined."
-            )
-        given = aspects if isinstance(aspects, Mapping) else dict.fromkeys(aspects)
-        if not all(isinstance(name, str) and name.strip() for name in given):
-            raise InputError("an aspect has no name. Write a category or a phrase, such as 'rooms, cleanliness'.")
-        schemas = [stage.metadata.schema for stage in self.stages]
-        known = [*(category for schema in schemas for category in schema.categories), *sorted(in_data)]
-        categories = {default_phrase(category): category for category in known}
-        categories |= {phrase: category for schema in schemas for category, phrase in schema.phrases.items()}
-        categories |= {category: category for category in known}
-        if self._opinions_judge:  # which has no use for a new phrase, so letter case is a mere slip
-            by_folded = {folded(name): category for name, category in categories.items()}
-            categories = {name: by_folded.get(folded(name), name) for name in given}
-        return {categories.get(name, name): phrase for name, phrase in given.items()}
-
     def annotate(self, documents: Iterable[Document], question: Question) -> Iterator[tuple[Document, Document]]:
         """Yield each document with its prediction."""
         stream = iter(documents)
@@ -205,17 +114,9 @@ class Pipeline:
 
     def _input_of(self, document: Document, question: Question) -> Document:
         """All that the models see of a document: its text, and the aspects that a polarity model is to judge."""
-        if not self.needs_aspects:
-            return Document(document.id, document.text)
-        if document.opinions is None:
-            return Document(document.id, document.text, opinions=tuple(map(Opinion, question.categories)))
-        self._require_judgeable(document)
-        spellings = question.spellings
-        given = tuple(
-            replace(opinion, category=spellings.get(opinion.category, opinion.category), polarity=None)
-            for opinion in document.opinions
+        return Document(
+            document.id, document.text, opinions=question.given_aspects(document) if self.needs_aspects else None
         )
-        return Document(document.id, document.text, opinions=given)
 
     def _finished(self, document: Document) -> Document:
         """An irrelevant document gets no opinions, and an opinion without a polarity gets the document's."""
@@ -251,7 +152,7 @@ def _combined(document: Document, answer: Document, role: Role) -> Document:
     if role == "opinions":  # an earlier model's word on the whole text stands
         relevant = answer.relevant if document.relevant is None else document.relevant
         return replace(answer, relevant=relevant, polarity=document.polarity or answer.polarity)
-    if role == _JUDGES_GIVEN_ASPECTS:
+    if role == JUDGES_GIVEN_ASPECTS:
         return replace(document, opinions=answer.opinions)
     opinions = (*(document.opinions or ()), *(answer.opinions or ()))
     with_span = [opinion for opinion in opinions if opinion.end]

@@ -13,6 +13,9 @@ from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, Sigmo
 Role = Literal["relevance", "polarity", "aspects", "spans", "opinions", "polarities of given aspects"]
 """What a model adds to a document in a chain of models."""
 
+JUDGES_GIVEN_ASPECTS: Role = "polarities of given aspects"
+FINDS_ASPECTS: tuple[Role, ...] = ("aspects", "spans", "opinions")
+
 
 class Annotations(ABC):
     """Which documents a task uses, and which of their labels."""

@@ -20,7 +20,7 @@ def make_heads(
 ) -> list[Head]:
     """A task's new heads, on states of this `width`."""
     class_count, further = examples.class_count(schema), examples.further_heads(schema).values()
-    if further or schema.kinds:
+    if further or schema.kinds:  # a model that learns several kinds of label, from data that may lack some
         tagger = PartialCrfHead(width, class_count) if config.crf else PartialTagHead(width, class_count)
         return [tagger, *(_sigmoid_head(spec, width) for spec in further)]
     if examples.head_kind == "tags":
