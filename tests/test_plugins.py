@@ -24,7 +24,14 @@ def test_an_outside_task_keeps_the_contract_is_swept_and_predicts(cli, tmp_path)
     contract = subprocess.run([sys.executable, "-m", "pytest"], cwd=package, env=env, capture_output=True, text=True)
     assert "4 passed" in contract.stdout
 
-    flags = [*sample_flags("complaints"), "--trials=2", "--set=resources.parallel=1", "--out", tmp_path / "sweep"]
+    flags = [
+        *sample_flags("complaints"),
+        "--trials=2",
+        "--set=resources.parallel=1",
+        "--set=resources.cpus=1",
+        "--out",
+        tmp_path / "sweep",
+    ]
     best = run_json("sweep", *flags, env=env)
     assert (best["task"], best["dev"]["f1"] > best["commonest"]["dev"]["f1"]) == ("complaints", True)
     record = json.loads(run("predict", tmp_path / "sweep", input="The waiter was rude.", env=env).stdout)

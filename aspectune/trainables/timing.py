@@ -1,6 +1,7 @@
 """Timing real training steps, for `plan`."""
 
 import time
+from dataclasses import replace
 from itertools import cycle
 from statistics import fmean, median
 
@@ -9,7 +10,7 @@ import torch
 
 from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
-from aspectune.planning.resources import TrialResources
+from aspectune.planning.resources import UNKNOWN_MEMORY, TrialResources
 from aspectune.planning.speed import TRAINING_PASSES, Speed, forward_operations
 from aspectune.trainables.device import within_memory
 from aspectune.trainables.job import Job, Run
@@ -22,7 +23,8 @@ _TIMED_SECONDS = 1.0
 
 def measure_speed(inputs: Inputs, resources: TrialResources, precision: str, config: Config) -> Speed:
     """Time steps of two sizes, on the sweep's own texts and random weights."""
-    cache = WorkerCache(Job.of(inputs, resources, precision, in_ray=False), is_pretrained=False)
+    unlimited = replace(resources, memory=UNKNOWN_MEMORY)  # the limit is a worker's, and this process may hold more
+    cache = WorkerCache(Job.of(inputs, unlimited, precision, in_ray=False), is_pretrained=False)
     if parts := cache.task.parts(cache.schema):
         cache = cache.for_part(parts[0])
     torch.set_num_threads(resources.cpus)

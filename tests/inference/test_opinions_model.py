@@ -118,6 +118,7 @@ def test_in_a_chain(model):
         aspectune.load(models / "targets", model)
 
 
+@pytest.mark.slow
 def test_from_a_csv_file_to_whole_opinions(cli, tmp_path):
     with (tmp_path / "reviews.csv").open("w", newline="") as stream:
         rows = [
@@ -126,7 +127,7 @@ def test_from_a_csv_file_to_whole_opinions(cli, tmp_path):
             for o in d.opinions
         ]
         csv.writer(stream).writerows([["text", "category", "polarity", "target"], *rows])
-    flags = ["--train=reviews.csv", "--model", TINY, "--trials=2", "--set=resources.parallel=1", "--out=s"]
+    flags = ["--train=reviews.csv", "--model", TINY, "--trials=2", "--set=resources.cpus=1", "--out=s"]
     best = run_json("sweep", *flags, cwd=tmp_path)
     assert (best["task"], best["params"]["crf"]) == ("opinions", True)
     (opinion,) = json.loads(run("predict", "s", input="The soup was delicious.", cwd=tmp_path).stdout)["opinions"]

@@ -74,6 +74,6 @@ def test_configs_that_cannot_fit_are_not_dispatched_cost_no_budget_and_teach_the
 
 def test_a_config_that_the_worker_finds_too_big_gives_its_place_back(start):
     driver = start(**{"budget.trials": 1})
-    driver.on_report(driver.next_trial().number, TrialUpdate(0, done=True, error="needs more", fault="too big"), None)
+    driver.on_update(driver.next_trial().number, TrialUpdate(0, done=True, error="needs more", fault="too big"), None)
     assert driver.next_trial().number == 1
     assert driver.next_trial() is None

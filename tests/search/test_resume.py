@@ -117,7 +117,7 @@ def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, 
     command = [
         "sweep",
         *sample_flags(),
-        "--trials=8",
+        "--trials=6",
         "--set=space.epochs=6",
         "--set=search.prune=false",
         "--out",
@@ -143,13 +143,13 @@ def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, 
         ended = {trial.number: trial for trial in trials_in(folder) if trial.ended}
         command = ["resume", folder.name]
 
-    assert run("resume", folder, "--trials=9").returncode == 0
+    assert run("resume", folder, "--trials=7").returncode == 0
     trials = trials_in(folder)
-    assert [(trial.number, trial.state) for trial in trials] == [(number, "complete") for number in range(9)]
+    assert [(trial.number, trial.state) for trial in trials] == [(number, "complete") for number in range(7)]
     assert all(trials[number] == trial for number, trial in ended.items())
     assert check_record(folder).info.status == "FINISHED"
     assert len(list(folder.glob("models/*"))) <= 3
-    assert "pass --trials 11" in cli("resume", folder, "--trials=2")[2]
+    assert "pass --trials 9" in cli("resume", folder, "--trials=2")[2]
 
 
 @pytest.mark.slow

@@ -72,7 +72,7 @@ def test_mlflow_has_a_parent_and_a_child_per_trial(sweep, tmp_path):
     for trial in sweep.status["trials"]:
         child = client.get_run(trial["run_id"])
         assert child.info.status == "FINISHED"
-        assert child.data.config == {name: str(value) for name, value in (trial["params"] | {"seed": 42}).items()}
+        assert child.data.params == {name: str(value) for name, value in (trial["params"] | {"seed": 42}).items()}
         assert child.data.metrics["score"] == trial["score"]
         assert child.data.metrics["seconds"] > 0
         assert child.data.metrics["peak_memory_mib"] > 100
@@ -81,7 +81,7 @@ def test_mlflow_has_a_parent_and_a_child_per_trial(sweep, tmp_path):
     parent = client.get_run(sweep.status["run_id"])
     assert parent.info.status == "FINISHED"
     assert parent.data.params["data.0.sha256"] == sha256(SAMPLE / "train.jsonl")
-    assert "version.torch" in parent.data.config
+    assert "version.torch" in parent.data.params
     assert parent.data.metrics["test/test/f1"] == sweep.best["test"]["test"]["f1"]
     artifacts = Path(client.download_artifacts(parent.info.run_id, "", str(tmp_path)))
     assert {"sweep.yaml", "best.yaml"} <= {path.name for path in artifacts.iterdir()}

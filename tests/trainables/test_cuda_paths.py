@@ -195,7 +195,7 @@ def test_a_card_without_kernels_is_refused_before_a_folder_is_made(bert, tmp_pat
 
 def test_two_trials_of_a_local_sweep_share_a_card(bert, tmp_path):
     flags = ["--trials=2", "--set=space.epochs=1", "--set=resources.gpus=0.5", "--out", tmp_path / "sweep", "--json"]
-    result = run("sweep", *sample_flags(model=bert.name), *flags, env=with_a_card(tmp_path))
+    result = run("sweep", *sample_flags("opinions", bert.name), *flags, env=with_a_card(tmp_path))
     assert result.returncode == 0, result.stderr
     assert "each on 0.5 GPU within 8.00GiB" in result.stderr
     assert json.loads(result.stdout)["peak_memory"] < 100 * MIB  # the card's, not the process's

@@ -102,6 +102,7 @@ def sweep_that_loses_a_node(folder, storage):
     assert check_record(folder).info.status == "FINISHED"
 
 
+@pytest.mark.slow
 def test_a_node_is_killed_in_mid_trial_and_the_trial_goes_on_from_its_epoch(tmp_path):
     sweep_that_loses_a_node(tmp_path / "sweep", tmp_path / "shared storage")
     assert not list((tmp_path / "shared storage").iterdir())

@@ -25,7 +25,7 @@ def test_the_baseline_is_trial_0_within_what_the_user_fixed(start):
 
 def test_the_baseline_can_be_switched_off(start):
     driver = start(baseline=False, **{"budget.trials": 1})
-    assert finish(driver, lambda _: 0.5)[0].config.learning_rate > 5e-5
+    assert finish(driver, lambda _: 0.5)[0].run.config.learning_rate > 5e-5
     assert best_of(driver.folder.path)["baseline"] is None
 
 
