@@ -40,6 +40,7 @@ def sweep(
 
     Args:
         sweep_file: A YAML file of settings. The other arguments win over it.
+        task: By default "opinions", which learns all that the data is labelled with.
         train: A file, a DataFrame, a Hugging Face data set, a list of `Document`, or a list of any of them.
         dev: The same. By default it is held out of `train`.
         test: The same, or a dict that names each test set.

@@ -79,7 +79,7 @@ class ResourceSettings(Settings):
 
 
 class SweepSpec(Settings):
-    task: Name = Field(default="", description="a task, or a list of tasks")
+    task: Name = Field(default="", description="a task, or a list of tasks; by default `opinions`")
     data: DataSettings = DataSettings()
     space: SkipValidation[Space] = Field(default={}, description="for each hyperparameter a value, a list, or a range")
     search: SearchSettings = SearchSettings()
