@@ -107,7 +107,7 @@ def test_a_resume_cannot_change_the_comparison(project, cli, flag, message):
 @pytest.mark.parametrize(
     "stops",
     [
-        pytest.param([(signal.SIGKILL, -9)], id="killed"),
+        pytest.param([(signal.SIGKILL, -9)], id="killed", marks=pytest.mark.slow),
         pytest.param([(signal.SIGINT, 130), (signal.SIGTERM, 143)], id="asked", marks=pytest.mark.slow),
     ],
 )
