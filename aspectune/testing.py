@@ -11,7 +11,7 @@ from aspectune.data.document import Document, categories_in
 from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
 from aspectune.tasks import bio, get_task
-from aspectune.tasks.base import Task
+from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Task
 from aspectune.tasks.metrics import PER_LABEL
 from aspectune.tasks.objective import Objective, score_outputs
 from aspectune.tasks.values import LabelSchema, Output, SigmoidTarget
@@ -81,7 +81,7 @@ class TaskContract:
         task, gold, schema = self._prepare()
         for document in gold:
             bare = Document(document.id, document.text)
-            if task.role == "polarities of given aspects":
+            if task.role == JUDGES_GIVEN_ASPECTS:
                 bare = replace(bare, opinions=tuple(replace(given, polarity=None) for given in document.opinions or ()))
             output = perfect_output(task, document, schema)
             examples = [task.examples.example(given, schema) for given in (document, bare)]

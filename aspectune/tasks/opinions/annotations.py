@@ -35,7 +35,7 @@ class WholeOpinions(Annotations):
         if gold.relevant is False:
             return set()
         comparable = (part for opinion in predicted.opinions or () for part in _parts_that_gold_has(opinion, gold))
-        return {_item(_without_unlabelled(part, gold)) for part in comparable}
+        return {_item(_matched_despite_blanks(part, gold)) for part in comparable}
 
     def learnt_labels(self, document: Document) -> list[str]:
         return sorted(name for name in names_in([document]) if name != NO_CATEGORY)
@@ -53,7 +53,10 @@ def only_of_kinds(gold: Document, kinds: frozenset[LabelKind]) -> Document:
 
 
 def _without_lost_terms(document: Document) -> Document:
-    """A term that has lost its span, as when it is not in the text, has nothing left to be found by."""
+    """Leave out the opinions that have neither a category nor a span, since no prediction could match them.
+
+    A term becomes such an opinion when it is not found in its text.
+    """
     opinions = document.opinions and [o for o in document.opinions if o.end or o.category != NO_CATEGORY]
     return replace(document, opinions=None if opinions is None else tuple(opinions))
 
@@ -90,8 +93,11 @@ def _parts_that_gold_has(opinion: Opinion, gold: Document) -> list[Opinion]:
     return parts
 
 
-def _without_unlabelled(opinion: Opinion, gold: Document) -> Opinion:
-    """The gold opinion that a prediction agrees with in all that it states, or else the prediction."""
+def _matched_despite_blanks(opinion: Opinion, gold: Document) -> Opinion:
+    """Let a prediction match a gold opinion whose category or polarity was left blank.
+
+    Returns that gold opinion if the two agree in everything else, and otherwise the prediction itself.
+    """
     agreeing = [
         truth
         for truth in gold.opinions or ()

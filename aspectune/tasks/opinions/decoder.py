@@ -31,7 +31,8 @@ class _Target(NamedTuple):
 class OpinionDecoder(Decoder):
     """Gives each candidate opinion a confidence, and keeps those that reach the threshold."""
 
-    # A higher one gains next to nothing on whole opinions, and loses the categories and spans of the half-right ones.
+    # A higher threshold gains next to nothing on whole opinions. It also drops the opinions that are only partly
+    # right, which lowers the scores for categories and spans.
     highest_fitted_threshold = 0.5
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
@@ -99,7 +100,10 @@ def _categories_of(target: _Target, evidence: Evidence) -> list[tuple[int, float
 def _opinions_on(
     category: int, targets: list[tuple[_Target, float]], evidence: Evidence, schema: LabelSchema
 ) -> Iterator[tuple[Opinion, float]]:
-    """An opinion for each of a category's targets. Without any, or if the text surely says more, it is implicit."""
+    """The candidate opinions on one category, each with its confidence.
+
+    There is one for each target. An implicit one is added if there is no target, or if the model is sure of one.
+    """
     in_text, implicit = float(evidence.category[category]), float(evidence.implicit[category])
     for target, agreement in targets:
         yield _opinion(category, target, evidence, schema), max(agreement, in_text) * target.confidence
