@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-slow lint
+.PHONY: install demo test test-slow test-gpu lint
 
 install: $(INSTALLED)
 
@@ -21,6 +21,12 @@ test: install
 
 test-slow: install
 	$(BIN)/python -m pytest -m slow
+
+# It installs nothing, as a GPU machine often has no network: it takes .venv if there is one, else $(PYTHON).
+GPU_PYTHON := $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+test-gpu:
+	PYTHONPATH=. $(GPU_PYTHON) -m pytest tests/trainables/test_gpu.py; tests=$$?; \
+	PYTHONPATH=. $(GPU_PYTHON) benchmarks/gpu.py && exit $$tests
 
 lint: install
 	$(BIN)/ruff check .

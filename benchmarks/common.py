@@ -28,8 +28,9 @@ def spread(values, digits=2):
 
 def worker_cache(task, train, dev, encoder, resources, precision="auto"):
     from aspectune.planning.inputs import TrainingData
+    from aspectune.tasks import get_task
     from aspectune.trainables.job import Job
     from aspectune.trainables.worker_cache import WorkerCache
 
-    data = TrainingData(task, train, dev)
+    data = TrainingData(task, *(get_task(task).select(part, task) for part in (train, dev)))
     return WorkerCache(Job(data=data, encoders={encoder.name: encoder}, resources=resources, precision=precision))

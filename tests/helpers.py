@@ -14,6 +14,20 @@ SAMPLE = ROOT / "aspectune" / "data" / "sample"
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 COMMAND = [sys.executable, "-m", "aspectune"]
 
+_DEBERTA = {
+    "relative_attention": True,
+    "pos_att_type": ["p2c", "c2p"],
+    "position_buckets": 8,
+    "norm_rel_ebd": "layer_norm",
+}
+FAST_FAMILIES = {  # the model type, and the settings in which the published models differ
+    **{kind: (kind, {}) for kind in ("bert", "distilbert", "roberta", "xlm-roberta", "camembert", "mpnet")},
+    "electra": ("electra", {"embedding_size": 16}),
+    "modernbert": ("modernbert", {"local_attention": 8, "num_hidden_layers": 3, "global_attn_every_n_layers": 2}),
+    "deberta-v2": ("deberta-v2", _DEBERTA | {"conv_kernel_size": 3, "conv_act": "gelu", "type_vocab_size": 2}),
+    "deberta-v3": ("deberta-v2", _DEBERTA | {"share_att_key": True, "position_biased_input": False}),
+}
+
 
 def sample(split):
     return read_labelled(SAMPLE / f"{split}.jsonl").documents

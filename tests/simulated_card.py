@@ -18,6 +18,9 @@ CARD, HOST = torch.device("cuda", 0), torch.device("cpu")
 aten = torch.ops.aten
 MAY_MIX = {aten.copy_, aten._has_compatible_shallow_copy_type}
 MAY_INDEX_FROM_HOST = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
+ASK_AUTOCAST = ("is_autocast_enabled", "get_autocast_dtype")
+WAIT = {aten._local_scalar_dense, aten.nonzero, aten.masked_select, aten.equal, aten.bincount, aten._unique2}
+LAUNCH_NOTHING = {aten._unsafe_view, aten.empty, aten.empty_like, aten.new_empty, aten.new_empty_strided}
 
 
 def on_card(tensor):
@@ -30,6 +33,7 @@ class SimulatedCard(TorchDispatchMode):
         self.memory, self.has_bf16, self.fault = memory, has_bf16, fault
         self.fraction = 1.0
         self.taken_by_others = self.in_use = self.peak = self.refusals = 0
+        self.operators = self.waits = 0
         self.matrix_types = set()
         self.is_default = False  # whether new tensors go on the card
 
@@ -62,6 +66,8 @@ class SimulatedCard(TorchDispatchMode):
         if is_asked_for:
             kwargs["device"] = HOST
         result = operator(*args, **kwargs)
+        if uses_card or is_asked_for:
+            self.count(operator, inputs, is_queued=kwargs.get("non_blocking") or args[-1] is True)
         # The backward pass makes its zeros for the device that C++ sees.
         is_in_backward = torch._C._current_graph_task_id() >= 0 and not inputs and operator != aten.empty.memory_format
         if (
@@ -74,6 +80,14 @@ class SimulatedCard(TorchDispatchMode):
                 if isinstance(output, torch.Tensor):
                     self.hold(output)
         return result
+
+    def count(self, operator, inputs, is_queued):
+        """Count what would launch a kernel, and what would make the host wait."""
+        packet = operator.overloadpacket
+        self.operators += not operator.is_view and packet not in LAUNCH_NOTHING
+        is_copied_across = packet in (aten.copy_, aten._to_copy) and not all(map(on_card, inputs))
+        is_masked = packet in MAY_INDEX_FROM_HOST and any(tensor.dtype == torch.bool for tensor in inputs[1:])
+        self.waits += packet in WAIT or is_masked or (is_copied_across and not is_queued)
 
     def require_one_device(self, operator, args, inputs):
         if operator.overloadpacket in MAY_INDEX_FROM_HOST:
@@ -94,12 +108,12 @@ def tensor_patches():
         is_copied = kwargs.pop("copy", False)
         if args and isinstance(args[0], torch.Tensor):
             args = (args[0].device, args[0].dtype)
-        device, dtype, *_ = torch._C._nn._parse_to(*args, **kwargs)
+        device, dtype, non_blocking, _ = torch._C._nn._parse_to(*args, **kwargs)
         if device is None or (device.type == "cuda") == on_card(self):
             return base.to(self, dtype or self.dtype, copy=is_copied)
         if device.type != "cpu":
-            return aten._to_copy(self, device=device, dtype=dtype)
-        return torch.empty(self.shape, dtype=dtype or self.dtype).copy_(self)
+            return aten._to_copy(self, device=device, dtype=dtype, non_blocking=non_blocking)
+        return torch.empty(self.shape, dtype=dtype or self.dtype).copy_(self, non_blocking)
 
     def numpy(self, **options):
         assert not on_card(self), "NumPy cannot read a tensor on the card"
@@ -112,6 +126,7 @@ def tensor_patches():
         "to": to,
         "cpu": lambda self: self.to(HOST),
         "numpy": numpy,
+        "pin_memory": lambda self: self,
     }
 
 
@@ -125,6 +140,9 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
 
     def tensor(data, device=None, **options):
         return real_tensor(data, **options).to(device) if device else real_tensor(data, **options)
+
+    def for_host(function):
+        return lambda device_type="cuda": function("cpu")
 
     def making_tensors(function):
         """For a function whose C++ makes tensors on its input's device, which it takes for the host."""
@@ -141,7 +159,7 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
         "device_count": lambda: 1,
         "current_device": lambda: 0,
         "is_current_stream_capturing": lambda: False,
-        "get_device_properties": lambda device=None: SimpleNamespace(total_memory=memory),
+        "get_device_properties": lambda device=None: SimpleNamespace(total_memory=memory, major=8 if has_bf16 else 7),
         "get_device_name": lambda device=None: "Simulated card",
         "is_bf16_supported": lambda including_emulation=True: has_bf16 or including_emulation,
         "get_per_process_memory_fraction": lambda: card.fraction,
@@ -157,5 +175,21 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
         stack.enter_context(patch.multiple(torch, autocast=autocast, tensor=tensor))
         for module, name in ((torch._C._nn, "pad_sequence"), (torch.nn.functional, "scaled_dot_product_attention")):
             stack.enter_context(patch.object(module, name, making_tensors(getattr(module, name))))
+        stack.enter_context(patch.multiple(torch, **{name: for_host(getattr(torch, name)) for name in ASK_AUTOCAST}))
         stack.enter_context(card)
         yield card
+
+
+@contextmanager
+def fused_kernels():
+    """For counting: dropout and attention are one operator each, as on a card. Attention loses its dropout."""
+    attention = torch.nn.functional.scaled_dot_product_attention
+
+    def fused_attention(query, key, value, attn_mask=None, dropout_p=0.0, **options):
+        return attention(query, key, value, attn_mask, **options)
+
+    def fused_dropout(values, p=0.5, training=True, inplace=False):
+        return torch.native_dropout(values, p, True)[0] if p and training else values
+
+    with patch.multiple(torch.nn.functional, scaled_dot_product_attention=fused_attention, dropout=fused_dropout):
+        yield

@@ -13,10 +13,12 @@ from typing import TypedDict
 
 _BUSY = ("out of memory", "busy or unavailable")  # another program has the card for now
 _SURVEY_SECONDS = 120
+_FIRST_GENERATION_WITH_BF16 = 8
 
 
 class Card(TypedDict):
     memory: int
+    has_bf16: bool
     fault: str | None  # why it cannot be used
 
 
@@ -24,14 +26,15 @@ def inspect_card(index: int) -> Card:
     """Try one operation on a card, in this process."""
     import torch
 
-    memory = 0
+    memory, has_bf16 = 0, False
     try:
-        memory = torch.cuda.get_device_properties(index).total_memory
+        properties = torch.cuda.get_device_properties(index)
+        memory, has_bf16 = properties.total_memory, properties.major >= _FIRST_GENERATION_WITH_BF16
         torch.ones(1, device=f"cuda:{index}").add(1).item()
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
         if not memory or not any(phrase in str(error) for phrase in _BUSY):
-            return Card(memory=memory, fault=str(error).strip().partition("\n")[0])
-    return Card(memory=memory, fault=None)
+            return Card(memory=memory, has_bf16=has_bf16, fault=str(error).strip().partition("\n")[0])
+    return Card(memory=memory, has_bf16=has_bf16, fault=None)
 
 
 def release_cards() -> None:
@@ -62,13 +65,13 @@ def survey_cards() -> list[Card]:
             [sys.executable, "-c", survey_script()], capture_output=True, text=True, timeout=_SURVEY_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return [Card(memory=0, fault=f"it did not answer within {_SURVEY_SECONDS} seconds")]
+        return [Card(memory=0, has_bf16=False, fault=f"it did not answer within {_SURVEY_SECONDS} seconds")]
     return read_survey(done.stdout, done.returncode)
 
 
 def read_survey(output: str, exit_code: int) -> list[Card]:
     if exit_code:
-        return [Card(memory=0, fault=f"trying it crashed Python with code {exit_code}")]
+        return [Card(memory=0, has_bf16=False, fault=f"trying it crashed Python with code {exit_code}")]
     cards: list[Card] = json.loads(output.splitlines()[-1])
     return cards
 

@@ -47,13 +47,20 @@ class Config(Settings):
     )
     label_prior: bool = Field(default=False, description="start the head's bias at the labels' frequencies")
     class_weights: bool = Field(default=False, description="weigh each class by 1/count")
+    adversarial: float = Field(
+        default=0.0,
+        ge=0,
+        le=100,
+        examples=["1"],
+        description="learn each batch again with the word embeddings moved this far uphill, in twice the time",
+    )
     pooling: Literal["cls", "mean"] = Field(
         default="cls",
         description="read the encoder's summary token, or the mean of all tokens; not for tasks with tags",
     )
-    threshold: Annotated[float, Field(ge=0, le=1)] | Literal["fit"] = Field(
+    threshold: Annotated[float, Field(ge=0, le=1)] | Literal["fit", "auto"] = Field(
         default=0.5,
-        description="the probability that a label or an opinion needs; `fit` chooses it on dev",
+        description="the probability that an answer needs; `fit` chooses it on dev, and `auto` trusts a small dev less",
     )
     crf: bool = Field(default=False, description="for `opinions` and `targets`: decode with a CRF")
     undersample: Annotated[float, Field(gt=0, le=1e6)] | None = Field(

@@ -16,10 +16,10 @@ _WIDEST = 16_384
 _TOKEN_STRIDE, _SITE_STRIDE, _HEAD_STRIDE = 4_099, 100_003, 20_011
 
 
-@lru_cache(maxsize=1)
-def _pool(rate: float) -> Tensor:
+@lru_cache(maxsize=2)
+def _pool(rate: float, number_type: torch.dtype) -> Tensor:
     uniform = torch.rand(POOL + _WIDEST, generator=torch.Generator().manual_seed(0))
-    return (uniform >= rate) / (1 - rate)
+    return ((uniform >= rate) / (1 - rate)).to(number_type)
 
 
 def token_keys(row_keys: Tensor, positions: Tensor) -> Tensor:
@@ -28,8 +28,8 @@ def token_keys(row_keys: Tensor, positions: Tensor) -> Tensor:
 
 
 def attention_head_keys(keys: Tensor, heads: int) -> Tensor:
-    """From a key per token to a key per token and attention head."""
-    return keys[:, None] + torch.arange(heads, device=keys.device) * _HEAD_STRIDE
+    """From keys by row and token to keys by row, attention head and token."""
+    return keys[:, None] + torch.arange(heads, device=keys.device)[:, None] * _HEAD_STRIDE
 
 
 def keyed_dropout(values: Tensor, keys: Tensor, *, site: int, rate: float) -> Tensor:
@@ -38,6 +38,6 @@ def keyed_dropout(values: Tensor, keys: Tensor, *, site: int, rate: float) -> Te
         return values
     if values.is_cuda:  # its own is fused and keeps a smaller mask
         return functional.dropout(values, rate)
-    windows = _pool(rate).unfold(0, values.shape[-1], 1)
+    windows = _pool(rate, values.dtype).unfold(0, values.shape[-1], 1)
     mask = windows.index_select(0, (keys.flatten() + site * _SITE_STRIDE) % POOL)
-    return values * mask.view(values.shape).to(values.dtype)
+    return values * mask.view(values.shape)

@@ -39,6 +39,8 @@ class Encoder:
     intermediate: int
     heads: int
     has_fast_path: bool
+    extra_score_copies: int = 0  # see `FastFamily`
+    is_gated: bool = False  # whether its feed-forward part has a gate
     can_checkpoint: bool = True  # whether it has gradient checkpointing
     allows_mixed_precision: bool = True
     summary_token: families.SummaryToken = "first"
@@ -156,7 +158,8 @@ def describe(name: str, folder: Path) -> Encoder:
     config = _load_config(name, folder)
     with quiet(), torch.device("meta"):
         skeleton = AutoModel.from_config(config, trust_remote_code=False)
-    has_fast_path = fast_family(config) is not None
+    family = fast_family(config)
+    has_fast_path = family is not None
     return Encoder(
         name=name,
         folder=folder,
@@ -169,6 +172,8 @@ def describe(name: str, folder: Path) -> Encoder:
         intermediate=families.feed_forward_width(config),
         heads=config.num_attention_heads,
         has_fast_path=has_fast_path,
+        extra_score_copies=family.extra_score_copies if family else 0,
+        is_gated=bool(family and family.is_gated),
         can_checkpoint=has_fast_path or skeleton.supports_gradient_checkpointing,
         allows_mixed_precision=families.allows_mixed_precision(config),
         summary_token=families.summary_token(config),

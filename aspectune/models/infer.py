@@ -50,7 +50,12 @@ def _logits(network: Network, rows: Sequence[TokenRow]) -> list[Tensor]:
         return [torch.zeros(0, head.class_count, device=network.device) for head in network.heads]
     order, most_tokens = longest_first([len(row) for row in rows]), _TOKENS_PER_PASS[network.device.type]
     by_row: list[dict[int, Tensor]] = [{} for _ in network.heads]
-    for group in groups_that_fit([len(rows[index]) for index in order], lambda lengths: sum(lengths) <= most_tokens):
+
+    def fits(lengths: Sequence[int]) -> bool:
+        tokens = sum(lengths) if network.device.type == "cpu" else len(lengths) * lengths[0]  # a GPU pads all alike
+        return tokens <= most_tokens
+
+    for group in groups_that_fit([len(rows[index]) for index in order], fits):
         chosen = [rows[index] for index in order[group]]
         for head, logits, own in zip(network.heads, _forward_or_halve(network, chosen), by_row, strict=True):
             own.update(zip(order[group], logits.split([head.line_count(row) for row in chosen]), strict=True))

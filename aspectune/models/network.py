@@ -12,7 +12,7 @@ from aspectune.models.fast import fast_family
 from aspectune.models.fast.packed import encode_packed
 from aspectune.models.heads import Head
 from aspectune.models.padded import encode_padded
-from aspectune.models.pooling import mean_of_rows, read_tokens
+from aspectune.models.pooling import pool, read_tokens
 from aspectune.models.token_batch import TokenBatch
 from aspectune.models.tokens import TokenRow
 
@@ -53,15 +53,17 @@ class Network(nn.Module):
         else:
             states = self._encode(batch, rate, only=None)
             features = [
-                mean_of_rows(states, batch) if head.pooling == "mean" else states[tokens]
+                pool(states, batch, head.pooling, tokens)
                 for head, tokens in zip(self.heads, tokens_by_head, strict=True)
             ]
-        return [
-            head(keyed_dropout(own_features, batch.dropout_keys[tokens], site=-number, rate=rate), batch)
-            for number, (head, own_features, tokens) in enumerate(
-                zip(self.heads, features, tokens_by_head, strict=True), start=1
-            )
-        ]
+        logits = []
+        with torch.autocast(self.device.type, enabled=False):  # heads are small, and sum over many tokens
+            for number, (head, tokens) in enumerate(zip(self.heads, tokens_by_head, strict=True)):
+                dropped = keyed_dropout(
+                    features[number].float(), batch.dropout_keys[tokens], site=-1 - number, rate=rate
+                )
+                logits.append(head(dropped, batch))
+        return logits
 
     def _encode(self, batch: TokenBatch, rate: float, only: Tensor | None) -> Tensor:
         """The last layer's states of the tokens with the indices `only`, or of all."""
@@ -70,4 +72,4 @@ class Network(nn.Module):
                 self.encoder, self.fast_family, batch, only=only, dropout=rate, checkpointing=self.checkpointing
             )
         states = encode_padded(self.encoder, batch)
-        return states if only is None else states[only]
+        return states if only is None else states.index_select(0, only)

@@ -1,25 +1,30 @@
-"""The plain path, for any family: the encoder's own forward pass, on padded groups of similar length."""
+"""The plain path, for any family: the encoder's own forward pass, on padded groups of rows."""
 
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from aspectune.models.batching import length_groups
-from aspectune.models.token_batch import TokenBatch, as_indices
+from aspectune.models.token_batch import TokenBatch
+from aspectune.models.transfer import as_indices, to_device
 
 
 def encode_padded(encoder: Any, batch: TokenBatch) -> Tensor:
     """The last layer's state of every token."""
-    ids_by_row, states = batch.ids.split(batch.lengths), []
-    for group in length_groups(batch.lengths):
-        ids = pad_sequence(list(ids_by_row[group]), batch_first=True, padding_value=encoder.config.pad_token_id or 0)
-        is_real = as_indices(np.arange(ids.shape[1]) < np.array(batch.lengths[group])[:, None], ids.device)
-        inputs = {"input_ids": ids, "attention_mask": is_real}
+    device, states = batch.ids.device, []
+    for group in length_groups(batch.lengths, device.type):
+        lengths = np.array(batch.lengths[group])
+        places = np.arange(lengths.max())
+        is_real = places < lengths[:, None]
+        tokens, mask = as_indices((batch.starts[group, None] + places) * is_real, device), to_device(is_real, device)
+        inputs = {
+            "input_ids": batch.ids[tokens].masked_fill(~mask, encoder.config.pad_token_id or 0),
+            "attention_mask": mask.long(),
+        }
         if batch.segment_types is not None:
-            types_by_row = batch.segment_types.split(batch.lengths)
-            inputs["token_type_ids"] = pad_sequence(list(types_by_row[group]), batch_first=True)
-        states.append(encoder(**inputs).last_hidden_state[is_real.bool()])
+            inputs["token_type_ids"] = batch.segment_types[tokens] * mask
+        padded = encoder(**inputs).last_hidden_state.flatten(0, 1)
+        states.append(padded.index_select(0, as_indices(np.flatnonzero(is_real), device)))
     return torch.cat(states)

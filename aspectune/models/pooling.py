@@ -3,10 +3,10 @@
 from typing import Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from aspectune.models.token_batch import TokenBatch, as_indices
+from aspectune.models.token_batch import TokenBatch
+from aspectune.models.transfer import as_indices
 
 Pooling = Literal["first", "last", "mean", "words", "tokens"]
 """A row's first token, its last, the mean of all, the first piece of each word, or all for the head to pool."""
@@ -25,5 +25,8 @@ def read_tokens(batch: TokenBatch, pooling: Pooling) -> Tensor:
     return as_indices(indices, batch.ids.device)
 
 
-def mean_of_rows(states: Tensor, batch: TokenBatch) -> Tensor:
-    return torch.stack([row_states.mean(0) for row_states in states.split(batch.lengths)])
+def pool(states: Tensor, batch: TokenBatch, pooling: Pooling, tokens: Tensor) -> Tensor:
+    """A head's input, from the states of all tokens and the indices that `read_tokens` gave."""
+    if pooling == "mean":
+        return batch.mean_by_row(states.float())
+    return states if pooling == "tokens" else states.index_select(0, tokens)

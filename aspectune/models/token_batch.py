@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from aspectune.models import dropout
 from aspectune.models.tokens import TokenRow
+from aspectune.models.transfer import as_indices
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class TokenBatch:
     lengths: list[int]
     starts: NDArray[np.int64]  # the index of each row's first token
     ids: Tensor
+    row_numbers: Tensor
     positions: Tensor  # within the token's own row
     segment_types: Tensor | None  # 1 in the second text of a pair; None without pairs, or if the encoder has no types
     dropout_keys: Tensor
@@ -43,11 +44,15 @@ class TokenBatch:
             lengths=lengths,
             starts=starts,
             ids=as_indices(np.concatenate([row.ids for row in rows]), device),
+            row_numbers=as_indices(np.repeat(np.arange(len(rows)), lengths), device),
             positions=positions,
             segment_types=segment_types,
             dropout_keys=dropout.token_keys(keys, positions),
         )
 
+    def sum_by_row(self, values: Tensor) -> Tensor:
+        """From a value for each token to their sum in each row."""
+        return values.new_zeros(len(self.rows), *values.shape[1:]).index_add_(0, self.row_numbers, values)
 
-def as_indices(values: NDArray[Any], device: torch.device) -> Tensor:
-    return torch.from_numpy(values).to(device, torch.long)
+    def mean_by_row(self, states: Tensor) -> Tensor:
+        return self.sum_by_row(states) / as_indices(self.lengths, states.device)[:, None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from aspectune.data.document import Document
 from aspectune.errors import SweepError
-from aspectune.models.batching import groups_that_fit, padded_shapes
+from aspectune.models.batching import MOST_TAGS_BY_HALVING, groups_that_fit, padded_shapes
 from aspectune.models.encoder import Encoder
 from aspectune.tasks.base import Task
 from aspectune.tasks.values import LabelSchema
@@ -17,7 +17,7 @@ _FLOAT = 4
 # Python, torch, transformers, scikit-learn and a tokenizer; or CUDA's context and workspaces.
 _BASE = {"cpu": 630 * MIB, "cuda": 600 * MIB}
 _RAY_WORKER = {"cpu": 180 * MIB, "cuda": 0}  # Ray, and the kernels that earlier trials compiled
-_MIXED_KERNELS = {"cpu": 500 * MIB, "cuda": 0}  # oneDNN keeps one for each shape in mixed precision
+_MIXED_KERNELS = {"cpu": 120 * MIB, "cuda": 0}  # that oneDNN keeps in mixed precision
 # Allocators hold more than is in use. CUDA's is fitted to the GermEval paper's V100, and to nothing else.
 _SLACK = {"cpu": 1.35, "cuda": 1.08}
 # A longer pass is no faster on a CPU, and would only take memory from the user's other programs.
@@ -25,6 +25,7 @@ _PASS_TOKENS = {"cpu": 1024, "cuda": 65536}
 # For each pair of a CRF's tags: the weight with its gradient and moments, whether the move is legal, and
 # the working copies of a backward pass or of decoding.
 _BYTES_PER_TRANSITION = 4 * _FLOAT + 1 + 4 * _FLOAT
+_MATRICES_PER_CRF_WORD = 12  # with padding to a power of two
 _BYTES_PER_DECODED_LOGIT = 6 * _FLOAT  # copies, probabilities, and Viterbi's back pointers
 _BYTES_PER_DEV_SCORE = 80  # while a threshold is fitted
 _CHARACTERS_PER_WORD = 4  # or fewer, where each mark is a word
@@ -78,15 +79,20 @@ class Footprint:
     per_token_pair: float  # in each layer
     layer_input: float  # all that checkpointing keeps, per token and layer
     head_per_token: float
+    per_padding_token: float | None = None  # in each layer, if it takes less than a real one
     evaluation: float = 0  # what an evaluation adds, in place of a pass
     can_checkpoint: bool = True
     checkpointing: bool = False
 
     def activations(self, lengths: Sequence[int]) -> float:
         """The bytes of one forward and backward pass over these descending lengths."""
-        groups = padded_shapes(lengths)
+        groups = padded_shapes(lengths, self.device)
         tokens = sum(count * length for count, length in groups)
-        layer = tokens * self.per_token + sum(count * length**2 for count, length in groups) * self.per_token_pair
+        layer = sum(count * length**2 for count, length in groups) * self.per_token_pair
+        if self.per_padding_token is not None:
+            layer += (tokens - sum(lengths)) * self.per_padding_token
+            tokens = sum(lengths)
+        layer += tokens * self.per_token
         kept = self.layers * tokens * self.layer_input + layer if self.checkpointing else self.layers * layer
         gradients = layer / 2  # of the one layer that the backward pass is in
         return _SLACK[self.device] * (kept + gradients + tokens * self.head_per_token)
@@ -181,12 +187,20 @@ def estimate(
     if device == "cpu":  # thresholds are fitted in RAM, not on a GPU
         evaluation += _BYTES_PER_DEV_SCORE * head.dev_scores + _FLOAT * head.further_dev_scores
 
-    # Per layer: the inputs of two norms and two dropout masks; queries, keys, values, their mix and the inputs
-    # of two projections (the others' are copied in mixed precision); both sides of the activation function.
-    hidden_copies = 8 if is_mixed else 6
-    per_token = hidden * (4 * _FLOAT + hidden_copies * number_size) + 2 * encoder.intermediate * number_size
-    has_fused_attention = device == "cuda" and encoder.has_fast_path
+    # Per layer: the inputs of two norms; queries, keys, values, their mix, the inputs of two projections and two
+    # dropout masks; both sides of the activation function, and of a gate with its dropout.
+    feed_forward_copies = 5 if encoder.is_gated else 2
+    per_token = hidden * (2 * _FLOAT + 8 * number_size) + feed_forward_copies * encoder.intermediate * number_size
+    score_copies = 3  # the weights, the mask, their product
+    if not encoder.has_fast_path and is_mixed:  # these cast one input for several projections, and weigh in fp32
+        per_token += 4 * hidden * number_size
+        score_copies *= 2
+    elif encoder.has_fast_path and device == "cuda":  # fused attention keeps only a bias that it was given
+        score_copies = 1 if encoder.extra_score_copies else 0
+    score_copies += encoder.extra_score_copies
     word_logits = 8 * (head.classes + head.further_per_token) if head.per_word else 0
+    if head.crf and head.classes <= MOST_TAGS_BY_HALVING[device]:
+        word_logits += _MATRICES_PER_CRF_WORD * head.classes**2
     head_inputs = (9 if head.further_per_token else 3) * hidden  # each head that reads tokens has a copy and a mask
     return Footprint(
         device=device,
@@ -194,7 +208,8 @@ def estimate(
         weights=weights,
         layers=encoder.layers,
         per_token=per_token,
-        per_token_pair=0 if has_fused_attention else 3 * _FLOAT * encoder.heads,  # the weights, the mask, their product
+        per_token_pair=score_copies * number_size * encoder.heads,
+        per_padding_token=4 * hidden * number_size if encoder.has_fast_path else None,  # only attention pads
         layer_input=_FLOAT * hidden,
         head_per_token=_FLOAT * (head_inputs + word_logits),
         evaluation=evaluation,

@@ -1,5 +1,6 @@
 """Which of a sweep's configs fit in memory, as far as can be known before a worker has measured."""
 
+import logging
 import math
 from dataclasses import dataclass, replace
 
@@ -8,13 +9,17 @@ from aspectune.models.config import Config
 from aspectune.models.encoder import Encoder
 from aspectune.planning.inputs import Inputs, TokenCounts
 from aspectune.planning.memory import Footprint, HeadSize, MicroBatchPlan, estimate, plan_micro_batches
-from aspectune.planning.resources import Machine, TrialResources, share_machine
+from aspectune.planning.resources import UNKNOWN_MEMORY, Machine, TrialResources, share_machine
 from aspectune.spaces.dimensions import Space
 from aspectune.spaces.spec import SweepSpec
 from aspectune.units import MIB, format_size
 
+log = logging.getLogger(__name__)
+
 _SETTINGS_THAT_TAKE_MEMORY = ("model", "max_length", "crf")  # not the batch size: a step can always be cut
 _ADVISED_STEP_MIB = 50
+_ROOM_ON_A_SHARED_CARD = 1.5
+_NARROWEST_FOR_BF16_ON_CPU = 256  # in narrower encoders, the casts cost what the products gain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +30,14 @@ class MemoryCheck:
     token_counts: dict[str, TokenCounts]
     spaces: dict[str, Space]
     head: HeadSize
-    precision: str  # as the user set it
+    precision: str  # `auto` only on GPUs, where each worker or encoder needs its own
     resources: TrialResources
     in_ray: bool = True
 
     @classmethod
     def of(cls, inputs: Inputs, precision: str, resources: TrialResources, *, in_ray: bool = True) -> "MemoryCheck":
-        return cls(
+        """The check for these resources. It settles a precision of `auto`, where that can be known."""
+        check = cls(
             encoders=inputs.encoders,
             token_counts=inputs.token_counts,
             spaces=inputs.spaces,
@@ -40,13 +46,24 @@ class MemoryCheck:
             resources=resources,
             in_ray=in_ray,
         )
+        return replace(check, precision=check._best_precision()) if precision == "auto" else check
+
+    def _best_precision(self) -> str:
+        encoders, has_bf16 = self.encoders.values(), self.resources.has_bf16
+        is_allowed = all(encoder.allows_mixed_precision for encoder in encoders)
+        if self.resources.gpus:
+            if has_bf16 is None or not is_allowed:
+                return "auto"
+            return "bf16" if has_bf16 else "fp16"
+        is_faster = has_bf16 and any(encoder.hidden >= _NARROWEST_FOR_BF16_ON_CPU for encoder in encoders)
+        in_bf16 = replace(self, precision="bf16")  # which holds a second copy of the weights
+        fits = all(in_bf16.least_memory(self.heaviest_config(name)) <= self.resources.memory for name in self.spaces)
+        return "bf16" if is_allowed and is_faster and fits else "fp32"
 
     @property
     def likely_precision(self) -> str:
         """The precision that trials will use. bf16 stands for fp16 too, which takes the same memory."""
-        if self.precision != "auto":
-            return self.precision
-        return "bf16" if self.resources.gpus else "fp32"
+        return "bf16" if self.precision == "auto" else self.precision
 
     def footprint(self, config: Config) -> Footprint:
         return estimate(
@@ -84,6 +101,8 @@ class MemoryCheck:
         """Refuse a sweep none of whose configs can run."""
         if self.precision == "fp16" and not self.resources.gpus:
             raise InputError("precision fp16 needs a GPU. Use fp32 or bf16 on a CPU.")
+        if self.precision == "bf16" and not self.resources.gpus and self.resources.has_bf16 is False:
+            log.warning("bf16 may be many times slower than fp32 on this CPU. To avoid that, --set precision=fp32")
         for encoder in self.encoders.values():
             if self.precision in ("bf16", "fp16") and not encoder.allows_mixed_precision:
                 raise InputError(
@@ -100,13 +119,19 @@ class MemoryCheck:
             )
 
 
-def comfortable_memory(spec: SweepSpec, inputs: Inputs) -> float:
-    """The RAM with which every config runs on a CPU without checkpointing."""
-    on_cpu = MemoryCheck.of(inputs, spec.precision, TrialResources(cpus=1, gpus=0.0, memory=0, parallel=1))
-    heaviest = map(on_cpu.heaviest_config, inputs.spaces)
-    return max(on_cpu.footprint(config).peak([on_cpu.longest_row(config)]) for config in heaviest)
+def comfortable_memory(spec: SweepSpec, inputs: Inputs, *, on_gpu: bool) -> float:
+    """The memory with which every config runs without checkpointing; on a GPU, also with each step in one pass."""
+    resources = TrialResources(cpus=1, gpus=1.0 if on_gpu else 0.0, memory=UNKNOWN_MEMORY, parallel=1, has_bf16=True)
+    check, peaks = MemoryCheck.of(inputs, spec.precision, resources), []
+    for name, space in inputs.spaces.items():
+        config = check.heaviest_config(name)
+        row_count = space["batch_size"].landmarks()[-1] if on_gpu else 1
+        longest = [min(length, config.max_length) for length in inputs.token_counts[name].train_lengths[:row_count]]
+        peaks.append(check.footprint(config).peak(longest))
+    return max(peaks) * (_ROOM_ON_A_SHARED_CARD if on_gpu else 1)
 
 
 def resources_on(machine: Machine, spec: SweepSpec, inputs: Inputs) -> TrialResources:
     """What each of the sweep's trials gets of one machine."""
-    return share_machine(machine, spec.resources, spec.budget.most_trials, comfortable_memory(spec, inputs))
+    memory = comfortable_memory(spec, inputs, on_gpu=machine.cards > 0 and spec.resources.allows_gpu)
+    return share_machine(machine, spec.resources, spec.budget.most_trials, memory)

@@ -88,7 +88,14 @@ def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, card_memory: int | N
     models = min(trials, spec.models_kept + resources.parallel) + 1  # MLflow holds a copy of the winner
     return Plan(
         spaces={name: space_to_json(space) for name, space in inputs.spaces.items()},
-        resources=PlannedResources(**vars(resources), precision=check.likely_precision, summary=str(resources)),
+        resources=PlannedResources(
+            cpus=resources.cpus,
+            gpus=resources.gpus,
+            memory=resources.memory,
+            parallel=resources.parallel,
+            precision=check.likely_precision,
+            summary=str(resources),
+        ),
         shapes=shapes,
         trials=trials,
         seconds=min(seconds, limit),
@@ -196,6 +203,8 @@ class _Planner:
         dev = _row_lengths(counts.dev_lengths, config.max_length, in_windows)
         checkpointing, longest_batch = micro_batch_plan.footprint.checkpointing, train[: config.batch_size]
         training_passes = TRAINING_PASSES + 1 if checkpointing else TRAINING_PASSES
+        if config.adversarial:
+            training_passes *= 2
         operations = training_passes * passes * forward_operations(encoder, train)
         operations += self.inputs.networks_per_run * forward_operations(encoder, dev)
         steps, speed = math.ceil(passes * len(train) / config.batch_size), self.speeds[config.model]

@@ -14,6 +14,7 @@ from aspectune.units import GIB, format_size
 
 # More at once would leave the sampler few finished trials to learn from, and each one costs RAM.
 _MAX_ON_CPUS = 4
+_TRIALS_PER_CARD = (4, 2)
 _FOR_RAY = 1 * GIB
 UNKNOWN_MEMORY = 2**60  # on nodes that have yet to start; each worker then finds its own limit
 
@@ -25,6 +26,8 @@ class Machine:
     cards: int = 0
     card_memory: int = 0  # of the smallest
     total_ram: int = UNKNOWN_MEMORY
+    cpu_has_bf16: bool = False  # and is faster in it
+    cards_have_bf16: bool | None = None  # None for cards that are only assumed
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class TrialResources:
     gpus: float
     memory: int
     parallel: int
+    has_bf16: bool | None = None  # whether every device is faster in it; None where some are not known
 
     @property
     def device(self) -> str:
@@ -56,7 +60,17 @@ def this_machine(use_cards: bool = True) -> Machine:
     surveyed = cards.survey_cards() if use_cards else []
     if message := cards.fault_message(surveyed, "this machine"):
         raise InputError(message)
-    return Machine(joblib.cpu_count(), ram, len(surveyed), min((card["memory"] for card in surveyed), default=0), total)
+    from aspectune.models.cpu import HAS_FAST_BF16  # torch
+
+    return Machine(
+        cores=joblib.cpu_count(),
+        ram=ram,
+        cards=len(surveyed),
+        card_memory=min((card["memory"] for card in surveyed), default=0),
+        total_ram=total,
+        cpu_has_bf16=HAS_FAST_BF16,
+        cards_have_bf16=all(card["has_bf16"] for card in surveyed) if surveyed else None,
+    )
 
 
 def memory_limit_here(resources: TrialResources) -> int:
@@ -91,12 +105,18 @@ def gpus_per_trial(asked: ResourceSettings, has_gpu: bool) -> float:
     return 1.0 if has_gpu else 0.0
 
 
+def default_share_of_card(card_memory: int, comfortable_memory: float, most_per_card: float) -> float:
+    """A small trial leaves a card idle between launches, so several share one if each still has a step in one pass."""
+    fitting = (count for count in _TRIALS_PER_CARD if count <= min(most_per_card, card_memory / comfortable_memory))
+    return 1 / next(fitting, 1)
+
+
 def share_machine(
     machine: Machine, asked: ResourceSettings, trials: int | None, comfortable_memory: float
 ) -> TrialResources:
     """Share a machine among trials, and refuse what it does not have.
 
-    On CPUs, fewer trials run at once if that gives each its `comfortable_memory`.
+    Fewer trials run at once if that gives each its `comfortable_memory`, on the device that they will use.
     """
     gpus, cores = gpus_per_trial(asked, has_gpu=machine.cards > 0), machine.cores
     if gpus and not machine.cards:
@@ -106,10 +126,19 @@ def share_machine(
     most_at_once = min(cores // (asked.cpus or 1), trials or cores, asked.parallel or cores)
 
     if gpus:
+        if asked.gpus is None:
+            wanted = asked.memory or comfortable_memory
+            gpus = default_share_of_card(machine.card_memory, wanted, most_at_once / machine.cards)
         share_of_card = int(machine.card_memory * gpus)
         memory = granted_memory(asked.memory or share_of_card, share_of_card, on_gpu=True, where="this machine")
         parallel = min(most_at_once, machine.cards * int(1 / gpus))
-        return TrialResources(cpus=asked.cpus or cores // parallel, gpus=gpus, memory=memory, parallel=parallel)
+        return TrialResources(
+            cpus=asked.cpus or cores // parallel,
+            gpus=gpus,
+            memory=memory,
+            parallel=parallel,
+            has_bf16=machine.cards_have_bf16,
+        )
 
     free_ram = max(machine.ram - _FOR_RAY, machine.ram // 2)
     limit = asked.memory and granted_memory(asked.memory, machine.total_ram, on_gpu=False, where="this machine")
@@ -117,4 +146,6 @@ def share_machine(
     if not asked.cpus:  # as many as leave at most a quarter of the cores idle
         parallel = next(count for count in range(min(parallel, _MAX_ON_CPUS), 0, -1) if cores % count <= cores // 4)
     cpus = asked.cpus or cores // parallel
-    return TrialResources(cpus=cpus, gpus=0.0, memory=limit or free_ram // parallel, parallel=parallel)
+    return TrialResources(
+        cpus=cpus, gpus=0.0, memory=limit or free_ram // parallel, parallel=parallel, has_bf16=machine.cpu_has_bf16
+    )

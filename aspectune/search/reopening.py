@@ -25,7 +25,15 @@ from aspectune.tasks.objective import Objective
 from aspectune.units import format_duration
 
 LOCK_SECONDS = 2
-_MAY_CHANGE = ("budget", "resources", "storage", "data.train", "data.dev", "data.test")  # of the data, only its place
+_MAY_CHANGE = (
+    "budget",
+    "resources",
+    "precision",
+    "storage",
+    "data.train",
+    "data.dev",
+    "data.test",
+)  # of the data, only its place
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,8 @@ class Reopening:
         require_budget_left(spec, folder.spec, study)
         inputs = same_inputs(folder, spec, self.objective)
         spec = spec.replace(space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
+        if not any(override.key == "precision" for override in self.overrides):
+            spec = spec.replace(precision=_precision_to_go_on_in(spec, ran_on_gpus=study.read(notes.RAN_ON_GPUS)))
         require_space(folder.path, inputs.model_bytes * new_models)
         with connect_runner(address) as runner:
             budget = spec.budget.replace(trials=trials) if trials else spec.budget
@@ -66,6 +76,15 @@ class Reopening:
             folder.save_spec(session.frozen(spec))
             folder.save_manifest(replace(folder.manifest, address=address))
             yield session
+
+
+def _precision_to_go_on_in(spec: SweepSpec, *, ran_on_gpus: bool | None) -> str:
+    """That in which the sweep ran, unless it moves from GPUs to CPUs."""
+    if ran_on_gpus and not spec.resources.allows_gpu and spec.precision != "fp32":
+        return "auto"
+    if spec.precision == "auto" and ran_on_gpus is False:  # stored when `auto` meant fp32 on every CPU
+        return "fp32"
+    return spec.precision
 
 
 def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:

@@ -52,7 +52,8 @@ class Session:
         return self.memory_check.resources
 
     def frozen(self, spec: SweepSpec) -> SweepSpec:
-        """The spec to store. On CPUs it states the thread count, which moves the last digits of a score."""
+        """The spec to store. It states the precision, and on CPUs the thread count, as both move a score a little."""
+        spec = spec.replace(precision=self.memory_check.precision)
         if self.resources.gpus:
             return spec
         return spec.replace(resources=spec.resources.replace(cpus=self.resources.cpus))
@@ -93,7 +94,7 @@ class Session:
         driver.give_up_overdue()
         if driver.has_work:
             log.info("Running %s", self.resources)
-            self.runner.run(driver, Job.of(self.inputs, self.resources, self.spec.precision, in_ray=True))
+            self.runner.run(driver, Job.of(self.inputs, self.resources, self.memory_check.precision, in_ray=True))
         driver.give_up_overdue()
 
 

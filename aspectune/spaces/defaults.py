@@ -60,13 +60,15 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
         "label_prior": Choice((True,)),
         "class_weights": Choice((False,)),
         "pooling": Choice(("mean", "cls")),
-        "threshold": Choice(("fit",)),
+        "adversarial": Choice((0.0,)),
+        "threshold": Choice(("auto",)),
         "crf": Choice((False, True)),
         "undersample": Choice((None, 8.0)),
         "oversample": Choice((0.0, 0.25)),
     }
     if task.examples.is_paired:
         space |= {"class_weights": Choice((False, True)), "undersample": Choice((4.0, 2.0, 8.0))}
+        space["threshold"] = Choice(("fit",))  # as both of these skew the probabilities
         if task.examples.unrelated_target:  # an epoch has several pairs for each opinion
             space["epochs"] = Range(2, math.ceil(size.epochs.high * 0.6))
     if task.role == "opinions":  # over three tags, a CRF costs little

@@ -65,7 +65,7 @@ class ResourceSettings(Settings):
     gpus: Annotated[float, Field(ge=0, le=1)] | None = Field(
         default=None,
         examples=["0.5"],
-        description="GPUs per trial: 0, 1 or a share of one; by default 1 if there is one",
+        description="GPUs per trial: 0, 1 or a share of one; by default up to four small trials share one",
     )
     parallel: _Count | None = Field(default=None, description="the most trials at once; by default as many as fit")
     memory: Bytes | None = Field(
@@ -89,7 +89,7 @@ class SweepSpec(Settings):
         default=None, description="a shared path or S3 URI, from which interrupted trials continue"
     )
     precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
-        default="auto", description="`auto` is fp32 on a CPU, and bf16 or else fp16 on a GPU"
+        default="auto", description="`auto` is bf16 where that is faster; else fp16 on a GPU, and fp32 on a CPU"
     )
     seed: int = Field(default=42, ge=0, le=LARGEST_WHOLE_NUMBER, description="for the sampler and for every trial")
     baseline: bool = Field(default=True, description="run the paper's recipe as trial 0")

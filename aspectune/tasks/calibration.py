@@ -16,6 +16,7 @@ from aspectune.tasks.values import DEFAULT_THRESHOLD, LabelSchema, Output
 
 _NEAR_TIE = 1e-5  # of a probability; rounding could move a threshold between two that lie closer
 _NOT_IN_GOLD = -1
+_ANSWERS_WORTH_THE_PRIOR = 1000
 
 
 def calibrate(
@@ -24,23 +25,33 @@ def calibrate(
     dev: Sequence[Document],
     schema: LabelSchema,
     *,
-    threshold: float | Literal["fit"],
+    threshold: float | Literal["fit", "auto"],
     objective: Objective,
 ) -> tuple[LabelSchema, Metrics]:
     """The schema to save with a model that gave these outputs on dev, and their scores under it."""
     asked = task.examples.schema_for(schema, categories_in(dev))
-    if threshold == "fit":
-        threshold = fit_threshold(task, outputs, dev, asked, is_macro=objective.name == "f1_macro")
+    if isinstance(threshold, str):
+        is_macro = objective.name == "f1_macro"
+        threshold = fit_threshold(task, outputs, dev, asked, is_macro=is_macro, has_prior=threshold == "auto")
     metrics = score_outputs(task, outputs, dev, replace(asked, threshold=threshold), objective)
     return replace(schema, threshold=threshold), metrics
 
 
 def fit_threshold(
-    task: Task, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema, *, is_macro: bool
+    task: Task,
+    outputs: Sequence[Output],
+    gold: Sequence[Document],
+    schema: LabelSchema,
+    *,
+    is_macro: bool,
+    has_prior: bool = False,
 ) -> float:
     """The threshold with the best F1. All labels share it, as a rare label has too few cases to fit its own.
 
     It lies midway between two neighbouring probabilities, so that rounding cannot change the score.
+
+    With a prior, it is pulled toward half of that F1 as far as the gold is thin. That is the best threshold where
+    probabilities mean what they say (Lipton et al., 2014), and far steadier than the peak of a few hundred answers.
     """
     gold_items = [task.annotations.items(document) for document in gold]
     support = Counter(item.label for items in gold_items for item in sorted(items))
@@ -63,7 +74,7 @@ def fit_threshold(
         for label, count in support.items():
             is_own = numbers == label_numbers[label]
             gains[is_own] = np.diff(_running_f1(is_right[is_own], count), prepend=0)
-        f1 = np.cumsum(gains)
+        f1 = np.cumsum(gains) / max(len(support), 1)
     else:
         f1 = _running_f1(is_right, support.total())
 
@@ -74,7 +85,11 @@ def fit_threshold(
     last_accepted = int(f1.argmax())
     if f1[last_accepted] <= 0:
         return DEFAULT_THRESHOLD
-    return min(float(probabilities[last_accepted] + following[last_accepted]) / 2, highest)
+    fitted = min(float(probabilities[last_accepted] + following[last_accepted]) / 2, highest)
+    if not has_prior:
+        return fitted
+    trust = support.total() / (support.total() + _ANSWERS_WORTH_THE_PRIOR)
+    return trust * fitted + (1 - trust) * float(f1[last_accepted]) / 2
 
 
 def _running_f1(is_right: NDArray[np.float64], gold_count: int) -> NDArray[np.float64]:

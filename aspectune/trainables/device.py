@@ -24,7 +24,7 @@ _VAIN_TRIMS = 10  # in a row, after which the ceiling rises
 
 
 def choose_precision(device: torch.device, asked: str) -> str:
-    """`auto` is bf16 on a GPU that has it, fp16 with loss scaling on an older one, and fp32 on a CPU."""
+    """Settle an `auto` that planning has left open: bf16 on a GPU that has it, else fp16 with loss scaling."""
     if device.type != "cuda":
         return "fp32" if asked == "auto" else asked
     has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)

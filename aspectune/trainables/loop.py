@@ -37,7 +37,7 @@ class EpochEnd:
 class _Totals:
     """What the steps of one epoch add up to."""
 
-    loss: float = 0.0  # summed over the examples
+    loss: torch.Tensor | float = 0.0  # summed over the examples
     examples: int = 0
     tokens: int = 0
     seconds: float = 0.0
@@ -112,6 +112,8 @@ class TrainingLoop:
             loss = self._stepper.step(rows, targets, rate_factor=factor, seed=(seed, number, index + 1))
             step_seconds = time.perf_counter() - started
             totals.loss += len(batch) * loss
+            if loss.is_cpu:  # a GPU is asked once an epoch
+                _require_finite(float(loss))
             totals.examples += len(batch)
             totals.tokens += sum(map(len, rows))
             totals.seconds += step_seconds
@@ -125,6 +127,8 @@ class TrainingLoop:
     def _evaluate(self, number: int, totals: _Totals) -> EpochEnd:
         """Score the network on dev, and add the epoch to the history."""
         cache, started = self._cache, time.perf_counter()
+        loss = float(totals.loss) / totals.examples
+        _require_finite(loss)
         outputs = cache.task.examples.join_heads(infer(self._stepper.network, self._dev), cache.schema)
         if not all(output.is_finite for output in outputs):
             raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
@@ -134,7 +138,7 @@ class TrainingLoop:
         )
         epoch = Epoch(
             number=number,
-            loss=totals.loss / totals.examples,
+            loss=loss,
             dev=metrics,
             seconds=totals.seconds + time.perf_counter() - started,
             peak_memory=device.peak_memory(cache.device),
@@ -147,3 +151,8 @@ class TrainingLoop:
         """Save the state, unless that could take the time that the run needs to end."""
         if self._snapshots and time.time() + 2 * self._snapshots.save_seconds < self._deadline:
             self._snapshots.save(self._stepper, self._history)
+
+
+def _require_finite(loss: float) -> None:
+    if not math.isfinite(loss):
+        raise SweepError(f"training diverged: the loss is {loss}. Lower the learning rate.")

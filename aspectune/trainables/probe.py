@@ -10,7 +10,7 @@ from aspectune.models.tokens import TokenRow
 from aspectune.planning.memory import Footprint
 from aspectune.trainables.device import autocast
 
-_ROWS, _LENGTH = 4, 16
+_ROWS, _LENGTH = 2, 48  # long enough for attention in 16 bits
 
 
 @dataclass(frozen=True)

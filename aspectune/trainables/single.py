@@ -11,7 +11,7 @@ from aspectune.inference import caveats
 from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs, read_inputs
 from aspectune.planning.memory_check import MemoryCheck, resources_on
-from aspectune.planning.resources import TrialResources, this_machine
+from aspectune.planning.resources import this_machine
 from aspectune.result import Result
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import fixed_values
@@ -51,13 +51,13 @@ def train_one(
     from aspectune.trainables.worker_cache import WorkerCache
 
     run = Run(centre(inputs.spaces[spec.encoder_names[0]]), spec.seed)
-    resources = _resources_for(run, spec, inputs)
-    job = Job.of(inputs, resources, spec.precision, in_ray=False)
+    check = _memory_check(run, spec, inputs)
+    job = Job.of(inputs, check.resources, check.precision, in_ray=False)
     with new_folder(out.resolve()) as folder:
         for update in fine_tune(WorkerCache(job), run, folder):
             on_update(update)
 
-    predictor, data = Predictor(out, allow_gpu=bool(resources.gpus)), inputs.data
+    predictor, data = Predictor(out, allow_gpu=bool(check.resources.gpus)), inputs.data
     warnings = caveats.of_trained_model(predictor, data.train, data.dev, predictor.answer(data.dev))
     for warning in warnings:
         log.warning("%s", warning)
@@ -71,8 +71,8 @@ def train_one(
     )
 
 
-def _resources_for(run: Run, spec: SweepSpec, inputs: Inputs) -> TrialResources:
-    """What one run gets of this machine. Refuses a run that does not fit."""
+def _memory_check(run: Run, spec: SweepSpec, inputs: Inputs) -> MemoryCheck:
+    """What one run gets of this machine, and its precision. Refuses a run that does not fit."""
     asked, machine = spec.resources, this_machine(use_cards=spec.resources.allows_gpu)
     if asked.cpus and asked.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
         log.warning(
@@ -81,6 +81,6 @@ def _resources_for(run: Run, spec: SweepSpec, inputs: Inputs) -> TrialResources:
         asked = asked.replace(cpus=machine.cores)
     alone = spec.fixed_to(run.config, run.seed).replace(resources=asked, budget=Budget(trials=1))
     inputs = replace(inputs, spaces={run.config.model: alone.space})
-    resources = resources_on(machine, alone, inputs)
-    MemoryCheck.of(inputs, spec.precision, resources, in_ray=False).require_some_config()
-    return resources
+    check = MemoryCheck.of(inputs, spec.precision, resources_on(machine, alone, inputs), in_ray=False)
+    check.require_some_config()
+    return check

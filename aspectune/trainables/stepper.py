@@ -1,6 +1,5 @@
 """One optimiser step, however many micro-batches it takes."""
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -79,26 +78,27 @@ class Stepper:
 
     def step(
         self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], *, rate_factor: float, seed: Sequence[int]
-    ) -> float:
-        """Learn from one batch, and return its loss: the sum of each head's mean."""
+    ) -> torch.Tensor:
+        """Learn from one batch, and return its loss: the sum of each head's mean. It never waits for a GPU."""
         loss = self._accumulate_within_memory(rows, targets_by_head, seed)
-        if not math.isfinite(loss):
-            raise SweepError(f"training diverged: the loss is {loss}. Lower the learning rate.")
         self.scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.get_total_norm([weight.grad for weight in self.parameters if weight.grad is not None])
-        is_skipped = self.scaler.is_enabled() and not math.isfinite(norm)  # the scaler drops a step that overflowed
-        if norm > _MAX_GRADIENT_NORM:
-            torch.nn.utils.clip_grads_with_norm_(self.parameters, _MAX_GRADIENT_NORM, norm)
+        # Fused AdamW divides the gradients by this as it reads them, which clips them without a pass of its own.
+        self.optimizer.grad_scale = (norm / _MAX_GRADIENT_NORM).clamp(min=1)  # type: ignore[attr-defined]
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_rate"] * rate_factor
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
-        if self._seen_embedding and not is_skipped:
-            self._seen_embedding.decay *= 1 - self.config.learning_rate * rate_factor * self.config.weight_decay
+        if self._seen_embedding:
+            decay = self.config.learning_rate * rate_factor * self.config.weight_decay
+            was_taken = norm.isfinite().double() if self.scaler.is_enabled() else 1.0  # not if it overflowed in fp16
+            self._seen_embedding.decay *= 1 - decay * was_taken
         return loss
 
-    def accumulate(self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], seed: Sequence[int]) -> float:
+    def accumulate(
+        self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], seed: Sequence[int]
+    ) -> torch.Tensor:
         """Add the gradient of the batch's loss to the network's, one micro-batch at a time."""
         network = self.network
         if self.plan.footprint.checkpointing and not network.checkpointing:
@@ -110,8 +110,8 @@ class Stepper:
         order = longest_first([len(row) for row in rows])
         lengths = self._lengths_in_pass = [len(rows[index]) for index in order]
         heads = list(zip(network.heads, targets_by_head, strict=True))
-        divisors = [head.loss_divisor(targets) or 1.0 for head, targets in heads]
-        total = 0.0
+        divisors = [head.loss_divisor(targets) for head, targets in heads]
+        total = torch.zeros((), device=network.device)
         for group in self.plan.micro_batches(lengths):
             self._lengths_in_pass, chosen = lengths[group], order[group]
             with autocast(network.device, self.precision):
@@ -122,19 +122,34 @@ class Stepper:
             )
             loss = sum(others, start=first)
             torch.autograd.backward(self.scaler.scale(loss))
-            total += loss.item()
+            total += loss.detach()
         return total
 
     def _accumulate_within_memory(
         self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], seed: Sequence[int]
-    ) -> float:
+    ) -> torch.Tensor:
         while True:
             try:
-                return self.accumulate(rows, targets_by_head, seed)
+                loss = self.accumulate(rows, targets_by_head, seed)
+                if self.config.adversarial:
+                    with self._embeddings_moved_uphill():
+                        self.accumulate(rows, targets_by_head, [*seed, 1])
+                return loss
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
             self._shrink_passes()  # only here has the traceback let go of the failed pass's tensors
+
+    @contextmanager
+    def _embeddings_moved_uphill(self) -> Iterator[None]:
+        """Within this block the word embeddings lie where their gradient says that the loss is higher (FGM)."""
+        table = self.network.encoder.get_input_embeddings().weight
+        before = table.data.clone()
+        table.data.add_((table.grad * (self.config.adversarial / table.grad.norm())).nan_to_num_(0, 0, 0))
+        try:
+            yield
+        finally:
+            table.data.copy_(before)
 
     def _shrink_passes(self) -> None:
         self.optimizer.zero_grad()

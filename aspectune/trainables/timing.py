@@ -39,7 +39,7 @@ def measure_speed(inputs: Inputs, resources: TrialResources, precision: str, con
         timings: list[float] = []
         while sum(timings[1:]) < _TIMED_SECONDS:
             started = time.perf_counter()
-            stepper.step(own_rows, own_targets, rate_factor=0, seed=[0])
+            stepper.step(own_rows, own_targets, rate_factor=0, seed=[0]).item()  # which waits for a GPU
             timings.append(time.perf_counter() - started)
         operations = forward_operations(inputs.encoders[config.model], [len(row) for row in own_rows])
         return median(timings[1:]), TRAINING_PASSES * operations

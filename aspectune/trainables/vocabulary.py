@@ -20,7 +20,7 @@ class SeenEmbedding(nn.Module):
         super().__init__()
         self.ids = torch.from_numpy(seen_ids(rows)).to(table.weight.device)
         self.weight = nn.Parameter(table.weight.detach()[self.ids])
-        self.decay = 1.0  # owed to the other rows
+        self.decay: Tensor | float = 1.0  # owed to the other rows
 
     def forward(self, ids: Tensor) -> Tensor:
         return functional.embedding(torch.searchsorted(self.ids, ids), self.weight)

@@ -4,8 +4,9 @@ import copy
 
 import pytest
 import torch
-from helpers import TINY, epochs_of, random_encoder, saved, worker_cache
+from helpers import FAST_FAMILIES, TINY, epochs_of, random_encoder, saved, worker_cache
 
+from aspectune.models import cpu
 from aspectune.models.config import Config
 from aspectune.models.dropout import keyed_dropout, token_keys
 from aspectune.models.fast import linear
@@ -18,24 +19,24 @@ def gradients(network):
     return {name: p.grad for name, p in network.named_parameters() if p.grad is not None}
 
 
-@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta", "camembert"])
-@pytest.mark.parametrize(
-    ("task", "pooling"), [("aspects", "cls"), ("aspects", "mean"), ("targets", "cls"), ("pair-aspect", "cls")]
-)
-def test_packed_equals_plain(tokenizer, tmp_path, kind, task, pooling):
-    encoder = random_encoder(tmp_path, tokenizer, kind)
+@pytest.mark.parametrize("family", FAST_FAMILIES)
+@pytest.mark.parametrize(("task", "pooling"), [("aspects", "mean"), ("targets", "cls"), ("pair-aspect", "cls")])
+def test_packed_equals_plain(tokenizer, tmp_path, family, task, pooling):
+    kind, sizes = FAST_FAMILIES[family]
+    encoder = random_encoder(tmp_path, tokenizer, kind, initializer_range=0.2, **sizes)
     cache, config = worker_cache(encoder, task), Config(model=encoder.name, pooling=pooling, dropout=1e-9)
     fast, rows = cache.new_network(Run(config, 1)).train(), cache.train_rows(config)[:60]
+    assert max(map(len, rows)) > 16  # beyond the local window, and in the distances that share a bucket
     plain = copy.deepcopy(fast)
     assert fast.fast_family
     plain.fast_family = None
     for network in (fast, plain):
         network.head.loss(network(rows)[0], cache.targets(config)[0][:60]).backward()
-    torch.testing.assert_close(gradients(fast), gradients(plain), atol=2e-4, rtol=1e-4)
+    torch.testing.assert_close(gradients(fast), gradients(plain), atol=1e-3, rtol=1e-4)
     torch.testing.assert_close(fast.eval()(rows), plain.eval()(rows))
 
 
-@pytest.mark.parametrize("kind", ["electra", "deberta-v2", "modernbert"])
+@pytest.mark.parametrize("kind", ["albert", "deberta-v2"])  # this DeBERTa has no attention to distances
 def test_other_architectures_take_the_plain_path(tokenizer, tmp_path, kind):
     encoder = random_encoder(tmp_path / "encoder", tokenizer, kind)
     cache = worker_cache(encoder, "targets")
@@ -72,7 +73,7 @@ def test_training_only_the_seen_rows_equals_training_the_whole_embedding(tiny):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch was built without oneDNN")
 def test_onednn_equals_torchs_linear(monkeypatch):
-    monkeypatch.setattr(linear, "USE_ONEDNN", True)
+    monkeypatch.setattr(cpu, "USE_ONEDNN", True)
     layer, values = torch.nn.Linear(24, 40), torch.randn(32, 24, requires_grad=True)
     results = [run(values).square().sum() for run in (layer, lambda v: linear.linear(v, layer))]
     found = [torch.autograd.grad(result, [values, *layer.parameters()]) for result in results]

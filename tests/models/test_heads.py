@@ -51,9 +51,11 @@ def test_crf_loss_equals_brute_force_on_multi_piece_words(tiny, tokenizer):
     assert network.head.loss(network(rows)[0], targets).item() == pytest.approx(expected.item(), rel=1e-5)
 
 
-def test_crf_loss_and_gradient_equal_pytorch_crfs():
+@pytest.mark.parametrize("tag_count", [3, 15, 21])  # by halving, and word by word
+def test_crf_loss_and_gradient_equal_pytorch_crfs(tag_count):
     torch.manual_seed(0)
-    head, logits, tags = CrfHead(4, 21), (20 * torch.randn(2, 30, 21)).requires_grad_(), torch.randint(21, (2, 30))
+    head, logits, tags = CrfHead(4, tag_count), 20 * torch.randn(2, 30, tag_count), torch.randint(tag_count, (2, 30))
+    logits.requires_grad_()
     mask = torch.arange(30) < torch.tensor([[7], [30]])
     ours = head.loss(logits[mask], [tags[0, :7].tolist(), tags[1].tolist()])
     theirs = -head.crf(logits, tags, mask)

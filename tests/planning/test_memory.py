@@ -75,7 +75,10 @@ def test_the_model_reproduces_the_papers_v100(tmp_path, kind, vocabulary, ran_16
         (Machine(8, 33 * GIB), {"cpus": 1}, 20, (1, 0, 4, 8)),
         (Machine(8, 32 * GIB, 1, 15 * GIB), {"memory": 16 * GIB}, 20, (8, 1, 15, 1)),
         (Machine(8, 2 * GIB), {"memory": 4 * GIB}, 20, (8, 0, 4, 1)),
-        (Machine(8, 32 * GIB, 2, 16 * GIB), {}, 20, (4, 1, 16, 2)),
+        (Machine(8, 32 * GIB, 2, 16 * GIB), {}, 20, (1, 0.25, 4, 8)),
+        (Machine(8, 32 * GIB, 1, 6 * GIB), {}, 20, (4, 0.5, 3, 2)),
+        (Machine(8, 32 * GIB, 2, 16 * GIB), {}, 3, (4, 1, 16, 2)),
+        (Machine(8, 32 * GIB, 2, 16 * GIB), {"gpus": 1}, 20, (4, 1, 16, 2)),
         (Machine(8, 32 * GIB, 2, 16 * GIB), {"gpus": 0.5}, 20, (2, 0.5, 8, 4)),
     ],
 )

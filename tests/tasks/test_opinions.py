@@ -121,8 +121,8 @@ def test_a_target_is_learnt_in_its_own_window_and_an_implicit_one_is_shared():
     (gold,) = file_of(document([("food", "positive", *TEA), ("price", "negative")]))
     targets = OPINIONS.examples.further_targets(gold, OPINIONS.examples.schema([gold], {}), [2, 1, 2, 2])["categories"]
     food, price = ([(target.truth[0, column], target.weights[0, column]) for target in targets] for column in (0, 4))
-    assert food == [(0, 1), (0, 1), (0, 0), (1, 1)]
-    assert price == [(1, 0.25)] * 4
+    assert food == [(0, 4), (0, 4), (0, 0), (1, 4)]
+    assert price == [(1, 1)] * 4
 
 
 def test_an_objective_that_the_gold_has_no_labels_for_is_refused():

@@ -118,3 +118,12 @@ def test_no_threshold_beats_the_fitted_one(objective, cases):
         f1(fit_threshold(task, outputs, gold, LabelSchema(labels), is_macro=objective == "f1_macro"))
         >= max(map(f1, np.arange(0.05, 1, 0.1))) - 1e-12
     )
+
+
+@pytest.mark.parametrize(("copies", "expected"), [(1, 0.5), (100, 0.59), (10_000, 0.94)])
+def test_a_threshold_is_pulled_toward_half_the_f1_as_far_as_the_data_is_thin(copies, expected):
+    gold = [Document(1, "a", opinions=[Opinion("food"), Opinion("price")]), Document(2, "b", opinions=[])] * copies
+    outputs = [Output(np.array([[0.99, 0.99]])), Output(np.array([[0.93, 0.1]]))] * copies
+    arguments = BUILT_IN_TASKS["aspects"], outputs, gold, LabelSchema(("food", "price"))
+    assert fit_threshold(*arguments, is_macro=False) == pytest.approx(0.96)
+    assert fit_threshold(*arguments, is_macro=False, has_prior=True) == pytest.approx(expected, abs=0.02)

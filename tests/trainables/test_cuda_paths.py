@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import ROOT, epochs_of, random_encoder, run, sample, sample_flags, saved, worker_cache
+from helpers import FAST_FAMILIES, ROOT, epochs_of, random_encoder, run, sample, sample_flags, saved, worker_cache
 from simulated_card import on_card, simulated_card
 
 import aspectune
@@ -17,7 +17,7 @@ from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.trainables.fine_tune import fine_tune
 from aspectune.trainables.job import Run
 from aspectune.trainables.snapshots import Snapshots
-from aspectune.trainables.stepper import Stepper
+from aspectune.trainables.stepper import Stepper, targets_of_rows
 from aspectune.trainables.storage import Storage
 from aspectune.units import GIB, MIB
 
@@ -40,12 +40,14 @@ def quick(encoder, **changes):
 
 
 def test_the_card_refuses_what_a_real_one_does():
-    with simulated_card(memory=MIB):
+    with simulated_card(memory=MIB) as card:
         there = torch.ones(2, device="cuda")
         with pytest.raises(AssertionError, match="on the card and on the host"):
             there + torch.ones(2)
         with pytest.raises(AssertionError, match="NumPy"):
             there.numpy()
+        waits = card.waits
+        assert (there.sum().item(), card.waits) == (2, waits + 1)
         with pytest.raises(torch.OutOfMemoryError):
             torch.ones(MIB, device="cuda")
 
@@ -81,6 +83,31 @@ def test_other_families_train_on_a_card_with_checkpointing_and_fetch_no_kernels(
         stepper = Stepper(network, config, rows, plan.after_failure([8]) or plan, "bf16")
         assert stepper.step(rows[:4], [own[:4] for own in cache.targets(config)], rate_factor=1, seed=[0]) > 0
         assert network.checkpointing == encoder.can_checkpoint
+
+
+@pytest.mark.parametrize(
+    ("family", "task", "has_bf16"),
+    [
+        *((family, "opinions", True) for family in ("bert", "mpnet", "modernbert", "deberta-v2")),
+        *(("bert", task, False) for task in ("polarity", "aspects", "targets", "pair-aspect")),
+    ],
+)
+def test_a_step_never_waits_for_the_card_and_more_rows_add_no_operators(tokenizer, tmp_path, family, task, has_bf16):
+    kind, sizes = FAST_FAMILIES[family]
+    encoder = random_encoder(tmp_path, tokenizer, kind, **sizes)
+    with simulated_card(has_bf16=has_bf16) as card:
+        cache, config = small(encoder, task, gpus=1), quick(encoder, crf=True, pooling="mean", adversarial=1)
+        network, rows = cache.new_network(Run(config, 1)), cache.train_rows(config)
+        stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), cache.precision(encoder.name))
+        counts = []
+        for repeats in (1, 1, 4):  # the first step also makes the optimiser's state
+            card.operators = card.waits = 0
+            batch = [*range(8)] * repeats
+            stepper.step(
+                [rows[i] for i in batch], targets_of_rows(cache.targets(config), batch), rate_factor=1, seed=[0]
+            )
+            counts.append((card.operators, card.waits))
+    assert counts[1] == counts[2] == (counts[1][0], 0)
 
 
 def test_an_older_card_scales_its_loss_and_a_snapshot_keeps_the_scale(bert, tmp_path):
@@ -149,7 +176,7 @@ def test_prediction_falls_back_to_the_cpu(caplog, fault, free):
 def test_a_card_is_unusable_if_an_operation_fails_and_not_if_it_is_busy():
     for fault, expected in ((None, None), (NO_KERNELS, NO_KERNELS), ("CUDA error: out of memory", None)):
         with simulated_card(GIB, fault=fault):
-            assert cards.inspect_card(0) == {"memory": GIB, "fault": expected}
+            assert cards.inspect_card(0) == {"memory": GIB, "has_bf16": True, "fault": expected}
 
 
 def test_a_workers_unusable_card_is_its_nodes_fault(bert):
@@ -194,7 +221,7 @@ def test_a_card_without_kernels_is_refused_before_a_folder_is_made(bert, tmp_pat
 
 
 def test_two_trials_of_a_local_sweep_share_a_card(bert, tmp_path):
-    flags = ["--trials=2", "--set=space.epochs=1", "--set=resources.gpus=0.5", "--out", tmp_path / "sweep", "--json"]
+    flags = ["--trials=2", "--set=space.epochs=1", "--out", tmp_path / "sweep", "--json"]
     result = run("sweep", *sample_flags("opinions", bert.name), *flags, env=with_a_card(tmp_path))
     assert result.returncode == 0, result.stderr
     assert "each on 0.5 GPU within 8.00GiB" in result.stderr

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import TINY, epochs_of, random_encoder, worker_cache
+from helpers import FAST_FAMILIES, TINY, epochs_of, random_encoder, worker_cache
 
 from aspectune import SweepError
 from aspectune.models.config import Config
@@ -39,7 +39,7 @@ def gradient(cache, config, room, checkpointing=False):
 
 
 @pytest.mark.parametrize(("task", "crf"), HEADS)
-@pytest.mark.parametrize(("kind", "dropout"), [("bert", 0.0), ("bert", 0.2), ("electra", 0.0)])
+@pytest.mark.parametrize(("kind", "dropout"), [("bert", 0.0), ("bert", 0.2), ("roformer", 0.0)])
 def test_the_cut_does_not_change_the_gradient(tokenizer, tmp_path, task, crf, kind, dropout):
     encoder = random_encoder(tmp_path, tokenizer, kind)
     cache, config = worker_cache(encoder, task), Config(model=encoder.name, crf=crf, dropout=dropout, pooling="mean")
@@ -102,3 +102,30 @@ def test_a_real_failed_allocation_halves_the_prediction_batch(tiny, monkeypatch)
     monkeypatch.setattr(Network, "forward", lambda s, rows: torch.empty(2**58) if len(rows) > 5 else forward(s, rows))
     for found, wanted in zip(infer(network, rows)[0], expected, strict=True):
         assert found.probabilities == pytest.approx(wanted.probabilities, abs=1e-5)
+
+
+@pytest.mark.parametrize("family", ["modernbert", "deberta-v2", "mpnet"])
+def test_the_cut_does_not_change_the_gradient_of_the_newer_families(tokenizer, tmp_path, family):
+    encoder = random_encoder(tmp_path, tokenizer, FAST_FAMILIES[family][0], **FAST_FAMILIES[family][1])
+    cache, config = worker_cache(encoder, "opinions"), Config(model=encoder.name, dropout=0.2)
+    torch.testing.assert_close(gradient(cache, config, GIB)[1], gradient(cache, config, 0, True)[1])
+
+
+def test_a_step_clips_as_torch_does_and_an_adversarial_one_leaves_no_trace_of_its_attack(tiny):
+    cache, weights = worker_cache(tiny, "opinions"), {}
+    for name, changes in {"ours": {}, "torch": {}, "attacked": {"adversarial": 1}}.items():
+        config = Config(model=TINY, learning_rate=1e-2, **changes)
+        network, rows = cache.new_network(Run(config, 1)), cache.train_rows(config)
+        stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), "fp32")
+        batch = rows[:8], [own[:8] for own in cache.targets(config)]
+        before = network.encoder.get_input_embeddings().weight.detach().clone()
+        if name == "torch":
+            stepper.accumulate(*batch, [0])
+            assert torch.nn.utils.clip_grad_norm_(stepper.parameters, 1.0) > 2
+            stepper.optimizer.step()
+        else:
+            stepper.step(*batch, rate_factor=0, seed=[0])
+            assert torch.equal(network.encoder.get_input_embeddings().weight, before)
+        weights[name] = torch.cat([state["exp_avg"].flatten() for state in stepper.optimizer.state.values()])
+    torch.testing.assert_close(weights["ours"], weights["torch"])
+    assert 0.5 < torch.cosine_similarity(weights["ours"], weights["attacked"], 0) < 0.99

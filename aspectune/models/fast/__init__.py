@@ -7,9 +7,13 @@ from typing import Any
 
 from aspectune.models.fast.base import FastFamily
 from aspectune.models.fast.bert import Bert
+from aspectune.models.fast.deberta import Deberta
 from aspectune.models.fast.distilbert import DistilBert
+from aspectune.models.fast.electra import Electra
+from aspectune.models.fast.modernbert import ModernBert
+from aspectune.models.fast.mpnet import MpNet
 
-FAST_FAMILIES: tuple[FastFamily, ...] = (Bert(), DistilBert())
+FAST_FAMILIES: tuple[FastFamily, ...] = (Bert(), DistilBert(), Electra(), MpNet(), Deberta(), ModernBert())
 
 
 def fast_family(config: Any) -> FastFamily | None:

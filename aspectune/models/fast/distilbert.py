@@ -4,20 +4,22 @@ from typing import Any
 
 from torch import Tensor
 
-from aspectune.models.fast.base import FastFamily, Layer
+from aspectune.models.fast.base import FastFamily, Layer, PackedTokens
+from aspectune.models.fast.post_norm import PostNormLayer
 
 
 class DistilBert(FastFamily):
     model_types = ("distilbert",)
 
-    def embed(self, encoder: Any, ids: Tensor, positions: Tensor, segment_types: Tensor | None) -> Tensor:
+    def embed(self, encoder: Any, tokens: PackedTokens) -> Tensor:
         tables = encoder.embeddings
-        normalised: Tensor = tables.LayerNorm(tables.word_embeddings(ids) + tables.position_embeddings(positions))
+        states = tables.word_embeddings(tokens.ids) + tables.position_embeddings(tokens.positions)
+        normalised: Tensor = tables.LayerNorm(states)
         return normalised
 
-    def layers(self, encoder: Any) -> list[Layer]:
+    def layers(self, encoder: Any, tokens: PackedTokens) -> list[Layer]:
         return [
-            Layer(
+            PostNormLayer(
                 query=block.attention.q_lin,
                 key=block.attention.k_lin,
                 value=block.attention.v_lin,

@@ -5,13 +5,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-# MKL, torch's default, leaves half the speed of AMD's AVX-512 cores unused. oneDNN does not.
-# The choice goes by the CPU's kind and not by a timing, so that it is the same in every run.
-_CPU = torch.cpu.get_capabilities()
-USE_ONEDNN = bool(
-    "AMD" in _CPU.get("cpu_name", "") and _CPU.get("avx512_f") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
+from aspectune.models import cpu
 
 
 def _product(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -23,30 +19,43 @@ class _OneDnnLinear(torch.autograd.Function):
     """The public way in, `to_mkldnn`, keeps two more copies of every activation."""
 
     @staticmethod
-    def forward(ctx: Any, values: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(ctx: Any, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(values, weight)
         return _product(values, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         values, weight = ctx.saved_tensors
-        return _product(gradient, weight.T), _weight_gradient(gradient, values, weight), gradient.sum(0)
+        bias_gradient = gradient.sum(0) if ctx.needs_input_grad[2] else None
+        return _product(gradient, weight.T), _weight_gradient(gradient, values, weight), bias_gradient
 
 
 def _weight_gradient(gradient: Tensor, values: Tensor, weight: Tensor) -> Tensor:
     return torch.mkldnn_linear_backward_weights(gradient.contiguous().to_mkldnn(), values.to_mkldnn(), weight, False)[0]
 
 
-def linear(values: Tensor, layer: nn.Linear) -> Tensor:
-    on_onednn = USE_ONEDNN and values.is_cpu and not torch.is_autocast_enabled("cpu")
-    result: Tensor = _OneDnnLinear.apply(values, layer.weight, layer.bias) if on_onednn else layer(values)
-    return result
+def compute_type(device: torch.device) -> torch.dtype:
+    """The type in which matrices are multiplied now."""
+    return torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
+
+
+def linear(values: Tensor, *layers: nn.Linear) -> Tensor:
+    """The outputs of the layers, side by side."""
+    weight, bias = layers[0].weight, layers[0].bias
+    if len(layers) > 1:
+        weight, bias = torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers])
+    if cpu.USE_ONEDNN and values.is_cpu and not torch.is_autocast_enabled("cpu"):
+        result: Tensor = _OneDnnLinear.apply(values, weight, bias)
+        return result
+    return functional.linear(values, weight, bias)
 
 
 @torch.no_grad()
 def operations_per_second(device: torch.device) -> float:
     """The best rate of a large matrix product, with the present threads and autocast."""
-    layer, values = nn.Linear(768, 3072, device=device), torch.ones(2048, 768, device=device)
+    number_type = compute_type(device)
+    layer = nn.Linear(768, 3072, device=device, dtype=number_type)
+    values = torch.ones(2048, 768, device=device, dtype=number_type)
     fastest = float("inf")
     for _ in range(6):
         started = time.perf_counter()

@@ -12,6 +12,7 @@ from torch.nn import functional
 from aspectune.models.pooling import Pooling
 from aspectune.models.token_batch import TokenBatch
 from aspectune.models.tokens import TokenRow
+from aspectune.models.transfer import as_indices
 from aspectune.tasks.values import Output
 
 Targets = Sequence[Any]
@@ -32,7 +33,7 @@ class Head(nn.Module, ABC):
 
     def forward(self, features: Tensor, batch: TokenBatch | None = None) -> Tensor:
         logits: Tensor = self.linear(features)
-        return logits.float()
+        return logits
 
     def line_count(self, row: TokenRow) -> int:
         """How many lines of logits a row gets."""
@@ -46,9 +47,9 @@ class Head(nn.Module, ABC):
         """The summed loss of these rows."""
         return functional.cross_entropy(logits, self._flat(targets), self.class_weights, reduction="sum")
 
-    def loss_divisor(self, targets: Targets) -> float:
+    def loss_divisor(self, targets: Targets) -> Tensor | float:
         """What turns the summed loss of these rows into their mean."""
-        return float(self.class_weights[self._flat(targets)].sum())
+        return self.class_weights[self._flat(targets)].sum() if any(map(len, targets)) else 1.0
 
     @torch.no_grad()
     def adapt_to_frequencies(self, targets: Targets, *, set_bias: bool, weigh_classes: bool) -> None:
@@ -66,4 +67,4 @@ class Head(nn.Module, ABC):
         return (mass / mass.sum()).log()
 
     def _flat(self, targets: Targets) -> Tensor:
-        return torch.tensor(list(chain(*targets)), dtype=torch.long, device=self.class_weights.device)
+        return as_indices(list(chain(*targets)), self.class_weights.device)

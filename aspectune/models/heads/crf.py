@@ -11,7 +11,9 @@ from torchcrf import CRF
 
 from aspectune.models.batching import length_groups, longest_first
 from aspectune.models.heads.base import Targets
+from aspectune.models.heads.crf_paths import log_of_all_paths
 from aspectune.models.heads.tags import TagHead
+from aspectune.models.transfer import as_indices, to_device
 from aspectune.tasks import bio
 
 _FORBIDDEN = -1e9
@@ -35,30 +37,21 @@ class CrfHead(TagHead):
         word_counts = [len(target) for target in targets if len(target)]
         if not word_counts:
             return logits.sum()
-        flat_tags = self._flat(targets)
-        is_word = _padded(torch.ones_like(flat_tags, dtype=torch.bool), word_counts)
-        text_weights = _padded(self.class_weights[flat_tags], word_counts).sum(1) / is_word.sum(1)
-        emissions, tags = _padded(logits, word_counts), _padded(flat_tags, word_counts)
+        is_real = np.arange(max(word_counts)) < np.array(word_counts)[:, None]
+        words = as_indices((np.cumsum(is_real) - 1).reshape(is_real.shape), logits.device)  # padding repeats the last
+        is_word = to_device(is_real, logits.device)
+        emissions = logits.index_select(0, words.flatten()).view(*words.shape, -1)
+        tags = self._flat(targets)[words]
+        text_weights = (self.class_weights[tags] * is_word).sum(1) / is_word.sum(1)
+        moves = tags[:, :-1] * self.class_count + tags[:, 1:]
         gold_path = (
             (emissions.gather(2, tags[..., None])[..., 0] * is_word).sum(1)
-            + (self.crf.transitions[tags[:, :-1], tags[:, 1:]] * is_word[:, 1:]).sum(1)
-            + self.crf.start_transitions[tags[:, 0]]
-            + self.crf.end_transitions[tags.gather(1, is_word.sum(1, keepdim=True) - 1)[:, 0]]
+            + (self.crf.transitions.flatten().index_select(0, moves.flatten()).view_as(moves) * is_word[:, 1:]).sum(1)
+            + self.crf.start_transitions.index_select(0, tags[:, 0])
+            + self.crf.end_transitions.index_select(0, tags[:, -1])
         )
-        loss: Tensor = ((self._all_paths(emissions, is_word) - gold_path) * text_weights).sum()
+        loss: Tensor = ((log_of_all_paths(self.crf, emissions, is_word) - gold_path) * text_weights).sum()
         return loss
-
-    def _all_paths(self, emissions: Tensor, is_word: Tensor) -> Tensor:
-        """The log of the summed weight of every path. pytorch-crf's own keeps tags x tags numbers per word."""
-        shift = self.crf.transitions.detach().max()
-        moves = (self.crf.transitions - shift).exp_()
-        first, *others = emissions.unbind(1)
-        scores: Tensor = self.crf.start_transitions + first
-        for emission, has_word in zip(others, is_word.unbind(1)[1:], strict=True):
-            top = scores.detach().amax(1, keepdim=True)
-            moved = ((scores - top).exp() @ moves).log() + (top + shift) + emission
-            scores = torch.where(has_word[:, None], moved, scores)
-        return torch.logsumexp(scores + self.crf.end_transitions, 1)
 
     def best_tags(self, logits: Tensor, word_counts: Sequence[int]) -> Tensor:
         """The best path among the legal BIO sequences."""
@@ -83,7 +76,3 @@ class CrfHead(TagHead):
         crf.transitions.masked_fill_(is_illegal, _FORBIDDEN)
         crf.start_transitions.masked_fill_(is_illegal[bio.OUTSIDE], _FORBIDDEN)
         return crf
-
-
-def _padded(flat: Tensor, counts: list[int]) -> Tensor:
-    return pad_sequence(list(flat.split(counts)), batch_first=True)

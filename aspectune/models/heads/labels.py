@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-import torch
+import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
 from aspectune.models.heads.base import Head, Targets
+from aspectune.models.transfer import to_device
 from aspectune.tasks.values import Output
 
 
@@ -24,11 +25,11 @@ class LabelSetHead(Head):
         return [Output(lines.numpy()) for lines in logits.sigmoid().cpu().split(list(line_counts))]
 
     def loss(self, logits: Tensor, targets: Targets) -> Tensor:
-        rows = self._flat([[row] * len(target) for row, target in enumerate(targets)])
-        truth = torch.zeros_like(logits)
-        truth[rows, self._flat(targets)] = 1
+        truth = np.zeros(logits.shape, np.float32)
+        for row, target in enumerate(targets):
+            truth[row, list(target)] = 1
         return functional.binary_cross_entropy_with_logits(
-            logits, truth, pos_weight=self.class_weights, reduction="sum"
+            logits, to_device(truth, logits.device), pos_weight=self.class_weights, reduction="sum"
         )
 
     def loss_divisor(self, targets: Targets) -> float:

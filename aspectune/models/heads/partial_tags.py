@@ -6,7 +6,7 @@ from torch import Tensor
 from aspectune.models.heads.base import Targets
 from aspectune.models.heads.crf import CrfHead
 from aspectune.models.heads.tags import TagHead
-from aspectune.models.token_batch import as_indices
+from aspectune.models.transfer import as_indices
 from aspectune.tasks import bio
 
 

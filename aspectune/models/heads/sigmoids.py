@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aspectune.models.heads.base import Head
-from aspectune.models.token_batch import TokenBatch, as_indices
+from aspectune.models.token_batch import TokenBatch
+from aspectune.models.transfer import as_indices, to_device
 from aspectune.tasks.values import Output, SigmoidTarget
 
 _MOST_CLASS_WEIGHT = 10.0
@@ -22,8 +23,8 @@ class SigmoidHead(Head):
     def loss(self, logits: Tensor, targets: Sequence[SigmoidTarget]) -> Tensor:
         starts = accumulate((target.line_count for target in targets), initial=0)
         lines = [start + line for start, target in zip(starts, targets, strict=False) for line in target.lines]
-        truth, weights = (torch.from_numpy(part).to(logits.device) for part in _stacked(targets))
-        known = logits.index_select(0, as_indices(np.array(lines), logits.device))
+        truth, weights = (to_device(part, logits.device) for part in _stacked(targets))
+        known = logits.index_select(0, as_indices(lines, logits.device))
         return functional.binary_cross_entropy_with_logits(
             known, truth, weights, pos_weight=self.class_weights, reduction="sum"
         )
@@ -72,23 +73,16 @@ class CategoryAttentionHead(SigmoidHead):
     def forward(self, features: Tensor, batch: TokenBatch | None = None) -> Tensor:
         """`features` has the state of every token of the `batch`."""
         assert batch is not None
-        count, row_count, device = self._category_count, len(batch.lengths), features.device
-        row_of_token = as_indices(np.repeat(np.arange(row_count), batch.lengths), device)
-
-        def sum_by_row(values: Tensor) -> Tensor:
-            return values.new_zeros(row_count, *values.shape[1:]).index_add(0, row_of_token, values)
-
-        with torch.autocast(device.type, enabled=False):  # sums over many tokens need full precision
-            states = features.float()
-            scores, own, polarity = self.token_linear(states).split([count, count * self._OWN, self._polarity_count], 1)
-            tops = scores.new_zeros(row_count, count).scatter_reduce(
-                0, row_of_token[:, None].expand_as(scores), scores.detach(), "amax", include_self=False
-            )
-            attention = (scores - tops[row_of_token]).exp()[..., None]
-            values = torch.cat([own.view(-1, count, self._OWN), polarity[:, None].expand(-1, count, -1)], 2)
-            attended = sum_by_row(attention * values) / sum_by_row(attention)
-            mean = sum_by_row(states) / as_indices(np.array(batch.lengths), device)[:, None]
-            from_mean = functional.pad(self.linear(mean).view(row_count, count, -1), (0, self._polarity_count))
+        count, row_count = self._category_count, len(batch.rows)
+        scores, own, polarity = self.token_linear(features).split([count, count * self._OWN, self._polarity_count], 1)
+        tops = scores.new_zeros(row_count, count).scatter_reduce(
+            0, batch.row_numbers[:, None].expand_as(scores), scores.detach(), "amax", include_self=False
+        )
+        attention = (scores - tops[batch.row_numbers]).exp()[..., None]
+        values = torch.cat([own.view(-1, count, self._OWN), polarity[:, None].expand(-1, count, -1)], 2)
+        attended = batch.sum_by_row(attention * values) / batch.sum_by_row(attention)
+        from_mean = self.linear(batch.mean_by_row(features)).view(row_count, count, -1)
+        from_mean = functional.pad(from_mean, (0, self._polarity_count))
         return (attended + from_mean).flatten(1)
 
     def _set_bias(self, logits: Tensor) -> None:

@@ -14,7 +14,13 @@ from aspectune.files import versions
 from aspectune.models import cards
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import comfortable_memory
-from aspectune.planning.resources import UNKNOWN_MEMORY, TrialResources, gpus_per_trial, granted_memory
+from aspectune.planning.resources import (
+    UNKNOWN_MEMORY,
+    TrialResources,
+    default_share_of_card,
+    gpus_per_trial,
+    granted_memory,
+)
 from aspectune.search.driver import Driver
 from aspectune.search.runners import nodes
 from aspectune.search.runners.nodes import Node, NodeFacts
@@ -46,7 +52,11 @@ class ClusterRunner:
             surveyed = nodes.inspect_nodes([node for node in self._nodes if node.cpus], marker, asked.allows_gpu)
         gpus, able = self._gpus_and_able_nodes(asked, surveyed)
         facts = {node: own for node, own in surveyed.items() if node.slots(asked.cpus or 1, gpus)}
-        cpus = asked.cpus or _default_cpus(able, facts, gpus, asked.memory or comfortable_memory(spec, inputs))
+        wanted_memory = asked.memory or comfortable_memory(spec, inputs, on_gpu=bool(gpus))
+        is_all_known = len(facts) == len(able)  # and none is yet to be started
+        if gpus and asked.gpus is None and is_all_known:
+            gpus = _default_share(facts, spec, wanted_memory)
+        cpus = asked.cpus or _default_cpus(able, facts, gpus, wanted_memory)
         limits = []
         for node, own in facts.items():
             models_on_disk = len(inputs.encoders) + _MODELS_ON_DISK_PER_TRIAL * node.slots(cpus, gpus)
@@ -55,7 +65,8 @@ class ClusterRunner:
             limits.append(granted_memory(asked.memory or available, available, on_gpu=bool(gpus), where=node.name))
         parallel = min(self._capacity(cpus, gpus), asked.parallel or math.inf, spec.budget.most_trials or math.inf)
         memory = min(limits, default=asked.memory or UNKNOWN_MEMORY)
-        return TrialResources(cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel))
+        has_bf16 = _has_bf16(facts, on_gpu=bool(gpus)) if is_all_known else None
+        return TrialResources(cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel), has_bf16=has_bf16)
 
     def run(self, driver: Driver, job: Job) -> None:
         shipment, most = ship(driver, job, with_encoders=True), driver.spec.resources.parallel
@@ -103,6 +114,23 @@ class ClusterRunner:
                 awaited = "the autoscaler to start a node" if self._startable else "a node to join"
                 log.info("Waiting for %s with %d CPU and %g GPU", awaited, cpus, gpus)
         return int(min(self._capacity(cpus, gpus), most or math.inf))
+
+
+def _has_bf16(facts: dict[Node, NodeFacts], *, on_gpu: bool) -> bool | None:
+    """Whether all devices are faster in bf16. None for a mix of cards, of which each then uses its own best."""
+    if not on_gpu:
+        return all(own.cpu_has_bf16 for own in facts.values())
+    answers = {card["has_bf16"] for own in facts.values() for card in own.cards}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _default_share(facts: dict[Node, NodeFacts], spec: SweepSpec, wanted_memory: float) -> float:
+    """The share of a GPU for each trial, so that none lacks a core and no GPU stays idle."""
+    smallest_card = min(card["memory"] for own in facts.values() for card in own.cards)
+    by_cores = min(node.cpus / node.gpus / (spec.resources.cpus or 1) for node in facts)
+    most_at_once = min(spec.budget.most_trials or math.inf, spec.resources.parallel or math.inf)
+    by_trials = most_at_once / sum(node.gpus for node in facts)
+    return default_share_of_card(smallest_card, wanted_memory, min(by_cores, by_trials))
 
 
 def _default_cpus(able: Sequence[Node], facts: dict[Node, NodeFacts], gpus: float, wanted_memory: float) -> int:

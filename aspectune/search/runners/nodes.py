@@ -11,7 +11,7 @@ from aspectune.errors import InputError, cause
 from aspectune.models.cards import Card, read_survey, survey_script
 
 LIBRARIES = ("aspectune", "torch", "transformers")
-_ANSWER_SECONDS = 180  # a node with a GPU imports torch
+_ANSWER_SECONDS = 180  # as a node imports torch
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def living_nodes() -> list[Node]:
 
 def on_each(nodes: Iterable[Node], function: Callable[[], Any]) -> dict[Node, Any]:
     """Run a function on each node that is still there. `function` must be a closure, which Ray sends whole."""
-    task = ray.remote(num_cpus=0, max_retries=0)(function)
+    task = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(function)
     calls = {
         node: task.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node.id, False)).remote()
         for node in nodes
@@ -71,6 +71,7 @@ class NodeFacts:
     ram: float
     free_disk: int  # in Ray's temp folder
     cards: list[Card]
+    cpu_has_bf16: bool  # and is faster in it
     storage_error: str | None
 
 
@@ -78,12 +79,12 @@ def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, use_car
     """Ask each node what it has. `marker` is the storage's URI and a file in it that every node must see."""
     libraries, card_script = LIBRARIES, survey_script() if use_cards else None
 
-    def inspect() -> tuple[dict[str, Any], tuple[str, int] | None]:  # imports nothing of ours, which the node may lack
+    def inspect() -> tuple[dict[str, Any], tuple[str, int] | None]:  # needs nothing of ours, which the node may lack
         import shutil
         import subprocess
         import sys
         from contextlib import suppress
-        from importlib import metadata
+        from importlib import import_module, metadata
 
         import ray
 
@@ -105,7 +106,11 @@ def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, use_car
                 system.open_output_stream(f"{file}-{context.get_node_id()}").close()
             except Exception as error:
                 storage_error = str(error)
+        cpu_has_bf16 = False
+        with suppress(ImportError):
+            cpu_has_bf16 = import_module("aspectune.models.cpu").HAS_FAST_BF16
         facts = {
+            "cpu_has_bf16": cpu_has_bf16,
             "versions": versions,
             "ram": resources.get("memory", 0),
             "free_disk": shutil.disk_usage(context.get_temp_dir()).free,

@@ -26,6 +26,7 @@ TEXT, CATEGORIES, WORDS = "text", "categories", "words"
 PRESENT, IMPLICIT, FIRST_POLARITY = 0, 1, 2  # the columns of one category
 
 _WORD_WEIGHT = 0.5  # against the text's labels, as a target often has several words
+_PRESENCE_WEIGHT = 4.0  # a category's one logit competes with the tags of all words for what the encoder learns
 
 
 class OpinionExamples(ExampleBuilder):
@@ -128,7 +129,7 @@ def _category_targets(
             truth[own, category, IMPLICIT] = 1
         if opinion.polarity:
             truth[own, category, FIRST_POLARITY + schema.labels.index(opinion.polarity)] = 1
-    weights[..., PRESENT] = np.where(shares > 0, shares, weights[..., PRESENT])
+    weights[..., PRESENT] = _PRESENCE_WEIGHT * np.where(shares > 0, shares, weights[..., PRESENT])
     weights[..., IMPLICIT] = shares * has_gold("categories of spans", document)
     has_polarity = truth[..., FIRST_POLARITY:].any(-1)
     weights[..., FIRST_POLARITY:] = (shares * has_polarity)[..., np.newaxis]
