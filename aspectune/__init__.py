@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from aspectune.api.loading import load
     from aspectune.api.stored_sweep import Sweep
     from aspectune.api.stored_sweep import open as open
-    from aspectune.api.training import plan, sweep, train
+    from aspectune.api.training import auto, plan, sweep, train
     from aspectune.data.document import Document, Opinion
 
 __version__ = "0.1.0"
@@ -25,6 +25,7 @@ __all__ = [  # without `open`, so that `import *` leaves Python's own alone
     "Sweep",
     "SweepError",
     "__version__",
+    "auto",
     "check",
     "evaluate",
     "load",
@@ -38,6 +39,7 @@ _MODULE_OF = {
     "Document": "data.document",
     "Opinion": "data.document",
     "Sweep": "api.stored_sweep",
+    "auto": "api.training",
     "check": "api.judging",
     "evaluate": "api.judging",
     "load": "api.loading",

@@ -29,7 +29,9 @@ def format_score(score: float | None) -> str:
     return "-" if score is None else f"{score:.4f}"
 
 
-def trial_name(number: int, *, is_baseline: bool, confirms: int | None, seed: int) -> str:
+def trial_name(number: int, *, is_baseline: bool, confirms: int | None, seed: int, role: str = "") -> str:
+    if role:
+        return f"{number} ({role})"
     if is_baseline:
         return f"{number} (baseline)"
     if confirms is not None:

@@ -1,11 +1,13 @@
 """Durations and sizes as people write them."""
 
 import re
+from collections.abc import Mapping
 
 MIB = 2**20
 GIB = 2**30
 
 _SECONDS = {
+    "ms": 0.001,
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
@@ -15,7 +17,7 @@ _BYTES = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": MIB, "gib": GIB, "tib":
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
 
 
-def _total(value: object, units: dict[str, int], expected: str) -> float:
+def _total(value: object, units: Mapping[str, float], expected: str) -> float:
     text = str(value).strip().lower()
     parts = re.findall(_AMOUNT, text)
     if not re.fullmatch(f"(?:{_AMOUNT})+", text) or any(unit not in units for _, unit in parts):
@@ -45,3 +47,12 @@ def format_duration(seconds: float) -> str:
 
 def format_size(size: float) -> str:
     return f"{size / GIB:.2f}GiB" if size >= GIB else f"{size / MIB:.0f}MiB"
+
+
+def format_megabytes(size: float) -> str:
+    """A file's size, in the unit in which downloads are given."""
+    return f"{size / 1e6:.0f}MB"
+
+
+def format_latency(seconds: float) -> str:
+    return f"{1000 * seconds:.{1 if seconds < 0.1 else 0}f}ms"

@@ -27,7 +27,7 @@ def trials_in(folder):
     if not (folder / "mlflow.json").exists():
         return []
     with closing(Study(folder / "study.db")) as study:
-        return study.trials()
+        return study.all_trials()
 
 
 def is_alive(process):
@@ -86,7 +86,9 @@ def check_record(folder):
     from aspectune.search.tracking.client import connect
 
     status = status_of(folder)
-    listed_trials = sorted([*status["trials"], *status["reruns"]], key=lambda trial: trial["number"])
+    listed_trials = sorted(
+        [*status["trials"], *status["reruns"], *status["finishing"]], key=lambda trial: trial["number"]
+    )
     client, experiment = connect(status["tracking_uri"], "aspectune")
     parent = client.get_run(status["run_id"])
     runs = client.search_runs([experiment], f"tags.`aspectune.sweep` = '{parent.data.tags['aspectune.sweep']}'")
@@ -95,7 +97,7 @@ def check_record(folder):
     for trial, listed in zip(trials_in(folder), listed_trials, strict=True):
         run = client.get_run(listed["run_id"])
         assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(trial.state, "KILLED")
-        if trial.state == "complete":
+        if trial.state == "complete" and not trial.is_finishing:
             history = client.get_metric_history(run.info.run_id, "dev_f1")
             assert sorted((m.step, m.value) for m in history) == [(e.number, e.dev["f1"]) for e in trial.epochs]
             assert [metric.value for metric in client.get_metric_history(run.info.run_id, "score")] == [trial.score]

@@ -98,7 +98,7 @@ class SweepProgress:
     def update(self, trial: Trial, progress: float) -> None:
         self._bars.start()
         name = "trial " + trial_name(
-            trial.number, is_baseline=trial.baseline, confirms=trial.confirms, seed=trial.run.seed
+            trial.number, is_baseline=trial.baseline, confirms=trial.confirms, seed=trial.run.seed, role=trial.role
         )
         if trial.state == "running":
             self._show_running(name, trial, progress)
@@ -108,11 +108,16 @@ class SweepProgress:
             self._tell_outcome(name, trial)
         if trial.ended and not trial.too_big:
             self._bars.advance(self._sweep_bar)
-        self._bars.update(self._sweep_bar, note=f"best dev {trial.objective} {format_score(self._best_score)}")
+        if not trial.is_finishing:
+            self._bars.update(self._sweep_bar, note=f"best dev {trial.objective} {format_score(self._best_score)}")
 
     def _show_running(self, name: str, trial: Trial, progress: float) -> None:
         if trial.number not in self._bar_of_trial:
             self._bar_of_trial[trial.number] = self._bars.add_task(name, total=1, note="")
+        if trial.is_finishing:
+            note = f"epoch {trial.epochs_run}/{trial.config.epochs}"
+            self._bars.update(self._bar_of_trial[trial.number], completed=progress, note=note)
+            return
         stage = f"epoch {trial.epochs_run}/{trial.config.epochs}, dev {trial.objective}"
         self._bars.update(
             self._bar_of_trial[trial.number], completed=progress, note=f"{stage} {format_score(trial.score)}"
@@ -123,6 +128,8 @@ class SweepProgress:
 
     def _tell_outcome(self, name: str, trial: Trial) -> None:
         outcome = trial.error or f"dev {trial.objective} {format_score(trial.score)} at epoch {trial.best_epoch}"
+        if trial.is_finishing:
+            outcome = trial.error or f"{trial.epochs_run} epochs"
         if ranked([trial]) and trial.score is not None and (self._best_score is None or trial.score > self._best_score):
             self._best_score = trial.score
             outcome += ", the best so far"

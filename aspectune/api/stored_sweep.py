@@ -10,6 +10,7 @@ from pydantic import Field
 
 from aspectune.api.arguments import File, SettingsArgument, as_path, checked, objective_of, overrides_of
 from aspectune.api.progress import sweep_progress
+from aspectune.data.in_memory import Data
 from aspectune.errors import cause
 from aspectune.result import ByTask
 from aspectune.search.results import summary
@@ -20,7 +21,7 @@ from aspectune.search.state import suite
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.tracking.registry import Registered, register_winner
 from aspectune.search.tracking.sync import repair_mlflow
-from aspectune.settings import LARGEST_WHOLE_NUMBER, Bytes, Settings
+from aspectune.settings import LARGEST_WHOLE_NUMBER, Bytes, Seconds, Settings
 from aspectune.spaces.overrides import shortcuts
 from aspectune.tasks.objective import ScoreFunction
 
@@ -36,6 +37,7 @@ BestOfEachTask = ByTask[Best | None]
 class _Arguments(Settings):
     within: Annotated[float, Field(ge=0, le=0.5, examples=["0.01"])]
     max_memory: Bytes
+    time: Seconds
     top: Annotated[int, Field(ge=1, le=LARGEST_WHOLE_NUMBER)]
     seeds: Annotated[int, Field(ge=1, le=100)]
 
@@ -125,6 +127,8 @@ class Sweep:
         overrides = [*shortcuts("", trials=trials, time=time), *overrides_of(settings)]
         with sweep_progress(progress) as observers:
             resume_sweep(self.path, Reopening(overrides, objective_of(objective), address), observers, started)
+        if all(folder.spec.finish.auto for folder in self.folders()):
+            self.report()
         return self.best()
 
     def confirm(
@@ -148,6 +152,38 @@ class Sweep:
         reopening = Reopening(overrides_of(settings), objective_of(objective), address)
         with sweep_progress(progress) as observers:
             confirm_sweep(self.path, reopening, observers, top=config_count, seeds=seed_count)
+        return self.best()
+
+    def finish(
+        self,
+        *,
+        unlabelled: Data = None,
+        time: str | None = None,
+        max_size: str | None = None,
+        max_latency: str | None = None,
+        objective: ScoreFunction | None = None,
+        settings: SettingsArgument = None,
+        address: str | None = None,
+        progress: bool = True,
+    ) -> Best | BestOfEachTask:
+        """Make the final model, for which the folder then stands. The result's `final` describes it.
+
+        Args:
+            unlabelled: A file, a list of files or a table of further texts, for a student to learn from.
+            time: When to end, counted from this call.
+            max_size: Of the final model, such as "100MB".
+            max_latency: For one text on this machine's CPU, such as "20ms".
+
+        The other arguments are those of `resume`.
+        """
+        started, seconds = monotonic(), checked(_Arguments, "time", time)
+        from aspectune.search.finish import finish_sweep  # slow to import
+        from aspectune.search.reopening import Reopening
+
+        overrides = [*shortcuts("", max_size=max_size, max_latency=max_latency), *overrides_of(settings)]
+        reopening = Reopening(overrides, objective_of(objective), address)
+        with sweep_progress(progress) as observers:
+            finish_sweep(self.path, reopening, observers, unlabelled=unlabelled, seconds=seconds, started=started)
         return self.best()
 
     # Writing results
@@ -182,10 +218,13 @@ class Sweep:
         return page
 
     def export(self, out: File | None = None) -> Exported:
-        """Copy the winner to a new folder, with a model card. By default that is the sweep's name with `-model`."""
+        """Copy the final model, or else the winner, to a new folder, with a model card.
+
+        By default that is the sweep's name with `-model`.
+        """
         folder = SweepFolder(self.path)
         return export_winner(folder, as_path(out) if out else folder.path.with_name(f"{folder.path.name}-model"))
 
     def register(self, name: str, *, alias: str = "champion") -> Registered:
-        """Put the winner in MLflow's model registry."""
+        """Put the final model, or else the winner, in MLflow's model registry."""
         return register_winner(SweepFolder(self.path), name, alias)

@@ -1,4 +1,4 @@
-"""The functions that take a sweep file's settings: `sweep`, `train` and `plan`.
+"""The functions that take a sweep file's settings: `sweep`, `auto`, `train` and `plan`.
 
 Each imports torch, Ray and Optuna only after its input is parsed, so that a mistake shows at once.
 """
@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from aspectune.api.arguments import File, SettingsArgument, as_path, checked, objective_of, specs_of
+from aspectune.api.arguments import File, SettingsArgument, as_path, checked, objective_of, overrides_of, specs_of
 from aspectune.api.progress import sweep_progress, training_progress
 from aspectune.data.in_memory import Data
 from aspectune.result import ByTask
 from aspectune.settings import Bytes, Settings
+from aspectune.spaces.overrides import Override
 from aspectune.spaces.sweep_file import only_spec
 from aspectune.tasks.objective import ScoreFunction
 
@@ -44,6 +45,7 @@ def sweep(
         train: A file, a DataFrame, a Hugging Face data set, a list of `Document`, or a list of any of them.
         dev: The same. By default it is held out of `train`.
         test: The same, or a dict that names each test set.
+        model: By default chosen by the texts' language, the hardware and the time.
         time: When to end, counted from this call, such as "90min".
         objective: The score that ranks the trials: a built-in one's name, or a function of the predicted and the
             gold documents.
@@ -67,6 +69,53 @@ def sweep(
 
         function = objective_of(objective)
         start_sweep(specs, folder, objective=function, address=address, observers=observers, started=started)
+    return dict(Sweep(folder).best())
+
+
+def auto(
+    train: Data | Sequence[Data] = None,
+    *,
+    out: File,
+    time: str | None = None,
+    unlabelled: Data = None,
+    max_size: str | None = None,
+    max_latency: str | None = None,
+    sweep_file: File | None = None,
+    task: str | None = None,
+    dev: Data | Sequence[Data] = None,
+    test: Data | Mapping[str, Data] = None,
+    model: File | Sequence[File] | None = None,
+    objective: ScoreFunction | str | None = None,
+    settings: SettingsArgument = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Check, sweep, finish and report within `time`, and return what `aspectune best --json` prints.
+
+    The arguments are those of `sweep` and of `Sweep.finish`.
+
+    Example:
+        >>> best = aspectune.auto(frame, time="30min", out="s", unlabelled="more.txt")
+        >>> best["final"]["estimate"]["score"]
+    """
+    started, folder = monotonic(), as_path(out)
+    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "time": time}
+    limits = {"max_size": max_size, "max_latency": max_latency}
+    overrides = [Override("finish.auto", True, "auto"), Override("baseline", False, "auto"), *overrides_of(settings)]
+    with sweep_progress(progress) as observers, specs_of(sweep_file, overrides, objective, **given, **limits) as specs:
+        from aspectune.api.stored_sweep import Sweep
+        from aspectune.search.sweep import start_sweep
+
+        start_sweep(
+            specs,
+            folder,
+            objective=objective_of(objective),
+            address=address,
+            unlabelled=unlabelled,
+            observers=observers,
+            started=started,
+        )
+    Sweep(folder).report()
     return dict(Sweep(folder).best())
 
 

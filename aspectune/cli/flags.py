@@ -11,7 +11,15 @@ TASKS = (
     "opinions (the default), relevance, polarity, aspects, aspect-polarity, targets, "
     "pair-aspect, pair-polarity, pair-combined, per-aspect"
 )
-_DATA_KEYS = ("sheet", "delimiter", "separator", "level", "drop", "only_with_spans")  # each has a flag of its name
+_DATA_KEYS = (
+    "sheet",
+    "delimiter",
+    "separator",
+    "level",
+    "drop",
+    "only_with_spans",
+    "unseen_aspects",
+)  # each has a flag of its name
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -37,6 +45,19 @@ def add_reopening(parser: ArgumentParser) -> None:
     summary = "resources, storage, or where the data now lies"
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=summary)
     add_address(parser, "where it last ran")
+
+
+def add_finishing(parser: ArgumentParser) -> None:
+    """Add the flags that say what the final model is made from, and what it must keep to."""
+    parser.add_argument(
+        "--unlabelled", action="append", metavar="FILE", help="more texts of the same kind; may be repeated"
+    )
+    parser.add_argument("--max-size", metavar="SIZE", help="of the final model, such as 100MB")
+    parser.add_argument("--max-latency", metavar="DURATION", help="for one text on this machine's CPU, such as 20ms")
+
+
+def limit_overrides(args: Namespace) -> list[Override]:
+    return shortcuts("--", max_size=args.max_size, max_latency=args.max_latency)
 
 
 def assignments(args: Namespace) -> list[Override]:
@@ -117,7 +138,13 @@ def add_sweep_settings(parser: ArgumentParser) -> None:
     parser.add_argument("--train", action="append", metavar="FILE", help="labelled data; may be repeated")
     parser.add_argument("--dev", action="append", metavar="FILE", help="default: held out of train")
     parser.add_argument("--test", action="append", metavar="[NAME=]FILE", help="scored at the end; may be repeated")
-    parser.add_argument("--model", action="append", metavar="NAME", help="Hugging Face name or folder; may be repeated")
+    parser.add_argument(
+        "--model",
+        action="append",
+        metavar="NAME",
+        help="Hugging Face name or folder; may be repeated (default: chosen for you)",
+    )
+    parser.add_argument("--unseen-aspects", action="store_true", help="for pair tasks: the model is for new categories")
     parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
     parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
     parser.add_argument(

@@ -1,11 +1,14 @@
 """Holding a dev set out of the training documents."""
 
+import random
+from collections import Counter
 from collections.abc import Sequence
 
 from aspectune.data.document import Document
 from aspectune.errors import InputError
 
 DEV_SHARE = 0.15
+FOLDS = 4
 
 
 def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
@@ -24,6 +27,16 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
     splitter = GroupShuffleSplit(n_splits=1, test_size=DEV_SHARE, random_state=0)
     train, dev = next(splitter.split(groups, groups=groups))
     return [documents[i] for i in train], [documents[i] for i in dev]
+
+
+def fold_numbers(documents: Sequence[Document], count: int = FOLDS) -> list[int]:
+    """Each document's fold, by the same groups. The folds are about equal in size; few groups make fewer of them."""
+    groups = _groups(documents)
+    sizes, fold_of_group, fold_sizes = Counter(groups), {}, [0] * count
+    for group in random.Random(0).sample(sorted(sizes), len(sizes)):
+        fold_of_group[group] = fold_sizes.index(min(fold_sizes))
+        fold_sizes[fold_of_group[group]] += sizes[group]
+    return [fold_of_group[group] for group in groups]
 
 
 def _groups(documents: Sequence[Document]) -> list[int]:

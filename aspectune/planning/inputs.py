@@ -1,9 +1,10 @@
 """Everything that a sweep file names, read and checked before any compute is spent."""
 
 import logging
+import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from aspectune.checks.rules import CheckedSplits, find_all
 from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import Preparation
 from aspectune.data.read import LabelledData, read_labelled, spelt_alike
-from aspectune.data.split import hold_out
+from aspectune.data.split import FOLDS, fold_numbers, hold_out
 from aspectune.errors import InputError, brief
 from aspectune.files import sha256
+from aspectune.inference.fingerprints import fingerprint, fingerprints
 from aspectune.models.config import Config
 from aspectune.models.encoder import Encoder, load_tokenizer, resolve
 from aspectune.models.tokens import TokenRow, seen_ids, tokenize
@@ -23,11 +25,14 @@ from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
+from aspectune.tasks.unseen import categories_to_hold_out, only_about
 from aspectune.tasks.values import LabelSchema
 
 log = logging.getLogger(__name__)
 
 _BYTES_PER_WEIGHT = 4
+_CHECKED_FOR_COLLAPSE = 100
+_MOST_UNLABELLED = 5  # for each labelled text
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,41 @@ class TrainingData:
     dev: list[Document]
     phrases: dict[str, str] = field(default_factory=dict)
     preparation: Preparation = field(default_factory=Preparation)  # already applied; it is saved with the model
+    unlabelled: list[Document] = field(default_factory=list)  # for students
+    with_all_categories: list[Document] | None = None  # train and dev, if some categories are held out of train
 
     @property
     def task(self) -> Task:
         return get_task(self.task_name)
+
+    @cached_property
+    def labelled(self) -> list[Document]:
+        """All that the final model learns from: train, and then dev."""
+        return self.with_all_categories or [*self.train, *self.dev]
+
+    @cached_property
+    def whole_schema(self) -> LabelSchema:
+        return self.task.examples.schema(self.labelled, self.phrases)
+
+    @cached_property
+    def _folds(self) -> list[int]:
+        """Only train is cut into folds. The search has chosen by dev, so a score on that would not be free of luck."""
+        return fold_numbers(self.train)
+
+    @property
+    def has_folds(self) -> bool:
+        return self.with_all_categories is None and len(set(self._folds)) == FOLDS
+
+    def learnt_in(self, fold: int | None) -> list[int]:
+        """The indices among `labelled` that a run on this fold trains on. Without a fold, it takes all."""
+        held_out = {index for index, own in enumerate(self._folds) if own == fold}
+        return [index for index in range(len(self.labelled)) if index not in held_out]
+
+    def checked_on(self, fold: int | None) -> list[Document]:
+        """A fold's documents. A run without a fold is checked on some that it has learnt, only to notice a collapse."""
+        if fold is None:
+            return self.labelled[:: max(1, len(self.labelled) // _CHECKED_FOR_COLLAPSE)]
+        return [document for document, own in zip(self.train, self._folds, strict=True) if own == fold]
 
 
 @dataclass(frozen=True)
@@ -91,7 +127,21 @@ class Inputs:
     @property
     def model_bytes(self) -> int:
         """The size of the largest saved model."""
-        return _BYTES_PER_WEIGHT * self.networks_per_run * max(encoder.parameters for encoder in self.encoders.values())
+        return max(map(self.model_bytes_of, self.encoders))
+
+    def model_bytes_of(self, encoder_name: str) -> int:
+        return _BYTES_PER_WEIGHT * self.networks_per_run * self.encoders[encoder_name].parameters
+
+    def with_unlabelled(self, texts: Sequence[str]) -> "Inputs":
+        """With those of the texts that are in no labelled file, each once. Of very many, a sample is taken."""
+        known = fingerprints([*self.data.labelled, *chain(*self.tests.values())])
+        new = [text for mark, text in {fingerprint(text): text for text in texts}.items() if mark not in known]
+        most = _MOST_UNLABELLED * len(self.data.labelled)
+        used = random.Random(0).sample(new, most) if len(new) > most else new
+        if texts:
+            log.info("Of %d unlabelled texts, %d are new, and a student takes %d", len(texts), len(new), len(used))
+        documents = [Document(number, text) for number, text in enumerate(used, 1)]
+        return replace(self, data=replace(self.data, unlabelled=documents))
 
 
 def read_inputs(
@@ -178,7 +228,17 @@ def _split(spec: SweepSpec, files: dict[Path, LabelledData]) -> tuple[TrainingDa
     tests = {name: select([path]) for name, path in settings.test.items()}
     for finding in find_all(CheckedSplits(task, train, dev, list(tests.values()))):
         log.warning("%s", finding.message)
-    return TrainingData(task.name, train, dev, settings.phrases, settings.preparation), tests
+    data = TrainingData(task.name, train, dev, settings.phrases, settings.preparation)
+    return _with_unseen_dev(data) if settings.unseen_aspects else data, tests
+
+
+def _with_unseen_dev(data: TrainingData) -> TrainingData:
+    """Train on some categories, and keep only the others in dev."""
+    held_out = categories_to_hold_out(data.train, data.dev)
+    log.info("The trials do not learn these categories, and are scored on them alone: %s", ", ".join(held_out))
+    train = data.task.select(only_about(data.train, categories_in(data.train) - set(held_out)), "train")
+    dev = data.task.select(only_about(data.dev, held_out), "dev")
+    return replace(data, train=train, dev=dev, with_all_categories=data.labelled)
 
 
 def _warn_of_shared_files(spec: SweepSpec) -> None:

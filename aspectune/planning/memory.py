@@ -17,7 +17,7 @@ _FLOAT = 4
 # Python, torch, transformers, scikit-learn and a tokenizer; or CUDA's context and workspaces.
 _BASE = {"cpu": 630 * MIB, "cuda": 600 * MIB}
 _RAY_WORKER = {"cpu": 180 * MIB, "cuda": 0}  # Ray, and the kernels that earlier trials compiled
-_MIXED_KERNELS = {"cpu": 120 * MIB, "cuda": 0}  # that oneDNN keeps in mixed precision
+_MIXED_KERNELS = {"cpu": 85 * MIB, "cuda": 0}  # that oneDNN keeps in mixed precision
 # Allocators hold more than is in use. CUDA's is fitted to the GermEval paper's V100, and to nothing else.
 _SLACK = {"cpu": 1.35, "cuda": 1.08}
 # A longer pass is no faster on a CPU, and would only take memory from the user's other programs.

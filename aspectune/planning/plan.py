@@ -4,25 +4,26 @@ import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice, product, repeat
 from statistics import fmean
 from typing import Any
 
+from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
 from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
-from aspectune.models.tokens import WINDOW_OVERLAP
+from aspectune.planning.cost import CostModel, row_lengths
+from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import Inputs, read_inputs
 from aspectune.planning.memory import DoesNotFit, precision_for
 from aspectune.planning.memory_check import MemoryCheck, resources_on
 from aspectune.planning.resources import Machine, TrialResources, this_machine
-from aspectune.planning.speed import TRAINING_PASSES, Speed, assumed_gpu_speed, closing_seconds, forward_operations
+from aspectune.planning.speed import Speed, assumed_gpu_speed, closing_seconds
 from aspectune.result import Result
 from aspectune.spaces.defaults import baseline, centre, priors
 from aspectune.spaces.dimensions import space_to_json
 from aspectune.spaces.spec import SearchSettings, SweepSpec
-from aspectune.tasks.sampling import EpochSampler
 
 _START_SECONDS = 25
 _KEPT_BY_PRUNING = 0.75  # of the epochs of a trial that the sampler proposes
@@ -72,14 +73,17 @@ class Plan(Result):
 def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, card_memory: int | None = None) -> Plan:
     """Plan a sweep. With `card_memory`, or with a GPU and its memory in the sweep file, that GPU need not be here."""
     without_function = spec.search.replace(objective=SearchSettings().objective)  # which costs the same to plan
-    inputs = read_inputs(spec.replace(search=without_function), find_encoder=partial(resolve, weights=False))
+    find_encoder = cache(partial(resolve, weights=False))
+    read_file = cache(partial(read_labelled, options=spec.data.read_options))
+    spec = with_encoders(spec, find_encoder, read_file)
+    inputs = read_inputs(spec.replace(search=without_function), find_encoder=find_encoder, read_file=read_file)
     machine, is_card_assumed = _planned_machine(spec, card_memory)
     resources = resources_on(machine, spec, inputs)
     check = MemoryCheck.of(inputs, spec.precision, resources)
     check.require_some_config()
     is_measured = not (is_card_assumed and resources.gpus)
     speeds = {name: _speed(inputs, check, name, measure_speed if is_measured else None) for name in inputs.spaces}
-    planner = _Planner(inputs, check, speeds)
+    planner = _Planner(inputs, check, CostModel(inputs, speeds))
     shapes = [shape for name in inputs.spaces for shape in planner.shapes_of(name)]
     trials, seconds = planner.duration(spec, shapes)
 
@@ -133,14 +137,13 @@ def _speed(inputs: Inputs, check: MemoryCheck, encoder_name: str, measure: Measu
 class _Planner:
     inputs: Inputs
     check: MemoryCheck
-    speeds: dict[str, Speed]  # by encoder
+    costs: CostModel
 
     def shapes_of(self, encoder_name: str) -> list[PlannedShape]:
         space = self.inputs.spaces[encoder_name]
         usual = centre(space).replace(crf=self.check.heaviest_config(encoder_name).crf)
-        passes = self._passes_per_epoch(usual)
         return [
-            self._shape(usual.replace(batch_size=batch_size, max_length=max_length), passes)
+            self._shape(usual.replace(batch_size=batch_size, max_length=max_length))
             for batch_size, max_length in product(space["batch_size"].landmarks(), space["max_length"].landmarks())
         ]
 
@@ -165,25 +168,10 @@ class _Planner:
         return trials, overhead + max(busy_until)
 
     def _run_seconds(self, config: Config) -> float:
-        return (self._shape(config, self._passes_per_epoch(config)).epoch_seconds or 0) * config.epochs
+        return (self._shape(config).epoch_seconds or 0) * config.epochs
 
-    def _passes_per_epoch(self, config: Config) -> float:
-        """How often an epoch goes through the training rows, over all networks."""
-        inputs, train = self.inputs, self.inputs.data.train
-        if not (config.undersample or config.oversample):
-            return inputs.networks_per_run
-        passes = 0.0
-        for task in inputs.task.parts(inputs.schema) or [inputs.task]:
-            schema = task.examples.schema(train, {})
-            targets = [task.examples.target(document, schema) for document in train]
-            if task.examples.is_paired:
-                targets = [[label] for target in targets for label in target]
-            sampler = EpochSampler(targets, task.examples.unrelated_target, config.undersample, config.oversample)
-            passes += len(sampler) / len(targets)
-        return passes
-
-    def _shape(self, config: Config, passes: float) -> PlannedShape:
-        encoder, counts = self.inputs.encoders[config.model], self.inputs.token_counts[config.model]
+    def _shape(self, config: Config) -> PlannedShape:
+        counts = self.inputs.token_counts[config.model]
         in_windows = self.inputs.task.examples.head_kind == "tags"
         cut_rows = [] if in_windows else [length for length in counts.train_lengths if length > config.max_length]
         too_big = PlannedShape(
@@ -199,29 +187,13 @@ class _Planner:
         except DoesNotFit:
             return too_big
 
-        train = _row_lengths(counts.train_lengths, config.max_length, in_windows)
-        dev = _row_lengths(counts.dev_lengths, config.max_length, in_windows)
-        checkpointing, longest_batch = micro_batch_plan.footprint.checkpointing, train[: config.batch_size]
-        training_passes = TRAINING_PASSES + 1 if checkpointing else TRAINING_PASSES
-        if config.adversarial:
-            training_passes *= 2
-        operations = training_passes * passes * forward_operations(encoder, train)
-        operations += self.inputs.networks_per_run * forward_operations(encoder, dev)
-        steps, speed = math.ceil(passes * len(train) / config.batch_size), self.speeds[config.model]
+        longest_batch = row_lengths(counts.train_lengths, config.max_length, in_windows)[: config.batch_size]
+        checkpointing = micro_batch_plan.footprint.checkpointing
         return replace(
             too_big,
             fits=True,
             peak_memory=int(micro_batch_plan.peak(longest_batch)),
             micro_batches=[len(longest_batch[group]) for group in micro_batch_plan.micro_batches(longest_batch)],
             checkpointing=checkpointing,
-            epoch_seconds=operations * speed.seconds_per_operation + steps * speed.seconds_per_step,
+            epoch_seconds=self.costs.epoch_seconds(config, checkpointing=checkpointing),
         )
-
-
-def _row_lengths(lengths: list[int], max_length: int, in_windows: bool) -> list[int]:
-    """The lengths under this limit. A text that is read in windows takes several rows."""
-    rows = []
-    for length in lengths:
-        beyond = max(0, length - max_length) if in_windows else 0
-        rows += [min(length, max_length)] * (1 + math.ceil(beyond / (max_length * (1 - WINDOW_OVERLAP))))
-    return rows

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aspectune.errors import InputError
-from aspectune.search.driver import Observer
+from aspectune.search.base_driver import Observer
 from aspectune.search.reopening import LOCK_SECONDS, Reopening
 from aspectune.search.session import driving, for_each_task
 from aspectune.search.state.folder import SweepFolder

@@ -25,15 +25,8 @@ from aspectune.tasks.objective import Objective
 from aspectune.units import format_duration
 
 LOCK_SECONDS = 2
-_MAY_CHANGE = (
-    "budget",
-    "resources",
-    "precision",
-    "storage",
-    "data.train",
-    "data.dev",
-    "data.test",
-)  # of the data, only its place
+_DATA_PLACES = ("data.train", "data.dev", "data.test")  # only where the files lie
+_MAY_CHANGE = ("budget", "resources", "precision", "finish", "storage", *_DATA_PLACES)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from aspectune.search.driver import Observer
+from aspectune.search.base_driver import Observer
 from aspectune.search.reopening import LOCK_SECONDS, Reopening, changed_spec, require_budget_left
 from aspectune.search.session import driving, for_each_task
 from aspectune.search.state import suite

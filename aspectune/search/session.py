@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from aspectune.errors import InputError, SweepError, is_disk_full
@@ -14,18 +15,28 @@ from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import MemoryCheck
 from aspectune.planning.resources import TrialResources
 from aspectune.planning.speed import closing_seconds
-from aspectune.search.driver import Driver, Observer
+from aspectune.search.base_driver import BaseDriver, Observer
+from aspectune.search.driver import Driver
+from aspectune.search.finishing.driver import FinishDriver
+from aspectune.search.finishing.final_model import make_final_model
+from aspectune.search.finishing.limits import allowed_encoders
+from aspectune.search.finishing.plan import settle_plan
+from aspectune.search.finishing.schedule import Scheduler
 from aspectune.search.results.final_scores import score_finalists
 from aspectune.search.results.summary import summarise
 from aspectune.search.runners.base import Runner
 from aspectune.search.state import notes, suite
+from aspectune.search.state.final import FinishPlan
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import ranked
+from aspectune.search.strategy.costs import Costs
+from aspectune.search.strategy.time_limit import TimeLimit
 from aspectune.search.tracking.sync import MlflowSync
 from aspectune.spaces.spec import SweepSpec
 from aspectune.trainables.job import Job
+from aspectune.trainables.storage import Storage
 from aspectune.units import format_duration
 
 log = logging.getLogger(__name__)
@@ -39,13 +50,20 @@ class Session:
     inputs: Inputs
     runner: Runner
     memory_check: MemoryCheck
+    allowed_encoders: set[str]  # within the limits on the final model
 
     @classmethod
     def prepare(cls, spec: SweepSpec, inputs: Inputs, runner: Runner) -> "Session":
         """Settle the resources, and refuse a sweep that cannot run with them."""
         memory_check = MemoryCheck.of(inputs, spec.precision, runner.assign_resources(spec, inputs))
         memory_check.require_some_config()
-        return cls(spec=spec, inputs=inputs, runner=runner, memory_check=memory_check)
+        return cls(
+            spec=spec,
+            inputs=inputs,
+            runner=runner,
+            memory_check=memory_check,
+            allowed_encoders=allowed_encoders(inputs, spec.finish),
+        )
 
     @property
     def resources(self) -> TrialResources:
@@ -61,44 +79,122 @@ class Session:
     def run(
         self, folder: SweepFolder, study: Study, observers: Sequence[Observer], *, started: float, searches: bool = True
     ) -> None:
-        """Run the trials and score the finalists. However that ends, the study and MLflow are told."""
+        """Run the search's trials, and go on with `finish` where that is due. Then score the finalists."""
+        spec, plan = folder.spec, study.read(notes.FINISH_PLAN)
+        with self._recorded(folder, study, observers) as observers:
+            is_auto = searches and spec.finish.auto
+            has_searched = is_auto and plan is not None and plan.seconds == spec.budget.time
+            driver = None if has_searched else self._search(folder, study, observers, started, searches)
+            if driver and (driver.keeps_failing or not ranked(driver.trials.values())):
+                self._score(folder, study)
+                raise SweepError(_why_it_failed(driver))
+            if is_auto:
+                limit = (
+                    driver.limit
+                    if driver
+                    else TimeLimit(spec.budget.time, started, study.read(notes.SECONDS_SPENT) or 0)
+                )
+                self._finish(folder, study, observers, limit)
+            elif searches and (unfinished := _unfinished_plan(study)):
+                self._finish(
+                    folder, study, observers, TimeLimit(unfinished.seconds, time.monotonic(), is_the_sweeps=False)
+                )
+            self._score(folder, study)
+
+    def finish(
+        self, folder: SweepFolder, study: Study, observers: Sequence[Observer], *, seconds: float | None, started: float
+    ) -> None:
+        """Make the final model within `seconds` of `started`. An interrupted `finish` keeps its time."""
+        if seconds is None and (unfinished := _unfinished_plan(study)):
+            seconds = unfinished.seconds
+        with self._recorded(folder, study, observers) as observers:
+            self._finish(folder, study, observers, TimeLimit(seconds, started, is_the_sweeps=False))
+            self._score(folder, study)
+
+    @cached_property
+    def _costs(self) -> Costs:
+        return Costs(self.inputs, self.memory_check)
+
+    @contextmanager
+    def _recorded(self, folder: SweepFolder, study: Study, observers: Sequence[Observer]) -> Iterator[list[Observer]]:
+        """Yield the observers with MLflow's among them. However the block ends, the study and MLflow are told."""
         study.write(notes.STATUS, "KILLED")  # stays so unless the sweep gets to say otherwise
         study.write(notes.RAN_ON_GPUS, bool(self.resources.gpus))
         sync = MlflowSync(folder)
-        driver = Driver(folder, study, self.memory_check, [sync, *observers], searches=searches, started=started)
         status: notes.RunStatus = "FAILED"
         try:
-            self._run_trials(driver)
-            if searches and driver.proposer.is_exhausted:
-                log.info("Every config of the space has been tried, so the search ends here")
-            score_finalists(folder, study, self.inputs, allow_gpu=self.spec.resources.allows_gpu)
-            release_cards()
-            if driver.keeps_failing or not ranked(driver.trials.values()):
-                raise SweepError(_why_it_failed(driver))
-            if driver.storage:
-                driver.storage.remove()
+            yield [sync, *observers]
+            if folder.spec.storage:
+                Storage(folder.spec.storage, folder.manifest.id).remove()
             status = "FINISHED"
         except KeyboardInterrupt:
             status = "KILLED"
             raise
         finally:
             with suppress(Exception):  # `status` and `resume` make up for this, and the first error matters more
-                driver.record_interruption()
                 study.write(notes.STATUS, status)
-                sync.close(status, study.trials(), summarise(folder, study))
+                sync.close(status, study.all_trials(), summarise(folder, study))
 
-    def _run_trials(self, driver: Driver) -> None:
+    def _search(
+        self, folder: SweepFolder, study: Study, observers: Sequence[Observer], started: float, searches: bool
+    ) -> Driver:
+        costs = self._costs if searches and self.spec.budget.time else None
+        driver = Driver(folder, study, self.memory_check, observers, searches=searches, started=started, costs=costs)
         if self.spec.budget.time:
-            allow_gpu, parallel = self.spec.resources.allows_gpu, self.resources.parallel
-            driver.limit.closing_seconds = closing_seconds(self.inputs, allow_gpu=allow_gpu, parallel=parallel)
-        driver.give_up_overdue()
-        if driver.has_work:
-            log.info("Running %s", self.resources)
-            self.runner.run(driver, Job.of(self.inputs, self.resources, self.memory_check.precision, in_ray=True))
-        driver.give_up_overdue()
+            driver.limit.closing_seconds = self._closing_seconds(finishes=self.spec.finish.auto)
+        self._drive(driver, self.inputs)
+        if searches and driver.proposer.is_exhausted:
+            log.info("Every config of the space has been tried, so the search ends here")
+        return driver
+
+    def _finish(self, folder: SweepFolder, study: Study, observers: Sequence[Observer], limit: TimeLimit) -> None:
+        inputs = self.inputs.with_unlabelled(folder.read_unlabelled())
+        if limit.seconds and not limit.closing_seconds:
+            limit.closing_seconds = self._closing_seconds(finishes=True)
+        self._costs.learn(study.trials())
+        scheduler = Scheduler(inputs.data, self._costs, self.resources.parallel)
+        plan = settle_plan(folder, study, inputs, scheduler, limit, self.allowed_encoders)
+        final = study.read(notes.FINAL)
+        if final and not _unfinished_plan(study) and folder.models.final(final.number).exists:
+            log.info("The final model is up to date")
+            return
+        driver = FinishDriver(
+            folder, study, self.memory_check, observers, limit=limit, inputs=inputs, plan=plan, scheduler=scheduler
+        )
+        self._drive(driver, inputs)
+        if driver.keeps_failing:
+            raise SweepError(_why_it_failed(driver))
+        log.info("Making the final model")
+        final = make_final_model(folder, study, inputs, driver.runs, driver.evidence())
+        folder.models.tidy_after_finish(folder.models.final(final.number), driver.trials.values())
+
+    def _drive(self, driver: BaseDriver, inputs: Inputs) -> None:
+        try:
+            driver.give_up_overdue()
+            if driver.has_work:
+                log.info("Running %s, in %s", self.resources, self.memory_check.precision)
+                self.runner.run(driver, Job.of(inputs, self.resources, self.memory_check.precision, in_ray=True))
+            driver.give_up_overdue()
+        finally:
+            with suppress(Exception):  # the next driver does it too, and the first error matters more
+                driver.record_interruption()
+
+    def _score(self, folder: SweepFolder, study: Study) -> None:
+        score_finalists(folder, study, self.inputs, allow_gpu=self.spec.resources.allows_gpu)
+        release_cards()
+
+    def _closing_seconds(self, *, finishes: bool) -> float:
+        allow_gpu, parallel = self.spec.resources.allows_gpu, self.resources.parallel
+        return closing_seconds(self.inputs, allow_gpu=allow_gpu, parallel=parallel, finishes=finishes)
 
 
-def _why_it_failed(driver: Driver) -> str:
+def _unfinished_plan(study: Study) -> FinishPlan | None:
+    """The plan of a `finish` that was interrupted."""
+    plan, final = study.read(notes.FINISH_PLAN), study.read(notes.FINAL)
+    return None if final and final.plan == plan else plan
+
+
+def _why_it_failed(driver: BaseDriver) -> str:
     failed = [trial for trial in driver.trials.values() if trial.error and not trial.cut_short]
     if failed and (driver.keeps_failing or driver.limit.training_left > 0):
         last = max(failed, key=lambda trial: trial.finished or 0)

@@ -1,14 +1,18 @@
 """Starting a sweep."""
 
+import logging
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from aspectune.data.in_memory import Data
 from aspectune.data.read import read_labelled
+from aspectune.data.unlabelled import read_unlabelled
 from aspectune.files import require_space, require_unused
 from aspectune.models.encoder import resolve
+from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import read_inputs
-from aspectune.search.driver import Observer
+from aspectune.search.base_driver import Observer
 from aspectune.search.runners.connect import LOCAL, connect_runner
 from aspectune.search.session import Session, driving, for_each_task
 from aspectune.search.state import suite
@@ -17,6 +21,9 @@ from aspectune.search.strategy.warm_start import read_earlier
 from aspectune.search.tracking.uri import chosen_uri
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks.objective import Objective
+from aspectune.units import format_duration
+
+log = logging.getLogger(__name__)
 
 _LOCK_SECONDS = 60  # a `status` may have found the new folder first
 
@@ -27,6 +34,7 @@ def start_sweep(
     *,
     objective: Objective | None,
     address: str | None,
+    unlabelled: Data = None,
     observers: Sequence[Observer],
     started: float,
 ) -> None:
@@ -41,6 +49,9 @@ def start_sweep(
         pack_objective(objective)  # raises if no worker could be sent it
     tracking_uri, address, is_suite = chosen_uri(), address or LOCAL, len(specs) > 1
     find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=specs[0].data.read_options))
+    data = specs[0].data
+    texts = [] if unlabelled is None else read_unlabelled(unlabelled, data.read_options, data.preparation)
+    specs = [with_encoders(spec, find_encoder, read_file) for spec in specs]
     checked = [(spec, read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)) for spec in specs]
     earlier = {spec.task: read_earlier(spec, inputs) for spec, inputs in checked}
     require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
@@ -58,7 +69,10 @@ def start_sweep(
                 address=address,
                 name=f"{out.resolve().name}-{session.spec.task}" if is_suite else "",
                 earlier=earlier[session.spec.task],
+                unlabelled=texts,
             )
+        if specs[0].finish.auto:
+            _announce_auto(specs[0], has_unlabelled=bool(texts))
         if is_suite:
             suite.create(out, [spec.task for spec in specs])
 
@@ -68,3 +82,12 @@ def start_sweep(
                 sessions[path].run(folder, study, observers, started=started)
 
         for_each_task(out, search, started)
+
+
+def _announce_auto(spec: SweepSpec, has_unlabelled: bool) -> None:
+    log.info("Within %s it will:", format_duration(spec.budget.time or 0))
+    log.info("  1. train the default config, and each encoder as thoroughly as a third of the time allows")
+    log.info(
+        "  2. compare the best on held-out folds%s", ", and a student of the unlabelled texts" if has_unlabelled else ""
+    )
+    log.info("  3. train the best of these on all labelled texts, average its runs, and write a report")

@@ -32,6 +32,9 @@ class DataSettings(Settings):
         default=(), description="categories, polarities or `category:polarity` labels to remove"
     )
     only_with_spans: bool = Field(default=False, description="keep only the documents that have a span")
+    unseen_aspects: bool = Field(
+        default=False, description="for pair tasks: choose the model on categories that are held out of training"
+    )
 
     @property
     def files(self) -> tuple[Path, ...]:

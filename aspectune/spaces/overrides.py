@@ -17,10 +17,16 @@ SHORTCUTS = {
     "model": "space.model",
     "trials": "budget.trials",
     "time": "budget.time",
+    "max_size": "finish.max_size",
+    "max_latency": "finish.max_latency",
 }
 """The keys that have a flag and a keyword argument of their own."""
 
 
 def shortcuts(prefix: str, **given: object) -> list[Override]:
     """The overrides that these flags, or keyword arguments, stand for. `prefix` is "--" for flags."""
-    return [Override(SHORTCUTS[name], value, prefix + name) for name, value in given.items() if value is not None]
+    return [
+        Override(SHORTCUTS[name], value, prefix + (name.replace("_", "-") if prefix else name))
+        for name, value in given.items()
+        if value is not None
+    ]

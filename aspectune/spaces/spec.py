@@ -78,6 +78,12 @@ class ResourceSettings(Settings):
         return self.gpus != 0
 
 
+class FinishSettings(Settings):
+    auto: bool = Field(default=False, description="search by cost and then finish, all within `budget.time`")
+    max_size: Bytes | None = Field(default=None, description="of the final model's folder, such as `100MB`")
+    max_latency: Seconds | None = Field(default=None, description="for one text on this machine's CPU, such as `20ms`")
+
+
 class SweepSpec(Settings):
     task: Name = Field(default="", description="a task, or a list of tasks; by default `opinions`")
     data: DataSettings = DataSettings()
@@ -85,6 +91,7 @@ class SweepSpec(Settings):
     search: SearchSettings = SearchSettings()
     budget: Budget = Budget()
     resources: ResourceSettings = ResourceSettings()
+    finish: FinishSettings = FinishSettings()
     storage: str | None = Field(
         default=None, description="a shared path or S3 URI, from which interrupted trials continue"
     )
@@ -94,7 +101,8 @@ class SweepSpec(Settings):
     seed: int = Field(default=42, ge=0, le=LARGEST_WHOLE_NUMBER, description="for the sampler and for every trial")
     baseline: bool = Field(default=True, description="run the paper's recipe as trial 0")
     keep: _Count = Field(
-        default=2, description="the leading models that stay, besides the baseline's and each encoder's best"
+        default=2,
+        description="the leading models that stay, besides the baseline's, the default's and each encoder's best",
     )
     experiment: Name = Field(default="aspectune", description="the MLflow experiment")
 
@@ -104,8 +112,8 @@ class SweepSpec(Settings):
 
     @property
     def models_kept(self) -> int:
-        """How many models stay on disk: the leaders, the baseline's, and the best of each other encoder."""
-        return self.keep + (1 if self.baseline else 0) + len(self.encoder_names) - 1
+        """How many models stay on disk: the leaders, the baseline's, the default's, and each encoder's best."""
+        return self.keep + (1 if self.baseline else 0) + len(self.encoder_names)
 
     def fixed_to(self, config: Config, seed: int) -> "SweepSpec":
         """The sweep file of a single run."""
@@ -114,6 +122,7 @@ class SweepSpec(Settings):
             search=SearchSettings(objective=self.search.objective),
             budget=Budget(),
             resources=self.resources.replace(parallel=None),
+            finish=FinishSettings(),
             storage=None,
             seed=seed,
         )
@@ -122,6 +131,8 @@ class SweepSpec(Settings):
         """A sweep file that reads back to this one from any folder."""
         data = self.data.with_files_at({path: path.resolve() for path in self.data.files})
         time, memory = self.budget.time, self.resources.memory
+        size, latency = self.finish.max_size, self.finish.max_latency
+        limits = {"max_size": size and f"{size / 1e6:.6f}MB", "max_latency": latency and f"{1000 * latency:.6f}ms"}
         content = {
             "task": self.task,
             "data": data.model_dump(mode="json", exclude_defaults=True),
@@ -129,6 +140,7 @@ class SweepSpec(Settings):
             "search": _given(self.search.model_dump()),
             "budget": _given(self.budget.model_dump() | {"time": time and f"{time:.10g}s"}),
             "resources": _given(self.resources.model_dump() | {"memory": memory and f"{memory / MIB:.15g}MiB"}),
+            "finish": _given({"auto": self.finish.auto or None, **limits}),
         }
         others = {name: getattr(self, name) for name in SweepSpec.model_fields if name not in content}
         return yaml.safe_dump(_given(content | others), sort_keys=False, allow_unicode=True)

@@ -12,7 +12,7 @@ from aspectune.spaces.data_settings import DataSettings, parse_data
 from aspectune.spaces.dimensions import parse_space
 from aspectune.spaces.entries import Entry
 from aspectune.spaces.overrides import SHORTCUTS, Override
-from aspectune.spaces.spec import FUNCTION_PREFIX, Budget, ResourceSettings, SearchSettings, SweepSpec
+from aspectune.spaces.spec import FUNCTION_PREFIX, Budget, FinishSettings, ResourceSettings, SearchSettings, SweepSpec
 from aspectune.tasks import DEFAULT_TASK, get_task
 from aspectune.tasks.base import Task
 
@@ -46,12 +46,15 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
         search=lambda entry: _search(entry, tasks),
         budget=lambda entry: entry.as_settings(Budget),
         resources=lambda entry: entry.as_settings(ResourceSettings),
+        finish=lambda entry: entry.as_settings(FinishSettings),
         storage=_storage,
     )
     if not shared.data.train:
         raise _missing(root, "train")
-    if "model" not in shared.space:
-        raise _missing(root, "model")
+    if shared.finish.auto and not shared.budget.time:
+        raise _missing(root, "time")
+    if shared.finish.auto and len(tasks) > 1:
+        raise root.error("`auto` makes one model within its time. Name one task; `opinions` learns all labels at once.")
     return [
         shared.replace(
             task=task.name,
@@ -79,6 +82,10 @@ def _data(entry: Entry, tasks: Sequence[Task]) -> DataSettings:
     if phrases.value is not None and not any(task.examples.is_paired for task in tasks):
         raise phrases.error(
             f"{phrases.key} has no effect on the task '{tasks[0].name}', only on pair tasks. Remove it."
+        )
+    if data.unseen_aspects and not all(task.examples.is_paired for task in tasks):
+        raise entry.child("unseen_aspects").error(
+            "only a pair task can be asked about unseen aspects. Pass one, such as --task pair-aspect."
         )
     return data
 

@@ -101,6 +101,12 @@ class ExampleBuilder(ABC):
         """What each further head learns from each window of a document. `word_counts` has each window's own words."""
         return {}
 
+    def with_lesson(
+        self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
+    ) -> dict[str, list[SigmoidTarget]]:
+        """A document's `further_targets`, with this `share` of them taken from a teacher's output."""
+        return targets
+
     def join_heads(self, outputs_by_head: Sequence[Sequence[Output]], schema: LabelSchema) -> list[Output]:
         """One output for each example, from those of each head."""
         names = self.further_heads(schema)

@@ -29,7 +29,7 @@ def fine_tune(
         return
 
     def save_if_best(end: EpochEnd) -> None:
-        if best_epoch(end.history, cache.objective.name) is end.history[-1]:
+        if best_epoch(end.history, cache.epoch_objective) is end.history[-1]:
             saved_model.save_weights(out, end.network)
             _save_metadata(cache, run, out, end.schema, end.history[-1])
 
@@ -45,7 +45,7 @@ def _fine_tune_parts(cache: WorkerCache, run: Run, out: Path, deadline: float) -
 
     def save_if_best(number: int, end: EpochEnd) -> None:
         latest_first = end.history[::-1]  # the later of equals, as a label that dev lacks always scores 0
-        if best_epoch(latest_first, parts[number].objective.name) is end.history[-1]:
+        if not cache.epoch_objective or best_epoch(latest_first, parts[number].objective.name) is end.history[-1]:
             saved_model.save_part(out, end.network, number)
             best_outputs[number] = end.dev_outputs
 

@@ -37,12 +37,27 @@ class Job:
         )
 
 
+CHECKED_OUTPUTS_FILE, LESSONS_FILE = "checked.outputs", "lessons.outputs"
+"""What a run of `finish` leaves beside its model: its outputs on the texts that judge it, and on those it teaches."""
+
+
+@dataclass(frozen=True)
+class Finishing:
+    """How a run of `finish` differs from the search's. The study stores these fields by name."""
+
+    fold: int | None  # that it does not learn; None to learn all labelled texts
+    head_seed: int  # which all share, so that their weights can be averaged
+    teachers: tuple[int, ...] = ()  # trials
+    teaches: str | None = None  # a hash of the unlabelled texts, if it labels them for students
+
+
 @dataclass(frozen=True)
 class Run:
     """A config with a seed. Within one job, the same run always trains the same model."""
 
     config: Config
     seed: int
+    finishing: Finishing | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,7 @@ class TrialRequest:
     run: Run
     deadline: float | None = None  # the Unix time by which to have stopped, evaluated and answered
     seconds_between_updates: float = 5.0
+    lessons: bytes | None = field(default=None, repr=False)  # for a student, its teachers' packed outputs
 
 
 def snapshot_folder(number: int, config: Config) -> str:
@@ -70,8 +86,10 @@ class Epoch:
     finished: float  # Unix time
 
 
-def best_epoch(epochs: Sequence[Epoch], objective_name: str) -> Epoch:
-    """The epoch with the highest score; of two equals, the earlier."""
+def best_epoch(epochs: Sequence[Epoch], objective_name: str | None) -> Epoch:
+    """The epoch with the highest score; of two equals, the earlier. Without a score to go by, the last."""
+    if objective_name is None:
+        return epochs[-1]
     return max(epochs, key=lambda epoch: epoch.dev[objective_name])
 
 

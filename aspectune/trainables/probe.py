@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from aspectune.models import families
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow
 from aspectune.planning.memory import Footprint
@@ -32,12 +33,13 @@ class MeasuredMemory:
 def measure_memory(network: Network, precision: str, base: float, *, token_id: int) -> MeasuredMemory:
     """Measure the bytes that a layer keeps for each token, and for each pair of tokens in one row."""
     network.train()
-    usual = kept_bytes(network, precision, row_count=_ROWS, length=_LENGTH, token_id=token_id)
-    twice_the_pairs = kept_bytes(network, precision, row_count=_ROWS // 2, length=2 * _LENGTH, token_id=token_id)
-    twice_the_rows = kept_bytes(network, precision, row_count=2 * _ROWS, length=_LENGTH, token_id=token_id)
-    tokens, layers = _ROWS * _LENGTH, network.encoder.config.num_hidden_layers
-    per_token_pair = max(twice_the_pairs - usual, 0) / (tokens * _LENGTH)
-    per_token = (twice_the_rows - usual) / tokens - _LENGTH * per_token_pair
+    length = min(_LENGTH, families.max_length(network.encoder) // 2)
+    usual = kept_bytes(network, precision, row_count=_ROWS, length=length, token_id=token_id)
+    twice_the_pairs = kept_bytes(network, precision, row_count=_ROWS // 2, length=2 * length, token_id=token_id)
+    twice_the_rows = kept_bytes(network, precision, row_count=2 * _ROWS, length=length, token_id=token_id)
+    tokens, layers = _ROWS * length, network.encoder.config.num_hidden_layers
+    per_token_pair = max(twice_the_pairs - usual, 0) / (tokens * length)
+    per_token = (twice_the_rows - usual) / tokens - length * per_token_pair
     return MeasuredMemory(base, per_token / layers, per_token_pair / layers)
 
 

@@ -3,12 +3,16 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
+from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
 from aspectune.files import new_folder, require_unused
 from aspectune.inference import caveats
 from aspectune.models.config import Config
+from aspectune.models.encoder import resolve
+from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import Inputs, read_inputs
 from aspectune.planning.memory_check import MemoryCheck, resources_on
 from aspectune.planning.resources import this_machine
@@ -44,7 +48,9 @@ def train_one(
             f"`train` runs one config, but the space searches {', '.join(searched)}. "
             f"Fix each, as in --set space.{searched[0]}=VALUE, or run `aspectune sweep`."
         )
-    inputs = read_inputs(spec, objective)
+    find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=spec.data.read_options))
+    spec = with_encoders(spec, find_encoder, read_file, only_the_quickest=True)
+    inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
     # torch is imported only now, so that a bad file fails at once
     from aspectune.inference.predictor import Predictor
     from aspectune.trainables.fine_tune import fine_tune

@@ -30,7 +30,7 @@ class Snapshots:
     They only save time, so trouble with them becomes a `warning`, and the trial goes on without.
     """
 
-    def __init__(self, connect: Callable[[], Storage], model_folder: Path, objective_name: str = "f1") -> None:
+    def __init__(self, connect: Callable[[], Storage], model_folder: Path, objective_name: str | None = "f1") -> None:
         self._connect, self._model_folder, self._objective_name = connect, model_folder, objective_name
         self._uploaded_best = 0
         self.warning: str | None = None

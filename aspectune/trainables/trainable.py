@@ -1,6 +1,5 @@
 """The Ray Tune trainable: one reused worker that runs trial after trial."""
 
-import math
 import os
 import shutil
 import time
@@ -49,14 +48,14 @@ class FineTuneTrainable(tune.Trainable):
         return True
 
     def updates(self, request: TrialRequest) -> Iterator[TrialUpdate]:
-        from aspectune.trainables.fine_tune import fine_tune  # torch, which the driver need not wait for
+        from aspectune.trainables.finishing_run import train_request  # torch, which the driver need not wait for
         from aspectune.trainables.snapshots import Snapshots
 
         cache, snapshots = self._open_cache(), None
         if self._shipment.storage:
             connect = partial(Storage, *self._shipment.storage, snapshot_folder(request.number, request.run.config))
-            snapshots = Snapshots(connect, self._model_folder, cache.objective.name)
-        for update in fine_tune(cache, request.run, self._model_folder, snapshots, request.deadline or math.inf):
+            snapshots = Snapshots(connect, self._model_folder, None if request.run.finishing else cache.objective.name)
+        for update in train_request(cache, request, self._model_folder, snapshots):
             yield replace(update, warning=snapshots.take_warning()) if update.epoch and snapshots else update
 
     def _open_cache(self) -> "WorkerCache":

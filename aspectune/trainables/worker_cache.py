@@ -15,10 +15,12 @@ from aspectune.models.encoder import load_blank, load_tokenizer, load_weights
 from aspectune.models.heads.base import Targets
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow, seen_ids, targets_by_row, tokenize
+from aspectune.planning.inputs import TrainingData
 from aspectune.planning.memory import HeadSize, MicroBatchPlan, estimate, plan_micro_batches, precision_for
 from aspectune.planning.resources import memory_limit_here
 from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
+from aspectune.tasks.teaching import Lesson
 from aspectune.tasks.values import LabelSchema, SigmoidTarget
 from aspectune.trainables import device
 from aspectune.trainables.job import Job, Run
@@ -42,6 +44,9 @@ class WorkerCache:
         self.task = job.data.task
         self.schema = self.task.examples.schema(job.data.train, job.data.phrases)
         self.objective = job.objective
+        self.epoch_objective: str | None = job.objective.name  # picks the epoch that is saved; None takes the last
+        self._lessons: Sequence[Lesson] = ()  # for a student, one for each training document
+        self._with_all_labels = job.data.train
         self.device = torch.device(job.resources.device)
         self.memory_limit = memory_limit_here(job.resources)
         self.trained_texts = fingerprints(job.data.train)
@@ -53,10 +58,18 @@ class WorkerCache:
         self._measured: dict[str, MeasuredMemory] = {}
         self._base_memory = 0  # the process's RAM before it held any weights
 
+    def for_finishing(self, data: TrainingData, lessons: Sequence[Lesson]) -> "WorkerCache":
+        """The cache for a run on other documents. It has the labels of all, so that such runs can be averaged."""
+        own = copy.copy(self)
+        own.job, own._lessons, own._tokenized = replace(self.job, data=data), lessons, {}
+        own._with_all_labels, own.schema = self.job.data.labelled, self.job.data.whole_schema
+        own.objective, own.epoch_objective = Objective(), None
+        return own
+
     def for_part(self, task: Task) -> "WorkerCache":
         """The cache for one network of a task that has a network per label. It shares all that this one keeps."""
         part = copy.copy(self)
-        part.task, part.schema = task, task.examples.schema(self.job.data.train, self.job.data.phrases)
+        part.task, part.schema = task, task.examples.schema(self._with_all_labels, self.job.data.phrases)
         if self.objective.function:  # a user's function judges whole predictions, not those of one label
             part.objective = Objective()
         return part
@@ -81,9 +94,12 @@ class WorkerCache:
         examples, schema = self.task.examples, self.schema
         first: list[Sequence[int]] = []
         further: dict[str, list[SigmoidTarget]] = {name: [] for name in examples.further_heads(schema)}
-        for document, rows in zip(self.job.data.train, self._rows(config).train, strict=True):
+        for index, (document, rows) in enumerate(zip(self.job.data.train, self._rows(config).train, strict=True)):
             first += targets_by_row(examples.example(document, schema), rows, examples.target(document, schema))
-            for name, targets in examples.further_targets(document, schema, [len(row.words) for row in rows]).items():
+            own = examples.further_targets(document, schema, [len(row.words) for row in rows])
+            if self._lessons:
+                own = examples.with_lesson(own, self._lessons[index].output, schema, self._lessons[index].share)
+            for name, targets in own.items():
                 further[name] += targets
         return [first, *further.values()]
 
@@ -92,7 +108,7 @@ class WorkerCache:
         name = run.config.model
         if name not in self._pretrained:
             self._load_pretrained(name)
-        torch.manual_seed(run.seed)
+        torch.manual_seed(run.finishing.head_seed if run.finishing else run.seed)
         encoder, summary_token = copy.deepcopy(self._pretrained[name]), self.job.encoders[name].summary_token
         return build_network(encoder, self.task, self.schema, run.config, summary_token).to(self.device)
 

@@ -1,6 +1,7 @@
 """The commands. Each has a file of its name with `SUMMARY`, `add_flags` and `run`, and calls the public API."""
 
 from aspectune.cli.commands import (
+    auto,
     best,
     check,
     confirm,
@@ -8,6 +9,7 @@ from aspectune.cli.commands import (
     evaluate,
     export,
     fetch,
+    finish,
     plan,
     predict,
     register,
@@ -21,7 +23,7 @@ from aspectune.cli.commands import (
 )
 
 COMMANDS = (
-    *(demo, check, plan, sweep, train, resume, confirm),
+    *(demo, auto, check, plan, sweep, train, resume, confirm, finish),
     *(status, best, report, export, register, ui),
     *(evaluate, predict, score, fetch),
 )

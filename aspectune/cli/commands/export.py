@@ -5,7 +5,7 @@ import aspectune
 from aspectune.cli import flags
 from aspectune.terminal import show, show_json
 
-SUMMARY = "copy the winner to a folder of its own, with a model card"
+SUMMARY = "copy the final model or the winner to a folder of its own, with a model card"
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -17,5 +17,7 @@ def run(args: Namespace) -> None:
     exported = aspectune.open(args.folder).export(args.out)
     if args.json:
         show_json(exported)
+    elif exported.is_final:
+        show(f"The final model, with its model card: {exported.model}")
     else:
         show(f"Trial {exported.trial}, epoch {exported.epoch}, with its model card: {exported.model}")

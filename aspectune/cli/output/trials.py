@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def print_status(status: "Status") -> None:
-    trials = [*status.trials, *status.reruns]
+    trials = [*status.trials, *status.reruns, *status.finishing]
     configs = [trial.params.to_json() for trial in trials]
     names = configs[0] if configs else {}
     varied = [name for name in names if len({config.get(name) for config in configs}) > 1]
@@ -28,7 +28,7 @@ def print_status(status: "Status") -> None:
 
 def _cells(trial: "TrialStatus") -> list[str]:
     return [
-        trial_name(trial.number, is_baseline=trial.baseline, confirms=trial.confirms, seed=trial.seed),
+        trial_name(trial.number, is_baseline=trial.baseline, confirms=trial.confirms, seed=trial.seed, role=trial.role),
         f"{trial.state} (out of time)" if trial.cut_short else trial.state,
         format_score(trial.score),
         f"{trial.best_epoch or '-'} of {trial.epochs_run}",

@@ -1,10 +1,10 @@
 """A sweep's outcome as text."""
 
-import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aspectune.cli.output.final import print_final, print_next_steps
 from aspectune.cli.output.table import format_config, print_table
 from aspectune.result import ByTask
 from aspectune.terminal import format_score, show, show_json
@@ -21,9 +21,12 @@ def print_outcome(best: "Best | ByTask[Best | None]", folder: Path, *, as_json: 
         show_json(best)
     elif isinstance(best, ByTask):
         print_best_of_each_task(best.tasks)
+    elif best.final:
+        print_final(best)
+        print_next_steps(best, folder)
     else:
         print_best(best)
-        _print_next_steps(best, folder)
+        print_next_steps(best, folder)
 
 
 def print_best_of_each_task(tasks: Mapping[str, "Best | None"]) -> None:
@@ -43,12 +46,16 @@ def print_best_of_each_task(tasks: Mapping[str, "Best | None"]) -> None:
 
 
 def print_best(best: "Best") -> None:
-    from aspectune.search.results.verdict import verdict
+    from aspectune.search.results.verdict import verdict_on_search
 
+    if best.final:
+        print_final(best)
+        show("\nThe search before it:")
     passed_over = best.instead_of if best.instead_of and best.instead_of.trial != best.trial else None
     other_encoders = list(best.encoders.items())[1:]
     titled: list[tuple[str, ConfigScores | Scores | None]] = [
         (f"{'pick' if passed_over else 'winner'} (trial {best.trial}, epoch {best.epoch})", best),
+        ("default config (one `train`)", best.default),
         *((f"best of {encoder} (trial {scores.trial})", scores) for encoder, scores in other_encoders),
         ("baseline (the paper's recipe)", best.baseline),
         ("always the commonest label", best.commonest),
@@ -68,7 +75,7 @@ def print_best(best: "Best") -> None:
             f"It took {_cost(best)}. The winner, trial {passed_over.trial}, scored {top_score} in {_cost(passed_over)}."
         )
     else:
-        show("\n".join(verdict(best)))
+        show("\n".join([*([] if best.final else best.warnings), *verdict_on_search(best)]))
     show(f"Settings: {format_config(best.params)}")
     show(f"Model: {best.model or 'not kept; `aspectune train` makes it from the config'}")
 
@@ -103,18 +110,3 @@ def _print_confirmed(best: "Best") -> None:
 
 def _cost(trial: "Best | OverallWinner") -> str:
     return f"{format_duration(trial.seconds)} and {format_size(trial.peak_memory)}"
-
-
-def _print_next_steps(best: "Best", path: Path) -> None:
-    folder = shlex.quote(str(path))
-    aspect = " --aspect food" if best.task == "pair-polarity" else ""
-    steps = [
-        [f"  aspectune report {folder}", "# charts and errors on one page"],
-        [f"  aspectune ui {folder}", "# compare the trials in MLflow"],
-        [f"  aspectune export {folder}", "# the winner in a folder of its own"],
-        [f"  echo 'Some review' | aspectune predict {folder}{aspect}", "# use the winner"],
-    ]
-    if not best.confirmed:
-        steps.insert(0, [f"  aspectune confirm {folder}", "# rerun the finalists on fresh seeds"])
-    show()
-    print_table(["Next:", ""], steps)

@@ -21,7 +21,7 @@ _CONVOLUTION_SITE = 1000  # of its dropout, past those of any layer
 
 class Deberta(FastFamily):
     model_types = ("deberta-v2",)
-    extra_score_copies = 2
+    extra_score_copies = 4
 
     def supports(self, config: Any) -> bool:
         """Every published model of these versions has both kinds of attention to distances."""
@@ -87,7 +87,8 @@ class _DisentangledLayer:
             buckets = (self.distances.buckets[:length, :length] - span.start).expand(*query.shape[:2], -1, -1)
             query_to_distance = (query @ as_key[..., span].to(query.dtype)).gather(-1, buckets)
             key_to_distance = (key @ as_query[..., span].to(key.dtype)).mT.gather(-2, buckets)
-            return query_to_distance + key_to_distance
+            bias: Tensor = query_to_distance + key_to_distance
+            return bias
 
         layer = PostNormLayer(
             query=own.query_proj,

@@ -41,7 +41,8 @@ def compute_type(device: torch.device) -> torch.dtype:
 
 def linear(values: Tensor, *layers: nn.Linear) -> Tensor:
     """The outputs of the layers, side by side."""
-    weight, bias = layers[0].weight, layers[0].bias
+    weight: Tensor = layers[0].weight
+    bias: Tensor = layers[0].bias
     if len(layers) > 1:
         weight, bias = torch.cat([layer.weight for layer in layers]), torch.cat([layer.bias for layer in layers])
     if cpu.USE_ONEDNN and values.is_cpu and not torch.is_autocast_enabled("cpu"):

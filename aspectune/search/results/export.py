@@ -1,4 +1,4 @@
-"""Copying the winner out of its sweep, with a model card."""
+"""Copying the final model or the winner out of its sweep, with a model card."""
 
 import shutil
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ class Exported(Result):
     model: Path
     trial: int
     epoch: int | None
+    is_final: bool  # if so, `trial` and `epoch` only name the search's winner
 
 
 def export_winner(folder: SweepFolder, out: Path) -> Exported:
@@ -35,4 +36,4 @@ def export_winner(folder: SweepFolder, out: Path) -> Exported:
             if file.name not in _STAY_BEHIND:
                 shutil.copyfile(file, scratch / file.name)
         (scratch / "README.md").write_text(model_card(folder, best), encoding="utf-8")
-    return Exported(model=out.resolve(), trial=best.trial, epoch=best.epoch)
+    return Exported(model=out.resolve(), trial=best.trial, epoch=best.epoch, is_final=best.final is not None)

@@ -13,7 +13,7 @@ from aspectune.scoring.bootstrap import gain_interval
 from aspectune.search.state import notes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import SweepModel
-from aspectune.search.state.ranking import baseline_in, rivals_of_winner, standings
+from aspectune.search.state.ranking import baseline_in, default_in, rivals_of_winner, standings
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import best_by_encoder
 from aspectune.tasks.base import Annotations
@@ -34,18 +34,20 @@ def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, *, allow_
     candidates = standings(trials)
     if not candidates:
         return
+    default = default_in(trials, folder.default_config)
     scorer, winner = _ModelScorer(study, inputs, allow_gpu), folder.models.of(candidates[0].model_trial)
     scorer.note_mistakes_and_warnings(winner)
     if not inputs.objective.function:  # the bootstrap is of F1, which need not agree with a user's function
-        for rival in filter(None, rivals_of_winner(candidates).values()):
+        for rival in filter(None, rivals_of_winner(candidates, default).values()):
             scorer.note_gain(winner, folder.models.of(rival.model_trial))
 
-    baseline = baseline_in(candidates)
-    tested = [candidates[0].model_trial, *([baseline.model_trial] if baseline else [])]
+    tested = [candidate.model_trial for candidate in (candidates[0], default, baseline_in(candidates)) if candidate]
     if len(inputs.encoders) > 1:
         tested += best_by_encoder(trials).values()
     for trial in tested:
         scorer.note_test_scores(folder.models.of(trial))
+    if final := study.read(notes.FINAL):
+        scorer.note_test_scores(folder.models.final(final.number))
     if inputs.task.examples.head_kind != "tags":
         study.write(notes.COMMONEST_LABEL_SCORES, _commonest_label_scores(inputs))
 
@@ -81,7 +83,10 @@ class _ModelScorer:
     def note_test_scores(self, model: SweepModel) -> None:
         note, inputs = notes.test_scores(model), self._inputs
         if inputs.tests and model.exists and self._study.read(note) is None:
-            log.info("Scoring %s on the test data", model.path.name.replace("-", " "))
+            log.info(
+                "Scoring %s on the test data",
+                "the final model" if model.key.startswith("final") else f"trial {model.key}",
+            )
             predictor = self._predictor(model)
             self._study.write(
                 note, {name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aspectune.search.results.summary import Best
-from aspectune.search.results.verdict import verdict
+from aspectune.search.results.verdict import verdict_on_final, verdict_on_search
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.tasks.metrics import PER_LABEL, overall_scores
@@ -18,25 +18,32 @@ _LABEL_COLUMNS = ("f1", "precision", "recall", "support")
 def model_card(folder: SweepFolder, best: Best) -> str:
     with open_study(folder) as study:
         trial_count = len([trial for trial in study.trials() if trial.is_in_budget])
-    encoder = Path(best.params.model).name if Path(best.params.model).is_absolute() else best.params.model
-    settings = best.params.to_json() | {"model": encoder, "seed": best.seed}
-    score_names = list(overall_scores(best.dev))
-    data_sets = [("dev", best.dev), *best.test.items()]
+    final = best.final
+    config, own = (final.params, final.held_out) if final else (best.params, best.dev)
+    own_name = "held out" if final else "dev"
+    encoder = Path(config.model).name if Path(config.model).is_absolute() else config.model
+    settings = config.to_json() | {"model": encoder} | ({} if final else {"seed": best.seed})
+    score_names = list(overall_scores(own))
+    data_sets = [(own_name, own), *(final or best).test.items()]
+    if best.default:
+        data_sets += [(f"{name}, one default fine-tune", scores) for name, scores in best.default.test.items()]
+    origin = f"It is epoch {best.epoch} of trial {best.trial}, the best of {trial_count} by `{best.objective}` on dev."
+    if final:
+        origin = f"It was made after a search of {trial_count} trials."
     aspects = ', aspects=["food"]' if best.task == "pair-polarity" else ""
     sections = [
         f"# {_escaped(folder.manifest.name)}",
-        f"{_escaped(encoder)}, fine-tuned with Aspectune for the task `{best.task}`. It is epoch {best.epoch} of "
-        f"trial {best.trial}, chosen among {trial_count} trials by `{best.objective}` on dev.",
+        f"{_escaped(encoder)}, fine-tuned with Aspectune for the task `{best.task}`. {origin}",
         f'```python\nimport aspectune\n\naspectune.load("this/folder").predict(["Some review."]{aspects})\n```',
         "## Scores",
         _table(
             ["", *score_names],
             [[title, *(scores.get(name, "-") for name in score_names)] for title, scores in data_sets],
         ),
-        " ".join([*map(_escaped, best.warnings), *verdict(best)[len(best.warnings) :]]),
+        verdict_in_markdown(best),
         _table(
-            ["label, on dev", *_LABEL_COLUMNS],
-            [[label, *(row[name] for name in _LABEL_COLUMNS)] for label, row in best.dev[PER_LABEL].items()],
+            ["label, held out" if final else "label, on dev", *_LABEL_COLUMNS],
+            [[label, *(row[name] for name in _LABEL_COLUMNS)] for label, row in own[PER_LABEL].items()],
         ),
         "## Training",
         _table(["setting", "value"], [[name, json.dumps(value).strip('"')] for name, value in settings.items()]),
@@ -49,6 +56,12 @@ def model_card(folder: SweepFolder, best: Best) -> str:
         "The scores hold for text like the data above. The terms of that data and of the encoder apply to this model.",
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def verdict_in_markdown(best: Best) -> str:
+    """On the model that the sweep stands for. Warnings and the final model's sentences may hold users' names."""
+    with_names = map(_escaped, [*best.warnings, *verdict_on_final(best)])
+    return " ".join([*with_names, *([] if best.final else verdict_on_search(best))])
 
 
 def _escaped(value: object) -> str:

@@ -31,12 +31,13 @@ class TrialStatus(Result):
     cut_short: bool
     confirms: int | None
     run_id: str | None  # in MLflow
+    role: str  # of a run of `finish`
 
     def to_row(self) -> dict[str, Any]:
         """The trial as a row of a table, with a column for each setting and each dev score."""
         first = {"number": self.number, "state": self.state, "score": self.score}
         scores = {f"dev_{name}": value for name, value in self.dev.items()}
-        others = {name: value for name, value in self.items() if name not in ("params", "dev", "confirms")}
+        others = {name: value for name, value in self.items() if name not in ("params", "dev", "confirms", "role")}
         return first | self.params.to_json() | scores | others
 
 
@@ -48,11 +49,12 @@ class Status(Result):
     run_id: str | None
     trials: list[TrialStatus]  # the search's
     reruns: list[TrialStatus]  # those of `confirm`
+    finishing: list[TrialStatus]  # those of `finish`
 
 
 def read_status(folder: SweepFolder) -> Status:
     with open_study(folder) as study:
-        trials = study.trials()
+        trials = study.all_trials()
     if not folder.is_driven():
         trials = as_interrupted(trials)
     run_ids = RunIds.read(folder)
@@ -62,8 +64,9 @@ def read_status(folder: SweepFolder) -> Status:
         objective=folder.spec.search.objective_name,
         tracking_uri=folder.manifest.tracking_uri,
         run_id=run_ids.run_id,
-        trials=[trial for trial in listed if trial.confirms is None],
+        trials=[trial for trial in listed if trial.confirms is None and not trial.role],
         reruns=[trial for trial in listed if trial.confirms is not None],
+        finishing=[trial for trial in listed if trial.role],
     )
 
 
@@ -91,4 +94,5 @@ def _status_of(trial: Trial, run_id: str | None) -> TrialStatus:
         cut_short=trial.cut_short,
         confirms=trial.confirms,
         run_id=run_id,
+        role=trial.role,
     )

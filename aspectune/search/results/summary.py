@@ -4,16 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aspectune.errors import SweepError
+from aspectune.errors import InputError, SweepError
 from aspectune.files import write_text
 from aspectune.inference.integrity import require_whole
 from aspectune.models.config import Config
 from aspectune.result import Result
 from aspectune.search.results.significance import Comparison, compare
 from aspectune.search.state import notes
+from aspectune.search.state.final import FinalFacts
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import missing_winner, open_study
-from aspectune.search.state.ranking import Candidate, baseline_in, pick, rivals_of_winner, standings
+from aspectune.search.state.ranking import Candidate, baseline_in, default_in, pick, rivals_of_winner, standings
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial, best_by_encoder, ranked
 from aspectune.tasks.metrics import Metrics
@@ -51,6 +52,12 @@ class OverallWinner(Result):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class FinalModel(FinalFacts):
+    model: Path
+    test: dict[str, Metrics]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Best(ConfigScores):
     """The winner of a sweep, or the pick under a constraint."""
 
@@ -61,11 +68,13 @@ class Best(ConfigScores):
     peak_memory: int
     model: Path | None  # None if it was not kept
     config: Path | None  # a sweep file that `train` accepts; None if there is no model, until it is saved
+    default: ConfigScores | None  # what one `train` would have given
+    final: FinalModel | None  # what `finish` has made
     baseline: ConfigScores | None
     encoders: dict[str, ConfigScores]  # each one's best, the winner's first
     warnings: list[str]
     commonest: notes.Scores | None  # of always giving the commonest label
-    comparisons: dict[str, Comparison | None]  # with the "baseline" and the "runner_up"
+    comparisons: dict[str, Comparison | None]  # with the "default", the "baseline" and the "runner_up"
     confirmed: list[ConfirmedConfig]
     reruns: dict[str, int]  # how many are in each state
     unconfirmed: int | None  # a trial that leads the search, and has not been rerun
@@ -91,8 +100,13 @@ def require_best(folder: SweepFolder, *, within: float | None = None, max_memory
 
 
 def winning_model(folder: SweepFolder) -> Path:
-    """The folder of the winner's model, which must be whole."""
-    model = require_best(folder).model
+    """The folder of the model that the sweep stands for, which must be whole: the final one, or else the winner's."""
+    best = require_best(folder)
+    if best.final and not best.final.model.is_dir():
+        raise InputError(
+            f"{best.final.model}: the final model is missing. Restore it, or run `aspectune finish` again."
+        )
+    model = best.final.model if best.final else best.model
     if model is None:
         with open_study(folder) as study:
             raise missing_winner(folder.models.of(standings(study.trials())[0].model_trial).path)
@@ -138,8 +152,8 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
     by_encoder = {trial.config.model: winner}
     for name, best_trial in best_by_encoder(trials).items():
         by_encoder.setdefault(name, Candidate(best_trial))
-    baseline = baseline_in(candidates)
-    rivals = rivals_of_winner(candidates) if winner is candidates[0] else {}
+    baseline, default = baseline_in(candidates), default_in(trials, folder.default_config)
+    rivals = rivals_of_winner(candidates, default) if winner is candidates[0] else {}
     confirmed = [_confirmed(candidate) for candidate in candidates if candidate.reruns]
     leader = ranked(trials)[0]
     is_leader_rerun = any(other.confirms == leader.number for other in trials)
@@ -152,6 +166,8 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
         peak_memory=trial.peak_memory,
         model=model.path if model.exists else None,
         config=model.config_file if model.config_file.is_file() else None,
+        default=scores_of(default) if default else None,
+        final=_final_model(folder, study),
         baseline=scores_of(baseline) if baseline else None,
         encoders={name: scores_of(candidate) for name, candidate in by_encoder.items()},
         warnings=study.read(notes.warnings(model)) or [],
@@ -161,6 +177,14 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
         reruns=dict(Counter(other.state for other in trials if other.is_rerun)),
         unconfirmed=leader.number if confirmed and not is_leader_rerun else None,
     )
+
+
+def _final_model(folder: SweepFolder, study: Study) -> FinalModel | None:
+    final = study.read(notes.FINAL)
+    if final is None:
+        return None
+    model = folder.models.final(final.number)
+    return FinalModel(**vars(final.facts), model=model.path, test=study.read(notes.test_scores(model)) or {})
 
 
 def _confirmed(candidate: Candidate) -> ConfirmedConfig:

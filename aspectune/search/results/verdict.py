@@ -1,16 +1,74 @@
 """What a reader needs to know before trusting a winner, in sentences."""
 
 from aspectune.search.results.significance import Comparison
-from aspectune.search.results.summary import Best
+from aspectune.search.results.summary import Best, FinalModel
+from aspectune.units import format_latency, format_megabytes
+
+_WHAT_PAYS = "More trials will not change that. A larger encoder, unlabelled texts and `aspectune finish` can."
 
 
 def verdict(best: Best) -> list[str]:
-    sentences = list(best.warnings)
+    """The warnings, then what to expect of the final model if there is one, then what the search bought."""
+    return [*best.warnings, *verdict_on_final(best), *verdict_on_search(best)]
+
+
+def verdict_on_final(best: Best) -> list[str]:
+    final = best.final
+    if final is None:
+        return []
+    estimate = final.estimate
+    sentences = [
+        *final.warnings,
+        f"Expect {best.objective} {estimate.score:.3f} on new text of this kind (95%: {estimate.low:.3f} to "
+        f"{estimate.high:.3f}). That is measured {estimate.method}.",
+        *_final_against_default(best, final),
+        f"The final model is {', '.join(final.made_by)}.",
+        f"It takes {format_megabytes(final.size)}, and {format_latency(final.latency)} for one text on a CPU.",
+    ]
+    if final.winner != best.trial:
+        sentences.append(f"The search has found a new winner since, trial {best.trial}. Run `aspectune finish` again.")
+    return sentences
+
+
+def _final_against_default(best: Best, final: FinalModel) -> list[str]:
+    gains = []
+    for name, scores in (best.default.test if best.default else {}).items():
+        if name in final.test:
+            own, default = final.test[name][best.objective], scores[best.objective]
+            gains.append(f"{own - default:+.3f} on {name} ({own:.3f} against {default:.3f})")
+    on_folds = next((tried for tried in final.tried if tried.is_default), None)
+    if on_folds and not on_folds.kept:
+        gains.append(f"{final.estimate.score - on_folds.score:+.3f} on the folds, before the last steps")
+    if gains:
+        return [f"Its gain over one default fine-tune is {'; '.join(gains)}."]
+    return ["Its gain over one default fine-tune was not measured. That takes a test file, or more time."]
+
+
+def _what_the_search_bought(best: Best) -> list[str]:
+    comparison = best.comparisons.get("default")
+    if best.default is None:
+        return ["The default config was not trained to its end, so what the search bought is not known."]
+    remedy = [] if best.final else [_WHAT_PAYS]
+    if comparison is None or comparison.gain <= 0:
+        return [
+            "The search bought nothing: no trial beat the default config, which one `aspectune train` gives.",
+            *remedy,
+        ]
+    sentence = _comparison_in_words("default config", comparison)
+    if comparison.beyond_noise is False:
+        return [sentence, "So the search bought nothing that one `aspectune train` would not have given.", *remedy]
+    return [sentence]
+
+
+def verdict_on_search(best: Best) -> list[str]:
+    sentences = _what_the_search_bought(best)
+    runner_up, baseline = best.comparisons.get("runner_up"), best.comparisons.get("baseline")
+    if runner_up and not (best.default and best.default.trial == runner_up.trial):
+        sentences.append(_comparison_in_words("runner-up", runner_up))
     if best.baseline and best.baseline.trial == best.trial:
         sentences.append("No trial beat the baseline.")
-    for rival, comparison in best.comparisons.items():
-        if comparison:
-            sentences.append(_comparison_in_words(rival.replace("_", "-"), comparison))
+    elif baseline:
+        sentences.append(f"The baseline, the paper's recipe, is {baseline.gain:.3f} behind.")
     if best.confirmed:
         seeds = len(best.confirmed[0].scores)
         sentences.append(

@@ -21,7 +21,7 @@ from aspectune.planning.resources import (
     gpus_per_trial,
     granted_memory,
 )
-from aspectune.search.driver import Driver
+from aspectune.search.base_driver import BaseDriver
 from aspectune.search.runners import nodes
 from aspectune.search.runners.nodes import Node, NodeFacts
 from aspectune.search.runners.tune import run_name, run_trials, ship
@@ -68,7 +68,7 @@ class ClusterRunner:
         has_bf16 = _has_bf16(facts, on_gpu=bool(gpus)) if is_all_known else None
         return TrialResources(cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel), has_bf16=has_bf16)
 
-    def run(self, driver: Driver, job: Job) -> None:
+    def run(self, driver: BaseDriver, job: Job) -> None:
         shipment, most = ship(driver, job, with_encoders=True), driver.spec.resources.parallel
         nodes.remove_scratch(run_name(driver))
         try:

@@ -7,7 +7,7 @@ from aspectune.files import require_space
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import resources_on
 from aspectune.planning.resources import TrialResources, this_machine
-from aspectune.search.driver import Driver
+from aspectune.search.base_driver import BaseDriver
 from aspectune.search.runners.ray_session import local_ray
 from aspectune.spaces.spec import SweepSpec
 from aspectune.trainables.job import Job
@@ -28,7 +28,7 @@ class LocalRunner:
                 pass
         return resources
 
-    def run(self, driver: Driver, job: Job) -> None:
+    def run(self, driver: BaseDriver, job: Job) -> None:
         with local_ray(job.resources, self._cards) as scratch:
             from aspectune.search.runners.tune import run_trials, ship  # Ray must be imported under our settings
 

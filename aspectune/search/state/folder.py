@@ -1,11 +1,13 @@
 """A sweep's folder: what lies where, and who may write to it."""
 
+import json
 import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,6 +15,7 @@ from filelock import FileLock, Timeout
 from aspectune.data.input_file import COPY_SUFFIX
 from aspectune.errors import InputError
 from aspectune.files import DamagedFile, new_folder, read_versioned, require_unused, versions, write_json, write_text
+from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
 from aspectune.redaction import has_secrets, without_secrets
 from aspectune.search.state import suite
@@ -26,6 +29,7 @@ from aspectune.spaces.spec import SweepSpec
 from aspectune.spaces.sweep_file import load_spec
 from aspectune.tasks import get_task
 
+_UNLABELLED_FILE = "unlabelled.json"
 _LIBRARIES = ("aspectune", "torch", "transformers", "tokenizers", "ray", "optuna", "mlflow", "scikit-learn")
 
 
@@ -56,6 +60,7 @@ class SweepFolder:
         address: str,
         name: str = "",
         earlier: EarlierSweep | None = None,
+        unlabelled: Sequence[str] = (),
     ) -> "SweepFolder":
         """Make a new sweep's folder, whole or not at all. It takes its own copy of data that came from memory."""
         place = path.resolve()
@@ -85,6 +90,8 @@ class SweepFolder:
                 for source, copy in copies.items():
                     shutil.copyfile(source, scratch / copy.name)
                 write_text(scratch / SWEEP_FILE, spec.replace(data=spec.data.with_files_at(copies)).to_yaml())
+                if unlabelled:
+                    write_json(scratch / _UNLABELLED_FILE, unlabelled)
                 write_json(scratch / MANIFEST_FILE, manifest.to_stored())
         except OSError:
             if is_sweep(path):  # of two sweeps started at once, one gets the folder
@@ -118,6 +125,21 @@ class SweepFolder:
             encoder: parse_space(entries.from_python(space, "spaces", place), task) | {"model": Choice((encoder,))}
             for encoder, space in self.manifest.spaces.items()
         }
+
+    @cached_property
+    def default_config(self) -> Config:
+        """What one `train` would have given: the centre of the first encoder's space."""
+        return defaults.centre(next(iter(self.spaces.values())))
+
+    def read_unlabelled(self) -> list[str]:
+        path = self.path / _UNLABELLED_FILE
+        try:
+            return list(json.loads(path.read_text(encoding="utf-8"))) if path.is_file() else []
+        except ValueError:
+            raise InputError(f"{path} is damaged. Pass the texts again: aspectune finish --unlabelled FILE") from None
+
+    def save_unlabelled(self, texts: Sequence[str]) -> None:
+        write_json(self.path / _UNLABELLED_FILE, texts)
 
     def save_spec(self, spec: SweepSpec) -> None:
         write_text(self.sweep_file, spec.to_yaml())

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspectune.search.state.trial import Trial
+from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
 
 CONFIG_FILE = "config.yaml"
-_PREFIX = "trial-"
+_PREFIX, _RUN_PREFIX, _FINAL_PREFIX = "trial-", "run-", "final-"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,25 @@ class SweepModels:
 
     def of(self, trial: Trial) -> SweepModel:
         """The model of a trial's best epoch."""
+        if trial.is_finishing:
+            return self._named(f"{_RUN_PREFIX}{trial.number}")
         return SweepModel(str(trial.number), self._path / f"{_PREFIX}{trial.number}")
+
+    def final(self, number: int) -> SweepModel:
+        return self._named(f"{_FINAL_PREFIX}{number}")
+
+    def _named(self, name: str) -> SweepModel:
+        return SweepModel(name, self._path / name)
+
+    def tidy_after_finish(self, final: SweepModel, runs: Iterable[Trial]) -> None:
+        """Delete earlier final models and the runs' weights. A fold's outputs stay, for a later `finish`."""
+        refits = [self.of(trial).path for trial in runs if trial.run.finishing and trial.run.finishing.fold is None]
+        earlier = [path for path in self._path.glob(f"{_FINAL_PREFIX}*") if path != final.path]
+        for path in (*refits, *earlier, *self._path.glob(".*.partial")):
+            shutil.rmtree(path, ignore_errors=True)
+        for file in list(self._path.glob(f"{_RUN_PREFIX}*/*")):
+            if file.name not in (CHECKED_OUTPUTS_FILE, LESSONS_FILE):
+                file.unlink()
 
     def saved_trials(self) -> list[int]:
         """The numbers of the trials whose models are on disk."""

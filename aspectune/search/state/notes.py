@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from aspectune.result import Result
+from aspectune.search.state.final import FinishPlan, StoredFinal
 from aspectune.search.state.models import SweepModel
 from aspectune.tasks.metrics import Metrics
 
@@ -39,6 +40,8 @@ SECONDS_SPENT = Note[float]("seconds_spent", float)
 STATUS = Note[RunStatus]("status", RunStatus)
 RAN_ON_GPUS = Note[bool]("on_gpus", bool)
 COMMONEST_LABEL_SCORES = Note[Scores]("commonest", Scores)
+FINISH_PLAN = Note[FinishPlan]("finish_plan", FinishPlan)
+FINAL = Note[StoredFinal]("final", StoredFinal)
 
 
 def test_scores(model: SweepModel) -> Note[dict[str, Metrics]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from aspectune.errors import InputError
+from aspectune.models.config import Config
 from aspectune.search.state.trial import Trial, best_by_encoder, ranked
 from aspectune.units import format_size
 
@@ -69,18 +70,26 @@ def baseline_in(candidates: Sequence[Candidate]) -> Candidate | None:
     return next((candidate for candidate in candidates if candidate.trial.baseline), None)
 
 
-def rivals_of_winner(candidates: Sequence[Candidate]) -> dict[str, Candidate | None]:
+def default_in(trials: Sequence[Trial], default: Config) -> Candidate | None:
+    """The default config as a candidate, if it has been trained."""
+    candidates = [*standings(trials), *map(Candidate, ranked(trials))]
+    return next((candidate for candidate in candidates if candidate.trial.config == default), None)
+
+
+def rivals_of_winner(candidates: Sequence[Candidate], default: Candidate | None) -> dict[str, Candidate | None]:
     """The candidates that the first is compared with."""
     others = candidates[1:]
     baseline = baseline_in(others)
     runner_up = others[0] if others and others[0] is not baseline else None
-    return {"baseline": baseline, "runner_up": runner_up}
+    return {"default": None if default == candidates[0] else default, "baseline": baseline, "runner_up": runner_up}
 
 
-def trials_with_kept_models(all_trials: Iterable[Trial], keep: int) -> set[int]:
+def trials_with_kept_models(all_trials: Iterable[Trial], keep: int, default: Config) -> set[int]:
     """The numbers of the trials whose models stay on disk."""
     trials = list(all_trials)
-    leaders = [trial for place, trial in enumerate(ranked(trials)) if place < keep or trial.baseline]
+    leaders = [
+        trial for place, trial in enumerate(ranked(trials)) if place < keep or trial.baseline or trial.config == default
+    ]
     candidates = (*candidates_of(trials, counting_reruns(trials)), *standings(trials))
     best_reruns = [candidate.model_trial for candidate in candidates if candidate.reruns]
     return {trial.number for trial in (*leaders, *best_by_encoder(trials).values(), *best_reruns)}

@@ -47,6 +47,13 @@ class Study:
         self._storage.engine.dispose()
 
     def trials(self) -> list[Trial]:
+        """The search's trials, and the reruns of `confirm`."""
+        return [trial for trial in self.all_trials() if not trial.is_finishing]
+
+    def finishing_runs(self) -> list[Trial]:
+        return [trial for trial in self.all_trials() if trial.is_finishing]
+
+    def all_trials(self) -> list[Trial]:
         attributes = (frozen.user_attrs for frozen in self._study.get_trials(deepcopy=False))
         return [Trial.from_stored(stored[_TRIAL_ATTRIBUTE]) for stored in attributes if _TRIAL_ATTRIBUTE in stored]
 
@@ -78,8 +85,9 @@ class Study:
         self._storage.set_trial_user_attr(trial_id, _TRIAL_ATTRIBUTE, trial.to_stored())
         if trial.ended:
             values = None if trial.score is None else [trial.score]
-            self._storage.set_trial_state_values(trial_id, _END_STATES[trial.state], values)
-        elif trial.epochs:
+            state = TrialState.PRUNED if trial.is_finishing else _END_STATES[trial.state]  # as it has no score
+            self._storage.set_trial_state_values(trial_id, state, values)
+        elif trial.curve:
             self._storage.set_trial_intermediate_value(trial_id, trial.epochs_run, trial.curve[-1])
 
     def read(self, note: Note[Value]) -> Value | None:

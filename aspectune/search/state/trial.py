@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from aspectune.models.config import Config
 from aspectune.tasks.metrics import Metrics, overall_scores
-from aspectune.trainables.job import Epoch, Run
+from aspectune.trainables.job import Epoch, Finishing, Run
 
 State = Literal["complete", "pruned", "failed", "running", "waiting"]
 
@@ -43,6 +43,20 @@ class Trial:
         return self.confirms is not None
 
     @property
+    def is_finishing(self) -> bool:
+        """Whether `finish` made it. Such a run has no dev set, and so no score."""
+        return self.run.finishing is not None
+
+    @property
+    def role(self) -> str:
+        """What a run of `finish` is for, in words."""
+        finishing = self.run.finishing
+        if finishing is None:
+            return ""
+        data = "on all texts" if finishing.fold is None else f"on fold {finishing.fold + 1}"
+        return f"student {data}" if finishing.teachers else data
+
+    @property
     def ended(self) -> bool:
         return self.state not in ("running", "waiting")
 
@@ -54,12 +68,12 @@ class Trial:
     @property
     def curve(self) -> list[float]:
         """The dev score of each epoch."""
-        return [epoch.dev[self.objective] for epoch in self.epochs]
+        return [epoch.dev[self.objective] for epoch in self.epochs if epoch.dev]
 
     @property
     def is_in_budget(self) -> bool:
         was_given_up = self.cut_short and self.state == "pruned"  # the time ran out before it had a model
-        return not (self.too_big or was_given_up or self.is_rerun)
+        return not (self.too_big or was_given_up or self.is_rerun or self.is_finishing)
 
     @property
     def epochs_run(self) -> int:
@@ -74,6 +88,8 @@ class Trial:
         return max((epoch.peak_memory for epoch in self.epochs), default=0)
 
     def with_epoch(self, epoch: Epoch) -> "Trial":
+        if self.is_finishing:
+            return replace(self, epochs=[*self.epochs, replace(epoch, dev={})], best_epoch=epoch.number)
         trial = replace(self, epochs=[*self.epochs, replace(epoch, dev=overall_scores(epoch.dev))])
         if self.score is None or epoch.dev[self.objective] > self.score:
             return replace(trial, best_epoch=epoch.number, dev=epoch.dev)
@@ -82,12 +98,17 @@ class Trial:
     def to_stored(self) -> dict[str, Any]:
         stored = {member.name: getattr(self, member.name) for member in fields(self) if member.name != "run"}
         epochs = [asdict(epoch) for epoch in self.epochs]
+        if self.run.finishing:
+            stored["finishing"] = asdict(self.run.finishing)
         return stored | {"params": self.config.to_json(), "seed": self.run.seed, "epochs": epochs}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Trial":
         others = dict(stored)
-        run = Run(Config(**others.pop("params")), others.pop("seed"))
+        finishing = others.pop("finishing", None)
+        if finishing:
+            finishing = Finishing(**finishing | {"teachers": tuple(finishing["teachers"])})
+        run = Run(Config(**others.pop("params")), others.pop("seed"), finishing)
         epochs = [Epoch(**epoch) for epoch in others.pop("epochs")]
         return cls(run=run, epochs=epochs, **others)
 

@@ -1,7 +1,7 @@
 """Which config to try next."""
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 
 from aspectune.models.config import Config
@@ -63,19 +63,23 @@ class Proposer:
     def is_exhausted(self) -> bool:
         return self._is_stuck or (self._untried == {} and self._tried.issuperset(self._queued))
 
-    def propose(self) -> Config | None:
-        """The next config, or None if none is left. A resumed sweep proposes what an unbroken one would."""
+    def propose(self, can_end: Callable[[Config], bool] = lambda config: True) -> Config | None:
+        """The next config that `can_end` in time, or None. A resumed sweep proposes what an unbroken one would."""
+        has_left_out = not self._tried.issuperset(self._queued)
         for key, config in self._queued.items():
-            if key not in self._tried:
+            if key not in self._tried and can_end(config):
                 return config
         seeds = random.Random(f"{self._seed} {self._trial_count}")
         for attempt in range(1 if self._untried else _DRAWS):
             config = self._sampler.draw(seeds.getrandbits(32), at_random=attempt >= _GUIDED_DRAWS)
             if self._key(config) not in self._tried:
-                return config
+                if can_end(config):
+                    return config
+                has_left_out = True
         if self._untried:
-            return seeds.choice(list(self._untried.values()))
-        self._is_stuck = True
+            in_time = list(filter(can_end, self._untried.values()))
+            return seeds.choice(in_time) if in_time else None
+        self._is_stuck = not has_left_out
         return None
 
     def _key(self, config: Config) -> _Key:
@@ -111,7 +115,9 @@ def _opening_configs(
             carried.append(nearest(config, spaces.get(config.model, first_space)))
     opening = [baseline, *carried] if baseline else list(carried)
     if search.priors and not carried:
-        opening += chain.from_iterable(zip(*map(priors, spaces.values()), strict=True))  # the encoders take turns
+        first_round, *later = zip(*map(priors, spaces.values()), strict=True)  # the encoders take turns
+        default = centre(next(iter(spaces.values())))  # for most tasks, this is the first prior
+        opening += [*first_round, default, *chain(*later)]
     elif len(spaces) > 1:
         opening += map(centre, spaces.values())
     return opening

@@ -17,6 +17,7 @@ class TimeLimit:
     spent_before: float = 0.0  # by earlier commands
     closing_seconds: float = 0.0  # expected after the last trial, for scoring the finalists and recording
     fetching_seconds: float = 0.0  # spent copying models after training's end, while other workers had to wait
+    is_the_sweeps: bool = True  # whether the time that is spent counts toward the sweep's budget
 
     @property
     def spent(self) -> float:

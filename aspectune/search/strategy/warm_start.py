@@ -51,4 +51,13 @@ def _basis(spec: SweepSpec, files: Sequence[FileRecord]) -> tuple[object, ...]:
     """All that two sweeps must share for their scores to compare."""
     data = spec.data
     hashes = [file.sha256 for file in files[: len(data.train) + len(data.dev)]]
-    return spec.task, spec.search.objective, data.read_options, data.preparation, data.phrases, len(data.train), hashes
+    return (
+        spec.task,
+        spec.search.objective,
+        data.read_options,
+        data.preparation,
+        data.phrases,
+        data.unseen_aspects,
+        len(data.train),
+        hashes,
+    )

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aspectune.inference.integrity import require_whole
-from aspectune.search.results.summary import Best
+from aspectune.search.results.model_card import verdict_in_markdown
+from aspectune.search.results.summary import Best, FinalModel
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.notes import RunStatus
 from aspectune.search.state.trial import Trial
@@ -59,6 +60,9 @@ class MlflowRuns:
         metrics = _metrics_of(trial, from_epoch=len(logged_losses))
         if has_new_state:
             tags = {_STATE_TAG: trial.state, "aspectune.host": trial.host}
+            if finishing := trial.run.finishing:
+                tags["aspectune.fold"] = "none" if finishing.fold is None else str(finishing.fold + 1)
+                tags["aspectune.teachers"] = " ".join(map(str, finishing.teachers)) or "none"
             if trial.error:
                 tags["aspectune.error"] = trial.error[:_LONGEST_ERROR]
             self._log(run_id, metrics=metrics, params=trial.config.to_json() | {"seed": trial.run.seed}, tags=tags)
@@ -77,18 +81,28 @@ class MlflowRuns:
         """Give the parent run its status and the winner's scores."""
         if best:
             scores = {"score": best.dev[best.objective], **_test_scores("test", best.test)}
+            if best.default:
+                scores["default_score"] = best.default.dev[best.objective]
+                scores["gain_over_default"] = scores["score"] - scores["default_score"]
+                scores |= _test_scores("default_test", best.default.test)
+            if best.final:
+                estimate = best.final.estimate
+                scores |= {"final_estimate": estimate.score, "final_low": estimate.low, "final_high": estimate.high}
+                scores |= _test_scores("final_test", best.final.test)
             if best.baseline:
                 scores["baseline_score"] = best.baseline.dev[best.objective]
                 scores |= _test_scores("baseline_test", best.baseline.test)
             logged, now = self.client.get_run(self.run_id).data.metrics, _milliseconds(time.time())
             changed = [Metric(name, value, now, 0) for name, value in scores.items() if logged.get(name) != value]
-            self._log(self.run_id, metrics=changed)
+            self._log(self.run_id, metrics=changed, tags={"mlflow.note.content": verdict_in_markdown(best)})
         self._set_status(self.run_id, status, finished=None)
 
     def upload_files(self, best: Best | None) -> None:
         """Upload the sweep's own files, and the winner if it is a new one."""
         for path in (self._folder.sweep_file, self._folder.manifest_file):
             self.attach(path)
+        if best and best.final:
+            self._upload_final(best.final)
         if not best or not best.model:
             return
         if self.client.get_run(self.run_id).data.tags.get("best.model_folder") == best.model.name:
@@ -99,6 +113,18 @@ class MlflowRuns:
         # Tags, because params cannot change and a longer search may find another winner.
         facts = {"trial": best.trial, "epoch": best.epoch, "seed": best.seed, "model_folder": best.model.name}
         self._log(self.run_id, tags={f"best.{name}": value for name, value in (best.params.to_json() | facts).items()})
+
+    def _upload_final(self, final: FinalModel) -> None:
+        if self.client.get_run(self.run_id).data.tags.get("final.model_folder") == final.model.name:
+            return
+        require_whole(final.model)
+        self.upload_model(final.model, "final")
+        facts = {
+            "made_by": ", ".join(final.made_by),
+            "runs": " ".join(map(str, final.runs)),
+            "model_folder": final.model.name,
+        }
+        self._log(self.run_id, tags={f"final.{name}": value for name, value in facts.items()})
 
     def upload_model(self, folder: Path, artifact_path: str) -> None:
         """Upload a model with the file that makes it a pyfunc model. That names our loader, so it holds no code."""
@@ -135,6 +161,8 @@ class MlflowRuns:
 
     def _run_name(self, trial: Trial) -> str:
         sweep = self._folder.manifest.name
+        if trial.is_finishing:
+            return f"{sweep}-{trial.number}-{trial.role.replace(' ', '-')}"
         if trial.is_rerun:
             return f"{sweep}-{trial.confirms}-seed-{trial.run.seed}"
         return f"{sweep}-{trial.number}-baseline" if trial.baseline else f"{sweep}-{trial.number}"

@@ -128,4 +128,4 @@ def repair_mlflow(folder: SweepFolder) -> None:
         with open_study(folder, for_writing=True) as study, suppress(OSError):  # a full disk must not hide the trials
             claim_runs(folder)
             status = study.read(notes.STATUS) or "KILLED"
-            MlflowSync(folder).close(status, as_interrupted(study.trials()), summarise(folder, study))
+            MlflowSync(folder).close(status, as_interrupted(study.all_trials()), summarise(folder, study))

@@ -1,6 +1,6 @@
 """The task `opinions`: one network for all that the data is labelled with.
 
-Four heads read one pass of the encoder. The first tags the words that are targets. `examples.py` describes the other
+Four heads read one pass of the encoder. The first tags the words that are targets. `columns.py` describes the other
 three, `evidence.py` gathers what they say of a text, and `decoder.py` makes one list of opinions from that.
 """
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from aspectune.tasks.opinions.examples import CATEGORIES, FIRST_POLARITY, IMPLICIT, PRESENT, TEXT, WORDS
+from aspectune.tasks.opinions.columns import CATEGORIES, FIRST_POLARITY, IMPLICIT, PRESENT, TEXT, WORDS
 from aspectune.tasks.values import LabelSchema, Output
 
 Probabilities = NDArray[np.float64]

@@ -1,12 +1,4 @@
-"""What the heads of an `opinions` network are, and what each learns from each window of a text.
-
-Besides the tags, there are up to three heads of sigmoids:
-
-- `TEXT` has a line for each window: whether the text is relevant, and then its polarities.
-- `CATEGORIES` has a line for each window. For each category in turn it says whether that is spoken of; and if so,
-  whether without a target, and with which polarities.
-- `WORDS` has a line for each word. If the word is part of a target, it gives the categories, and then the polarities.
-"""
+"""What the heads of an `opinions` network learn from each window of a text. `columns.py` describes them."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -17,16 +9,21 @@ from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_i
 from aspectune.errors import InputError
 from aspectune.tasks import bio
 from aspectune.tasks.base import ExampleBuilder
+from aspectune.tasks.opinions.columns import (
+    CATEGORIES,
+    FIRST_POLARITY,
+    IMPLICIT,
+    PRESENCE_WEIGHT,
+    PRESENT,
+    TEXT,
+    WORD_WEIGHT,
+    WORDS,
+)
 from aspectune.tasks.opinions.kinds import has_gold, kinds_in
+from aspectune.tasks.opinions.soft_targets import softened
 from aspectune.tasks.spans import tags_of
-from aspectune.tasks.values import Example, HeadKind, LabelSchema, SigmoidHeadSpec, SigmoidTarget
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, SigmoidHeadSpec, SigmoidTarget
 from aspectune.tasks.words import find_words, word_range
-
-TEXT, CATEGORIES, WORDS = "text", "categories", "words"
-PRESENT, IMPLICIT, FIRST_POLARITY = 0, 1, 2  # the columns of one category
-
-_WORD_WEIGHT = 0.5  # against the text's labels, as a target often has several words
-_PRESENCE_WEIGHT = 4.0  # a category's one logit competes with the tags of all words for what the encoder learns
 
 
 class OpinionExamples(ExampleBuilder):
@@ -90,6 +87,11 @@ class OpinionExamples(ExampleBuilder):
         }
         return {name: targets[name] for name in self.further_heads(schema)}
 
+    def with_lesson(
+        self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
+    ) -> dict[str, list[SigmoidTarget]]:
+        return softened(targets, output, schema, share)
+
 
 _Placed = Sequence[tuple[Opinion, range]]
 """Opinions, each with the numbers of its target's words."""
@@ -129,7 +131,7 @@ def _category_targets(
             truth[own, category, IMPLICIT] = 1
         if opinion.polarity:
             truth[own, category, FIRST_POLARITY + schema.labels.index(opinion.polarity)] = 1
-    weights[..., PRESENT] = _PRESENCE_WEIGHT * np.where(shares > 0, shares, weights[..., PRESENT])
+    weights[..., PRESENT] = PRESENCE_WEIGHT * np.where(shares > 0, shares, weights[..., PRESENT])
     weights[..., IMPLICIT] = shares * has_gold("categories of spans", document)
     has_polarity = truth[..., FIRST_POLARITY:].any(-1)
     weights[..., FIRST_POLARITY:] = (shares * has_polarity)[..., np.newaxis]
@@ -149,8 +151,8 @@ def _word_target(schema: LabelSchema, placed: _Placed, window: range) -> Sigmoid
         own = [number for number, line in enumerate(lines) if window.start + line in words]
         if opinion.category != NO_CATEGORY:
             truth[own, schema.categories.index(opinion.category)] = 1
-            weights[own, :first_polarity] = _WORD_WEIGHT
+            weights[own, :first_polarity] = WORD_WEIGHT
         if opinion.polarity:
             truth[own, first_polarity + schema.labels.index(opinion.polarity)] = 1
-            weights[own, first_polarity:] = _WORD_WEIGHT
+            weights[own, first_polarity:] = WORD_WEIGHT
     return SigmoidTarget(line_count=len(window), lines=lines, truth=truth, weights=weights)

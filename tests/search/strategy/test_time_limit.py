@@ -10,7 +10,7 @@ from aspectune.trainables.job import Epoch, TrialUpdate
 
 
 def test_the_time_counts_from_the_command_and_leaves_room_for_closing(start):
-    first = start(**{"budget.time": "1h"})
+    first = start(baseline=False, **{"budget.time": "1h"})
     driver = Driver(first.folder, first.study, first.memory_check, [], started=time.monotonic() - 600)
     driver.limit.closing_seconds = 100
     assert driver.next_trial().deadline - time.time() == pytest.approx(2900, abs=5)
@@ -30,7 +30,7 @@ def test_at_its_time_a_sweep_gives_up_its_trials_and_with_more_it_trains_them(st
 
 
 def test_time_runs_out_for_every_trial(start):
-    driver = start(**{"budget.time": "1h"})
+    driver = start(baseline=False, **{"budget.time": "1h"})
     assert 3500 < driver.next_trial().deadline - time.time() <= 3600
     driver.limit.started -= 3600
     assert driver.next_trial() is None
@@ -48,7 +48,7 @@ def test_with_more_time_a_trial_that_was_cut_short_is_trained_in_full(start):
 
 
 def test_a_trial_that_was_cut_short_is_not_proposed_again_in_the_same_command(start):
-    driver = start(**{"budget.time": "1h"})
+    driver = start(baseline=False, **{"budget.time": "1h"})
     update = TrialUpdate(0.1, Epoch(1, 0.5, {"f1": 0.1}, 1, 1, 1), done=True, cut_short=True)
     driver.on_update(driver.next_trial().number, update, lambda _: None)
     assert driver.next_trial() is None

@@ -1,0 +1,91 @@
+"""Choosing encoders from the shortlist, by the texts' language, the hardware and the time."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from aspectune.data.document import Document, categories_in
+from aspectune.data.read import LabelledData
+from aspectune.errors import InputError, cause
+from aspectune.models.encoder import Encoder
+from aspectune.planning.resources import this_machine
+from aspectune.planning.speed import RUNS_IN_A_ROW, TRAINING_PASSES, rough_rate
+from aspectune.spaces.dimensions import Choice
+from aspectune.spaces.shortlist import SHORTLISTS, Listed, language_of
+from aspectune.spaces.spec import SweepSpec
+from aspectune.tasks import get_task
+from aspectune.units import format_duration
+
+log = logging.getLogger(__name__)
+
+_CHARACTERS_PER_TOKEN = 3.8
+_PAIRS_PER_TEXT = 6  # at most, after undersampling
+_BYTES_PER_WEIGHT = 4
+_BYTES_PER_TRAINED_WEIGHT = 26  # with its gradient, its moments, and the copies and activations that go with it
+_LARGEST_WITHOUT_TIME = 100e6  # body parameters, on a GPU
+
+
+def with_encoders(
+    spec: SweepSpec,
+    find_encoder: Callable[[str], Encoder],
+    read_file: Callable[[Path], LabelledData],
+    *,
+    only_the_quickest: bool = False,
+) -> SweepSpec:
+    """The spec with encoders, if it names none: the quickest for a first model, and the best that the time allows."""
+    if "model" in spec.space:
+        return spec
+    documents = [document for path in spec.data.train for document in read_file(path).documents]
+    language = language_of([document.text for document in documents] or [""])
+    shortlist, failed = SHORTLISTS[language], set[Listed]()
+
+    def first_available(candidates: Iterable[Listed]) -> Listed | None:
+        for listed in candidates:
+            try:
+                if listed not in failed:
+                    find_encoder(listed.name)
+                    return listed
+            except InputError as error:
+                failed.add(listed)
+                log.warning("%s cannot be downloaded, and is passed over (%.80s)", listed.name, cause(error))
+        return None
+
+    quickest = first_available(shortlist)
+    if quickest is None:
+        raise InputError(f"no encoder for {language} can be downloaded. Pass --model with the folder of one.")
+    reasons = {quickest: f"the quickest for {language}"}
+    if not only_the_quickest:
+        larger, why = _affordable(spec, documents, shortlist[shortlist.index(quickest) + 1 :])
+        if best := first_available(reversed(larger)):
+            reasons[best] = f"the best that {why} allows"
+        most_bytes = spec.finish.max_size or math.inf
+        if small := first_available(one for one in reversed(larger) if _BYTES_PER_WEIGHT * one.parameters < most_bytes):
+            reasons.setdefault(small, "the best within the size")
+    for listed, reason in reasons.items():
+        log.info("Encoder %s: %s", listed.name, reason)
+    return spec.replace(space={**spec.space, "model": Choice(tuple(listed.name for listed in reasons))})
+
+
+def _affordable(spec: SweepSpec, documents: Sequence[Document], larger: Sequence[Listed]) -> tuple[list[Listed], str]:
+    """Those that this machine has the memory and the time for, and that budget in words."""
+    machine, time = this_machine(use_cards=spec.resources.allows_gpu), spec.budget.time
+    memory = spec.resources.memory or machine.card_memory or machine.ram / min(machine.cores, 2)
+    fitting = [listed for listed in larger if _BYTES_PER_TRAINED_WEIGHT * listed.parameters < memory]
+    if not time:
+        return [one for one in fitting if machine.cards and one.body_parameters < _LARGEST_WITHOUT_TIME], "a GPU"
+    tokens = sum(len(document.text) for document in documents) / _CHARACTERS_PER_TOKEN
+    task, category_count = get_task(spec.task), len(categories_in(documents))
+    if task.examples.is_paired:
+        tokens *= min(category_count, _PAIRS_PER_TEXT)
+    elif task.task_for_label:
+        tokens *= category_count
+    cores = spec.resources.cpus or max(1, machine.cores // 4)
+    rate = rough_rate(on_gpu=machine.cards > 0, in_bf16=machine.cpu_has_bf16, cores=cores)
+    most_operations = rate * time / RUNS_IN_A_ROW
+    in_time = [
+        one
+        for one in fitting
+        if 2 * TRAINING_PASSES * one.body_parameters * tokens * one.usual_epochs < most_operations
+    ]
+    return in_time, f"{format_duration(time)} on this machine"

@@ -1,0 +1,81 @@
+"""Which ways of making a model are worth trying after a search, most promising first."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from aspectune.models.config import Config
+from aspectune.planning.inputs import Inputs
+from aspectune.search.state.final import Approach
+from aspectune.search.state.ranking import standings
+from aspectune.search.state.trial import Trial, ranked
+from aspectune.search.strategy.costs import Costs
+from aspectune.search.strategy.noise import score_noise
+from aspectune.tasks.teaching import can_be_taught
+
+_FEWEST_STUDENT_EPOCHS = 3
+
+
+def promising_approaches(
+    inputs: Inputs,
+    trials: Sequence[Trial],
+    costs: Costs,
+    *,
+    allowed: Collection[str],
+    default: Config,
+    given: Collection[str],
+) -> list[list[Approach]]:
+    """Groups of approaches, each of use only as a whole. The first is the one to take if there is time for no other.
+
+    Args:
+        allowed: The encoders that keep to the limits.
+        given: The settings that the user has set.
+    """
+    within_limits = _contenders([trial for trial in trials if trial.config.model in allowed], costs, inputs)
+    first, overall = within_limits[0], _contenders(trials, costs, inputs)[0]
+    groups = [[_as_searched(first)]]
+    has_texts = bool(inputs.data.unlabelled)
+    if can_be_taught(inputs.task) and overall.config.model not in allowed:
+        if has_texts or inputs.task.examples.further_heads(inputs.schema):  # which can learn from labelled texts too
+            groups.append([replace(_as_searched(overall), is_allowed=False), _student(inputs, first, overall, place=1)])
+    if first.config != default:
+        groups.append([Approach(name="the default config", config=default, is_allowed=default.model in allowed)])
+    if not first.config.adversarial and "adversarial" not in given:
+        attacked = first.config.replace(adversarial=1.0)
+        groups.append([Approach(name=f"trial {first.number} with adversarial training", config=attacked)])
+    if can_be_taught(inputs.task) and has_texts and overall.config.model in allowed:
+        groups.append([_student(inputs, first, first, place=0)])
+    rivals = sorted(within_limits[1:], key=lambda trial: -(trial.score or 0))
+    groups += [[_as_searched(rival)] for rival in rivals[:1] if rival.config != default]
+    return groups
+
+
+def _contenders(trials: Sequence[Trial], costs: Costs, inputs: Inputs) -> list[Trial]:
+    """The trials that dev cannot tell from the best. Of these, the larger and longer trained is likelier best."""
+    candidates = standings(trials)
+    if candidates[0].is_confirmed:
+        return [candidate.trial for candidate in candidates]
+    whole = [trial for trial in ranked(trials) if not trial.cut_short] or ranked(trials)
+    lowest = (whole[0].score or 0) - score_noise(len(inputs.data.dev))
+    near = [trial for trial in whole if (trial.score or 0) >= lowest]
+    return sorted(
+        near,
+        key=lambda trial: (inputs.encoders[trial.config.model].body_parameters, costs.seconds(trial.config)),
+        reverse=True,
+    )
+
+
+def _as_searched(trial: Trial) -> Approach:
+    return Approach(name=f"the config of trial {trial.number} ({Path(trial.config.model).name})", config=trial.config)
+
+
+def _student(inputs: Inputs, trial: Trial, teacher: Trial, place: int) -> Approach:
+    """It has more texts than its trial had, so it takes fewer epochs; and with them it needs no adversary."""
+    labelled, unlabelled = len(inputs.data.labelled), len(inputs.data.unlabelled)
+    config = trial.config
+    if unlabelled:
+        epochs = max(_FEWEST_STUDENT_EPOCHS, round(2 * config.epochs * labelled / (labelled + unlabelled)))
+        config = config.replace(epochs=min(epochs, config.epochs), adversarial=0.0)
+    texts = f"with {unlabelled:,} unlabelled texts" if unlabelled else "on the labelled texts"
+    name = f"{Path(config.model).name} as a student of {Path(teacher.config.model).name}, {texts}"
+    return Approach(name=name, config=config, teacher=place)

@@ -1,0 +1,210 @@
+"""Making the final model from the runs of `finish`, and measuring it."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aspectune.data.document import categories_in
+from aspectune.files import new_folder, write_json
+from aspectune.inference.averaging import average_weights
+from aspectune.inference.fingerprints import fingerprints, save_fingerprints
+from aspectune.inference.integrity import CHECKSUMS, write_checksums
+from aspectune.planning.inputs import Inputs
+from aspectune.search.finishing.evidence import Evidence, Judged, checked_outputs, estimate_of_best
+from aspectune.search.finishing.limits import SizeAndLatency, measure_saved
+from aspectune.search.finishing.runs import PlannedRuns
+from aspectune.search.state import notes
+from aspectune.search.state.final import Estimate, FinalFacts, StoredFinal, TriedApproach
+from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.models import CONFIG_FILE
+from aspectune.search.state.ranking import standings
+from aspectune.search.state.study import Study
+from aspectune.search.state.trial import Trial
+from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.objective import score_outputs
+from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
+
+if TYPE_CHECKING:
+    from aspectune.inference.predictor import Predictor
+
+log = logging.getLogger(__name__)
+
+_COLLAPSED_BELOW = 0.7  # of the score that a run should reach
+_STAY_BEHIND = (CHECKED_OUTPUTS_FILE, LESSONS_FILE, CHECKSUMS, CONFIG_FILE)
+
+
+@dataclass(frozen=True)
+class _Expectation:
+    estimate: Estimate
+    metrics: Metrics
+    threshold: float
+
+
+def make_final_model(
+    folder: SweepFolder, study: Study, inputs: Inputs, runs: PlannedRuns, evidence: Evidence | None
+) -> StoredFinal:
+    """Save and record it. The earlier final model, if any, stands until then."""
+    plan, earlier = runs.plan, study.read(notes.FINAL)
+    fallback = next(trial for trial in study.trials() if trial.number == plan.fallback)
+    maker = _Maker(folder, inputs, runs, evidence, fallback)
+    number = earlier.number + 1 if earlier else 1
+    model = folder.models.final(number)
+    shutil.rmtree(model.path, ignore_errors=True)  # that of a killed attempt
+    with new_folder(model.path) as scratch:
+        members, made_by, expectation = maker.save_into(scratch)
+        write_checksums(scratch)
+    if earlier and members == [fallback] and _still_stands(folder, earlier):
+        log.info("No better model came of it, so the final model stays as it was")
+        study.write(notes.FINAL, replace(earlier, plan=plan))
+        return earlier
+
+    predictor = _load(model.path)
+    schema = predictor.metadata.schema
+    taken = measure_saved(model.path, lambda document: predictor.annotate([document], schema), inputs.data.train)
+    warnings = maker.warnings
+    if not taken.is_within(folder.spec.finish):
+        warnings.append(f"The final model takes {taken} as measured now, which is beyond the limit.")
+    facts = FinalFacts(
+        made_by=made_by,
+        estimate=expectation.estimate,
+        held_out=expectation.metrics,
+        tried=maker.tried(is_kept=members != [fallback]),
+        params=members[0].config,
+        runs=[trial.number for trial in members],
+        size=taken.size,
+        latency=taken.latency,
+        winner=standings(study.trials())[0].trial.number,
+        warnings=warnings,
+    )
+    final = StoredFinal(number=number, plan=plan, facts=facts)
+    study.write(notes.FINAL, final)
+    return final
+
+
+def _still_stands(folder: SweepFolder, final: StoredFinal) -> bool:
+    is_within_limits = SizeAndLatency(final.facts.size, final.facts.latency).is_within(folder.spec.finish)
+    return is_within_limits and folder.models.final(final.number).exists and len(final.facts.made_by) > 1
+
+
+def _load(path: Path) -> "Predictor":
+    from aspectune.inference.predictor import Predictor  # torch
+
+    return Predictor(path, allow_gpu=False)
+
+
+class _Maker:
+    def __init__(
+        self, folder: SweepFolder, inputs: Inputs, runs: PlannedRuns, evidence: Evidence | None, fallback: Trial
+    ) -> None:
+        self._folder, self._inputs, self._runs, self._evidence, self._fallback = (
+            folder,
+            inputs,
+            runs,
+            evidence,
+            fallback,
+        )
+        self._place = evidence.best if evidence else 0
+        self.warnings: list[str] = []
+
+    def save_into(self, out: Path) -> tuple[list[Trial], list[str], _Expectation]:
+        """Save the best model that has not collapsed. Returns its runs, its steps in words, and what to expect."""
+        expectation = self._on_folds(self._evidence) if self._evidence else self._on_dev()
+        refits = [trial for trial in self._runs.refits(self._place) if self._runs.finished(trial.run)]
+        on_folds = list(self._runs.finished_folds(self._place).values())
+        sound = [trial for trial in refits if self._is_sound(trial, expectation)]
+        if not sound and self._place:  # it has beaten the search's config, which a run on a fold then stands in for
+            sound = [trial for trial in on_folds if self._is_sound(trial, expectation)][:1]
+        has_lost_to_search = expectation.estimate.high < _COLLAPSED_BELOW * (self._fallback.score or 0)
+        for members in (sound, sound[:1]) if sound and not has_lost_to_search else ():
+            self._save_average(members, out, expectation)
+            if self._fits_its_texts(out, expectation):
+                return members, self._steps(members), expectation
+            self.warnings.append(f"The mean of {len(members)} runs failed on its own training texts, and was dropped.")
+        for path in out.iterdir():
+            path.unlink()
+        _copy(self._folder.models.of(self._fallback).path, out)
+        reason = "no other run was better" if refits or on_folds else "no further run ended in time"
+        step = f"the model of trial {self._fallback.number} as it is, since {reason}"
+        return [self._fallback], [step], self._on_dev() if self._evidence else expectation
+
+    def tried(self, is_kept: bool) -> list[TriedApproach]:
+        approaches = self._runs.plan.approaches
+        return [
+            TriedApproach(
+                name=approaches[place].name,
+                score=judged.metrics[self._inputs.objective.name],
+                kept=is_kept and place == self._place,
+                is_default=approaches[place].config == self._folder.default_config
+                and approaches[place].teacher is None,
+            )
+            for place, judged in (self._evidence.by_place.items() if self._evidence else ())
+        ]
+
+    def _on_folds(self, evidence: Evidence) -> _Expectation:
+        rivals = [judged for place, judged in evidence.by_place.items() if self._runs.plan.approaches[place].is_allowed]
+        method = (
+            f"on {len(evidence.gold):,} labelled texts, each held out of a run like the final ones. "
+            "These runs had fewer texts to learn from, so the estimate errs low"
+        )
+        best = evidence.by_place[evidence.best]
+        return _Expectation(
+            estimate_of_best(self._inputs, evidence.gold, rivals, method), best.metrics, best.schema.threshold
+        )
+
+    def _on_dev(self) -> _Expectation:
+        inputs, predictor = self._inputs, _load(self._folder.models.of(self._fallback).path)
+        dev = inputs.data.dev
+        schema = inputs.task.examples.schema_for(predictor.metadata.schema, categories_in(dev))
+        fixed = self._fallback.config.replace(threshold=schema.threshold)
+        judged = Judged.of(inputs, predictor.outputs(dev, schema), dev, schema, fixed)
+        method = f"on the {len(dev):,} dev texts by which trial {self._fallback.number} was chosen, so it errs high"
+        return _Expectation(estimate_of_best(inputs, dev, [judged], method), judged.metrics, schema.threshold)
+
+    def _is_sound(self, trial: Trial, expectation: _Expectation) -> bool:
+        """Whether a run has its weights and has not collapsed. A refit is judged on texts that it has learnt."""
+        assert trial.run.finishing is not None
+        if not any(self._folder.models.of(trial).path.glob("*.safetensors")):
+            return False
+        inputs, schema = self._inputs, replace(self._inputs.data.whole_schema, threshold=expectation.threshold)
+        gold, outputs = inputs.data.checked_on(trial.run.finishing.fold), checked_outputs(self._folder, trial)
+        score = score_outputs(inputs.task, outputs, gold, schema, inputs.objective)[inputs.objective.name]
+        if has_collapsed(score, expectation.estimate):
+            self.warnings.append(f"Run {trial.number} collapsed, with a score of {score:.3f}, and was left out.")
+        return not has_collapsed(score, expectation.estimate)
+
+    def _fits_its_texts(self, model: Path, expectation: _Expectation) -> bool:
+        scores = _load(model).evaluate(self._inputs.data.checked_on(None), self._inputs.objective)
+        return not has_collapsed(scores[self._inputs.objective.name], expectation.estimate)
+
+    def _save_average(self, members: Sequence[Trial], out: Path, expectation: _Expectation) -> None:
+        from aspectune.inference.saved_model import METADATA_FILE, read_metadata  # torch
+
+        paths = [self._folder.models.of(trial).path for trial in members]
+        _copy(paths[0], out, with_weights=False)
+        average_weights(paths, out)
+        metadata = read_metadata(out)
+        schema = replace(metadata.schema, threshold=expectation.threshold)
+        write_json(out / METADATA_FILE, replace(metadata, schema=schema, dev=expectation.metrics).to_stored())
+        save_fingerprints(out, fingerprints(self._inputs.data.labelled))
+
+    def _steps(self, members: Sequence[Trial]) -> list[str]:
+        steps = [self._runs.plan.approaches[self._place].name]
+        if any(trial.run.finishing and trial.run.finishing.fold is None for trial in members):
+            steps.append(f"trained again on all {len(self._inputs.data.labelled):,} labelled texts")
+        if len(members) > 1:
+            steps.append(f"the weights of {len(members)} runs averaged")
+        return steps
+
+
+def has_collapsed(score: float, estimate: Estimate) -> bool:
+    """Whether a run scores far below both the estimate and its interval."""
+    return score < min(estimate.low, _COLLAPSED_BELOW * estimate.score)
+
+
+def _copy(model: Path, out: Path, *, with_weights: bool = True) -> None:
+    for file in model.iterdir():
+        if file.name not in _STAY_BEHIND and (with_weights or file.suffix != ".safetensors"):
+            shutil.copyfile(file, out / file.name)

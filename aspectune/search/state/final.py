@@ -1,0 +1,67 @@
+"""What `finish` has planned and what it has made. The study stores these fields by name, so none may be renamed."""
+
+from dataclasses import dataclass
+
+from aspectune.models.config import Config
+from aspectune.result import Result
+from aspectune.tasks.metrics import Metrics
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approach:
+    """A way to make a model. It is tried on folds, and the best is repeated on all labelled texts."""
+
+    name: str  # in words
+    config: Config
+    teacher: int | None = None  # the place in the plan of the approach whose runs teach this one's
+    is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinishPlan:
+    basis: str  # a hash of what it follows from; another basis needs another plan
+    seconds: float | None  # the time that it was made for
+    approaches: list[Approach]
+    fold_count: int  # how many of the folds are run
+    fallback: int  # the trial whose model is final if nothing better comes of it
+    lessons: str  # a hash of the unlabelled texts
+    after_trial: int  # the last one from before it was made
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimate(Result):
+    """The score to expect on new text of the same kind, with a 95% interval."""
+
+    score: float
+    low: float
+    high: float
+    method: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TriedApproach(Result):
+    name: str
+    score: float  # on the held-out folds
+    kept: bool
+    is_default: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FinalFacts(Result):
+    made_by: list[str]
+    estimate: Estimate
+    held_out: Metrics  # all scores on the texts behind the estimate
+    tried: list[TriedApproach]
+    params: Config
+    runs: list[int]  # the trials whose weights it holds
+    size: int
+    latency: float  # seconds for one text
+    winner: int  # the search's, when it was made
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredFinal:
+    number: int  # from 1; a sweep can be finished again
+    plan: FinishPlan
+    facts: FinalFacts

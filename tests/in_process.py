@@ -1,0 +1,33 @@
+"""Running a sweep's trials one after another in this process. All is real but Ray, which is slow to start."""
+
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from aspectune.search.runners.local import LocalRunner
+from aspectune.trainables.finishing_run import train_request
+from aspectune.trainables.worker_cache import WorkerCache
+
+ONE_AT_A_TIME = {"resources.cpus": 1, "resources.parallel": 1}
+
+
+@contextmanager
+def without_ray(before_trial=lambda request: None):
+    def run(self, driver, job):
+        cache = WorkerCache(job)
+        while request := driver.next_trial():
+            before_trial(request)
+            driver.on_start(request.number)
+            with TemporaryDirectory() as folder:
+                for update in train_request(cache, request, Path(folder)):
+                    if update.epoch:
+                        driver.on_update(
+                            request.number, update, lambda to: shutil.copytree(folder, to, dirs_exist_ok=True)
+                        )
+                    if request.number not in driver.under_way:
+                        break
+
+    with patch.object(LocalRunner, "run", run):
+        yield

@@ -1,0 +1,57 @@
+from types import SimpleNamespace
+
+import pytest
+from helpers import SAMPLE, sample
+
+from aspectune import InputError
+from aspectune.planning import encoder_choice
+from aspectune.planning.resources import Machine
+from aspectune.spaces.overrides import Override
+from aspectune.spaces.shortlist import language_of
+from aspectune.spaces.sweep_file import load_spec
+from aspectune.units import GIB
+
+GERMAN = ["Der Zug war wieder zu spät.", "Das Personal ist sehr freundlich.", "Leider gab es keinen Sitzplatz."] * 20
+FRENCH = ["Le train était encore en retard.", "Le personnel est très aimable.", "Il n'y avait plus de place."] * 20
+
+
+def test_the_language_is_that_of_nearly_all_texts():
+    english = [document.text for document in sample("train")[:60]]
+    assert list(map(language_of, (english, GERMAN))) == ["English", "German"]
+    assert {language_of(FRENCH), language_of(english + GERMAN)} == {"other or mixed languages"}
+
+
+def chosen(monkeypatch, settings, cards=0, missing=()):
+    def find_encoder(name):
+        if any(part in name for part in missing):
+            raise InputError("no such model")
+
+    monkeypatch.setattr(encoder_choice, "this_machine", lambda **_: Machine(2, 32 * GIB, cards, cards * 16 * GIB))
+    monkeypatch.setattr(encoder_choice, "rough_rate", lambda **_: 1e11)
+    given = {"data.train": str(SAMPLE / "train.jsonl"), **settings}
+    spec = load_spec(None, [Override(key, value, "test") for key, value in given.items()])
+    spec = encoder_choice.with_encoders(spec, find_encoder, lambda _: SimpleNamespace(documents=sample("train")))
+    return [name.partition("/")[2] for name in spec.encoder_names]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cards", "larger"),
+    [
+        ({}, 0, []),
+        ({}, 1, ["roberta-base"]),
+        ({"budget.time": "30s"}, 0, []),
+        ({"budget.time": "6min"}, 0, ["roberta-base"]),
+        ({"budget.time": "2h"}, 0, ["roberta-large"]),
+        ({"budget.time": "2h", "resources.memory": "4GiB"}, 0, ["roberta-base"]),
+        ({"budget.time": "6min", "finish.max_size": "200MB"}, 0, ["roberta-base", "all-MiniLM-L12-v2"]),
+    ],
+)
+def test_more_time_or_a_gpu_adds_a_larger_encoder(monkeypatch, settings, cards, larger):
+    assert chosen(monkeypatch, settings, cards) == ["all-MiniLM-L6-v2", *larger]
+
+
+def test_an_encoder_that_cannot_be_downloaded_is_passed_over_with_a_note(monkeypatch, caplog):
+    assert chosen(monkeypatch, {"budget.time": "2h"}, missing=["L6", "large"]) == ["all-MiniLM-L12-v2", "roberta-base"]
+    assert caplog.text.count("is passed over") == 2
+    with pytest.raises(InputError, match="Pass --model"):
+        chosen(monkeypatch, {}, missing=["/"])

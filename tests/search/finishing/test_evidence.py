@@ -1,0 +1,56 @@
+import random
+from types import SimpleNamespace
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aspectune import Document, Opinion
+from aspectune.data.split import fold_numbers
+from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
+from aspectune.planning.inputs import TrainingData
+from aspectune.search.finishing.evidence import Judged, estimate_of_best
+from aspectune.tasks import get_task
+from aspectune.tasks.objective import Objective
+from aspectune.tasks.values import Output
+
+
+def test_the_estimate_has_none_of_the_luck_of_choosing_among_equals():
+    inputs, rng = (
+        SimpleNamespace(task=get_task("polarity"), objective=Objective("right", share_right)),
+        random.Random(0),
+    )
+    gold = [Document(number, str(number), polarity="a") for number in range(100)]
+    estimates, tops = [], []
+    for _ in range(60):  # every rival is right 60% of the time
+        guesses = [[Document(0, "", polarity="a" if rng.random() < 0.6 else "b") for _ in gold] for _ in range(5)]
+        estimates.append(estimate_of_best(inputs, gold, [Judged((), own, None, {}) for own in guesses], ""))
+        tops.append(max(share_right(own, gold) for own in guesses))
+    assert np.mean(tops) > 0.64
+    assert abs(np.mean([estimate.score for estimate in estimates]) - 0.6) < 0.02
+    assert np.mean([estimate.low < 0.6 < estimate.high for estimate in estimates]) > 0.85
+
+
+def share_right(predicted, gold):
+    return sum(guess.polarity == truth.polarity for guess, truth in zip(predicted, gold, strict=True)) / len(gold)
+
+
+@given(groups=st.lists(st.integers(0, 12), min_size=1, max_size=60))
+def test_a_run_learns_dev_and_nothing_of_its_folds_reviews(groups):
+    train = [Document(n, str(n), opinions=[Opinion("a")], group=f"review {group}") for n, group in enumerate(groups)]
+    data = TrainingData("aspects", train, [Document("dev", "dev")])
+    assert data.has_folds == (len(set(groups)) >= 4)
+    for fold in set(fold_numbers(train)):
+        learnt, held_out = [data.labelled[index] for index in data.learnt_in(fold)], data.checked_on(fold)
+        assert (len(learnt) + len(held_out), learnt[-1].id) == (len(groups) + 1, "dev")
+        assert {document.group for document in learnt}.isdisjoint(document.group for document in held_out)
+
+
+@given(word_counts=st.lists(st.integers(0, 4), min_size=1, max_size=5))
+def test_outputs_come_back_as_they_were_packed(word_counts):
+    numbers = np.random.default_rng(0)
+    outputs = [Output(numbers.random(n), [1] * n, {"words": numbers.random((n, 3))}) for n in word_counts]
+    for back, output in zip(unpack_outputs(pack_outputs(outputs)), outputs, strict=True):
+        np.testing.assert_equal(
+            (back.probabilities, back.tags, back.further), (output.probabilities, output.tags, output.further)
+        )

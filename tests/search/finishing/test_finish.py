@@ -1,0 +1,241 @@
+"""`finish` on real runs of a tiny encoder."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import ROOT, SAMPLE, TINY, random_encoder, sample, saved
+from in_process import ONE_AT_A_TIME, without_ray
+from processes import Running, check_record, trials_in
+from safetensors.numpy import load_file, save_file
+
+import aspectune
+from aspectune import InputError
+from aspectune.inference.averaging import average_weights
+from aspectune.inference.fingerprints import fingerprints, load_fingerprints
+from aspectune.search.finishing import driver as finish_driver
+from aspectune.search.state.models import SweepModels
+from aspectune.tasks import BUILT_IN_TASKS
+
+TEXTS = [
+    f"{first.text} {second.text}" for first, second in zip(sample("train")[:30], sample("train")[30:], strict=False)
+]
+IN_EVERY_RUN = ("polarity", "targets", "pair-polarity")
+QUICK = {"space.epochs": 2, "space.adversarial": 0, "baseline": False, **ONE_AT_A_TIME}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def two_folds():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 48)
+        yield
+
+
+def search(out, task="opinions", model=TINY, train=slice(96), trials=1, **settings):
+    with without_ray():
+        data = {"train": sample("train")[train], "dev": sample("dev")[:20], "test": sample("test")[:20]}
+        aspectune.sweep(
+            out=out, task=task, model=model, trials=trials, settings=QUICK | settings, progress=False, **data
+        )
+    return aspectune.open(out)
+
+
+def finish(sweep, before_trial=lambda request: None, **options):
+    with without_ray(before_trial):
+        return sweep.finish(progress=False, **options)
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finish")
+    known = [sample("dev")[0].text.upper(), sample("test")[0].text, sample("train")[0].text]
+    (folder / "texts.txt").write_text("\n".join([*TEXTS, TEXTS[0], *known]))
+    return search(folder / "searched", **{"space.epochs": 4})
+
+
+def copy_of(sweep, place):
+    return aspectune.open(shutil.copytree(sweep.path, place))
+
+
+@pytest.fixture(scope="module")
+def finished(searched):
+    sweep = copy_of(searched, searched.path.parent / "finished")
+    finish(sweep, unlabelled=searched.path.parent / "texts.txt")
+    return sweep
+
+
+def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched, finished, cli, tmp_path):
+    before, best = searched.best(), finished.best()
+    assert before.final is None
+    assert (best.trial, best.dev, best.default.trial) == (before.trial, before.dev, 0)
+    final = dict(best)["final"]
+    assert 0 < final["estimate"]["low"] < final["estimate"]["score"] < final["estimate"]["high"] < 1
+    assert final["made_by"][1:] == ["trained again on all 116 labelled texts", "the weights of 2 runs averaged"]
+    assert aspectune.evaluate(finished.path, sample("test")[:20])["f1"] == final["test"]["test"]["f1"]
+    assert load_fingerprints(best.final.model) == fingerprints([*sample("train")[:96], *sample("dev")[:20]])
+
+    exported = finished.export(tmp_path / "model").model
+    assert (exported / "model.safetensors").read_bytes() == (best.final.model / "model.safetensors").read_bytes()
+    assert "Expect f1" in (exported / "README.md").read_text()
+    assert "Its gain over one default fine-tune is" in cli("best", finished.path)[1]
+    assert "(student on fold 1)" in cli("status", finished.path)[1]
+    assert "tried on held-out folds" in finished.report().read_text()
+    assert {path.parent.name for path in finished.path.glob("models/*/model.safetensors")} == {"trial-0", "final-1"}
+
+
+def test_only_new_texts_teach_and_a_student_learns_from_the_teacher_of_its_own_fold(finished):
+    assert "with 30 unlabelled texts" in finished.best().final.tried[1].name
+    runs = {trial.number: trial.run.finishing for trial in trials_in(finished.path) if trial.is_finishing}
+    students = [run for run in runs.values() if run.teachers and run.fold is not None]
+    assert sorted(run.fold for run in students) == [0, 1]
+    assert all([runs[number].fold for number in run.teachers] == [run.fold] for run in students)
+
+
+def test_mlflow_says_what_the_final_model_was_made_from_and_serves_it(finished, monkeypatch):
+    import mlflow
+
+    parent, final = check_record(finished.path), finished.best().final
+    assert parent.data.metrics["final_estimate"] == final.estimate.score
+    assert parent.data.tags["final.runs"].split() == list(map(str, final.runs))
+    registered = finished.register("finished")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", registered.tracking_uri)
+    assert mlflow.pyfunc.load_model(registered.uri).predict(TEXTS[:3]) == aspectune.load(final.model).predict(TEXTS[:3])
+
+
+def test_interrupted_and_with_other_test_labels_it_makes_the_same_model_and_repeats_no_run(
+    searched, finished, tmp_path
+):
+    other_test = [replace(document, opinions=sample("test")[0].opinions[:0]) for document in sample("test")[1:20]]
+    with without_ray():
+        data = {"train": sample("train")[:96], "dev": sample("dev")[:20], "test": [sample("test")[0], *other_test]}
+        aspectune.sweep(
+            out=tmp_path / "s", model=TINY, trials=1, settings=QUICK | {"space.epochs": 4}, progress=False, **data
+        )
+    sweep, started = aspectune.open(tmp_path / "s"), []
+
+    def interrupt(request):
+        started.append(request.number)
+        if len(started) in (3, 7):  # on a fold, and before the second refit
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        finish(sweep, interrupt, unlabelled=searched.path.parent / "texts.txt")
+    with without_ray(interrupt), pytest.raises(KeyboardInterrupt):
+        sweep.resume(progress=False)
+    final, expected = finish(sweep, interrupt).final, finished.best().final
+    assert started == [1, 2, 3, *range(3, 7), 6]
+    assert (final.model / "checksums.json").read_text() == (expected.model / "checksums.json").read_text()
+    assert dict(final.estimate) == dict(expected.estimate)
+    assert finish(sweep, pytest.fail).final.model == final.model
+
+
+def test_without_time_for_a_run_the_winner_is_the_final_model(searched, tmp_path):
+    best = finish(copy_of(searched, tmp_path / "s"), pytest.fail, time="1s")
+    assert best.final.made_by == ["the model of trial 0 as it is, since no further run ended in time"]
+    assert (best.final.test, best.final.estimate.score) == (best.test, best.dev["f1"])
+    assert "errs high" in best.final.estimate.method
+
+
+def test_a_refit_that_collapses_is_left_out(searched, tmp_path, monkeypatch):
+    refit = finish_driver.PlannedRuns.refit
+
+    def without_learning(self, place, repeat):
+        run = refit(self, place, repeat)
+        return replace(run, config=run.config.replace(learning_rate=1e-9, head_learning_rate=1e-9, epochs=1))
+
+    monkeypatch.setattr(finish_driver.PlannedRuns, "refit", without_learning)
+    final = finish(copy_of(searched, tmp_path / "s")).final
+    assert len([warning for warning in final.warnings if "collapsed" in warning]) == 2
+    assert final.made_by == ["the model of trial 0 as it is, since no other run was better"]
+
+
+@pytest.mark.parametrize("limit", [{"max_size": "1MB"}, {"max_latency": "0.001ms"}])
+def test_a_limit_that_nothing_meets_is_refused_before_any_training(searched, tmp_path, limit):
+    with pytest.raises(InputError, match=r"no encoder keeps to .* takes 1\dMB and"):
+        finish(copy_of(searched, tmp_path / "s"), pytest.fail, **limit)
+    with pytest.raises(InputError, match="no encoder keeps to"):
+        aspectune.auto(SAMPLE / "train.jsonl", model=TINY, time="1h", out=tmp_path / "auto", progress=False, **limit)
+    assert not (tmp_path / "auto").exists()
+
+
+@pytest.fixture(scope="module")
+def small(tokenizer, tmp_path_factory):
+    return random_encoder(tmp_path_factory.mktemp("small"), tokenizer, "bert", num_hidden_layers=1)
+
+
+def test_an_encoder_beyond_the_size_teaches_one_within_it(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    final = finish(search(tmp_path / "s", model=[small.name, TINY], trials=2), max_size="10MB").final
+    assert "as a student of bert_uncased_L-2_H-128_A-2, on the labelled texts" in final.tried[2].name
+    assert final.params.model == small.name
+    assert final.size == sum(path.stat().st_size for path in final.model.iterdir()) < 10e6
+
+
+@pytest.mark.parametrize(
+    "task",
+    [task if task in IN_EVERY_RUN else pytest.param(task, marks=pytest.mark.slow) for task in sorted(BUILT_IN_TASKS)],
+)
+def test_every_task_is_finished(small, tmp_path, monkeypatch, task):
+    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    sweep = search(tmp_path / "s", task, small.name, train=slice(32), **{"space.epochs": 1})
+    final = finish(sweep, unlabelled=[{"text": text} for text in TEXTS[:4]]).final
+    assert any("student" in tried.name for tried in final.tried) == (task != "pair-polarity")
+    assert {trial.state for trial in sweep.status().finishing} == {"complete"}
+    assert aspectune.evaluate(sweep.path, sample("test")[:20])["f1"] == final.test["test"]["f1"]
+
+
+def test_for_unseen_aspects_dev_has_other_categories_and_the_final_model_learns_all(small, tmp_path):
+    sweep = search(tmp_path / "s", "pair-aspect", small.name, **{"space.epochs": 1, "data.unseen_aspects": True})
+    best = finish(sweep)
+    chosen, final = (saved(model).metadata.schema for model in (best.model, best.final.model))
+    assert set(best.dev["per_label"]) == set(final.categories) - set(chosen.categories) != set()
+    assert final.threshold == chosen.threshold
+    with pytest.raises(InputError, match="only a pair task"):
+        search(tmp_path / "other", "aspects", **{"data.unseen_aspects": True})
+
+
+@pytest.mark.parametrize("name", ["confirmed", pytest.param("several-tasks", marks=pytest.mark.slow)])
+def test_a_sweep_of_format_1_is_finished(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    stored = shutil.copytree(ROOT / "tests/stored/format-1-kinds", tmp_path / "stored")
+    best = finish(aspectune.open(stored / "sweeps" / name))
+    for own in best.tasks.values() if name == "several-tasks" else [best]:
+        assert own.final.tried
+        assert saved(own.final.model).metadata.task == own.task
+        assert "precision: fp32" in (own.final.model.parents[1] / "sweep.yaml").read_text()
+
+
+def test_the_average_is_the_mean_of_each_weight(tmp_path):
+    for number, value in enumerate([1, 2, 6]):
+        SweepModels(tmp_path).final(number).path.mkdir()
+        weights = {"weight": np.full(2, value, np.float32), "ids": np.arange(2)}
+        save_file(weights, SweepModels(tmp_path).final(number).path / "model.safetensors")
+    average_weights(sorted(tmp_path.iterdir()), tmp_path)
+    assert {name: own.tolist() for name, own in load_file(tmp_path / "model.safetensors").items()} == {
+        "weight": [3, 3],
+        "ids": [0, 1],
+    }
+
+
+@pytest.mark.slow
+def test_auto_killed_in_each_phase_resumes_and_loses_no_finished_run(tmp_path):
+    out, kept = tmp_path / "s", {}
+    command = ["auto", SAMPLE / "train.jsonl", "--model", TINY, "--time=4min", "--out", out]
+
+    def ended(is_finishing):
+        return [trial for trial in trials_in(out) if trial.state == "complete" and trial.is_finishing == is_finishing]
+
+    for is_time in (lambda: ended(False), lambda: ended(True), lambda: "Making the final model" in running.output):
+        with Running(*command) as running:
+            running.until(is_time)
+            running.stop(9)
+        kept |= {trial.number: trial for trial in (*ended(False), *ended(True))}
+        command = ["resume", out]
+    with Running("resume", out, "--json") as running:
+        output = running.finish()
+    assert json.loads(output[output.index("{\n") :])["final"]["runs"]
+    assert all(trials_in(out)[number] == trial for number, trial in kept.items())
+    assert (out / "report.html").is_file()
+    check_record(out)
