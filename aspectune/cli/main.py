@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TextIO
 
 from aspectune.cli.parser import build_parser
+from aspectune.environment import collect_garbage_less_often
 from aspectune.errors import InputError, SweepError, is_disk_full
 from aspectune.terminal import tell
 
@@ -45,6 +46,7 @@ def _discard(stream: TextIO) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_garbage_less_often()
     args = build_parser().parse_args(argv)
     from aspectune.stderr_log import log_only_to_stderr  # `logging`, which --help need not wait for
 

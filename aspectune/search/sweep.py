@@ -88,6 +88,7 @@ def _announce_auto(spec: SweepSpec, has_unlabelled: bool) -> None:
     log.info("Within %s it will:", format_duration(spec.budget.time or 0))
     log.info("  1. train the default config, and each encoder as thoroughly as a third of the time allows")
     log.info(
-        "  2. compare the best on held-out folds%s", ", and a student of the unlabelled texts" if has_unlabelled else ""
+        "  2. compare the best on held-out folds%s",
+        ", and with time to spare a student of the unlabelled texts" if has_unlabelled else "",
     )
     log.info("  3. train the best of these on all labelled texts, average its runs, and write a report")

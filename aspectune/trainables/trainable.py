@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import ray
 from ray import tune
 
+from aspectune.environment import collect_garbage_less_often
 from aspectune.errors import SweepError, cause, is_disk_full
 from aspectune.planning.memory import DoesNotFit
 from aspectune.trainables import heartbeat
@@ -32,6 +33,7 @@ class FineTuneTrainable(tune.Trainable):
     """One of Tune's steps ends with an epoch, or after a few seconds so that the driver can show progress."""
 
     def setup(self, config: dict[str, Any], shipment: Shipment) -> None:
+        collect_garbage_less_often()
         os.environ["RAYON_NUM_THREADS"] = str(shipment.job.resources.cpus)  # the tokenizer's threads
         self._shipment = shipment
         self._cache: WorkerCache | None = None

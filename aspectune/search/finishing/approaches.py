@@ -35,9 +35,9 @@ def promising_approaches(
     first, overall = within_limits[0], _contenders(trials, costs, inputs)[0]
     groups = [[_as_searched(first)]]
     has_texts = bool(inputs.data.unlabelled)
-    if can_be_taught(inputs.task) and overall.config.model not in allowed:
-        if has_texts or inputs.task.examples.further_heads(inputs.schema):  # which can learn from labelled texts too
-            groups.append([replace(_as_searched(overall), is_allowed=False), _student(inputs, first, overall, place=1)])
+    learns_probabilities = bool(inputs.task.examples.further_heads(inputs.schema))  # so labelled texts teach too
+    if can_be_taught(inputs.task) and overall.config.model not in allowed and (has_texts or learns_probabilities):
+        groups.append([replace(_as_searched(overall), is_allowed=False), _student(inputs, first, overall, place=1)])
     if first.config != default:
         groups.append([Approach(name="the default config", config=default, is_allowed=default.model in allowed)])
     if not first.config.adversarial and "adversarial" not in given:

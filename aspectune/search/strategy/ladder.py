@@ -17,6 +17,7 @@ from aspectune.spaces.dimensions import Space
 
 _ENOUGH_STEPS = 320  # a few hundred texts need more epochs than the default to get there
 _MOST_EPOCHS = 20
+_FEWEST_RUNS_IN_A_ROW = 2.3  # for an encoder's quickest config: this run, and a refit beside a fold
 _SHARE_FOR_TUNING = 0.2  # of the whole time
 _PATIENCE = 3  # tuned trials that do not beat the earlier ones beyond noise
 
@@ -37,7 +38,8 @@ class Ladder:
             for config in most_thorough_first:
                 if config in tried:
                     break
-                if self._costs.seconds(config) <= seconds_left / RUNS_IN_A_ROW and fits(config):
+                runs = _FEWEST_RUNS_IN_A_ROW if config is most_thorough_first[-1] else RUNS_IN_A_ROW
+                if runs * self._costs.seconds(config) <= seconds_left and fits(config):
                     return config
         return None
 
