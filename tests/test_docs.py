@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, read
 
 from aspectune.models.config import Config
-from aspectune.spaces.spec import Budget, ResourceSettings, SearchSettings, SweepSpec
+from aspectune.spaces.spec import Budget, FinishSettings, ResourceSettings, SearchSettings, SweepSpec
 
 PAGES = [*ROOT.glob("*.md"), ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -48,7 +48,7 @@ def test_the_quickstart_runs_as_written(tmp_path):
 
 def test_every_setting_has_a_row():
     page = (ROOT / "docs" / "sweep-file.md").read_text()
-    sections = {"budget": Budget, "search": SearchSettings, "resources": ResourceSettings}
+    sections = {"budget": Budget, "search": SearchSettings, "resources": ResourceSettings, "finish": FinishSettings}
     keys = [f"{name}.{key}" for name, section in sections.items() for key in section.model_fields]
     keys += [*Config.model_fields, *SweepSpec.model_fields.keys() - {*sections, "task", "data", "space"}]
     assert [key for key in keys if f"| `{key}` |" not in page] == []

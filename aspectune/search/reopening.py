@@ -62,7 +62,7 @@ class Reopening:
         require_space(folder.path, inputs.model_bytes * new_models)
         with connect_runner(address) as runner:
             budget = spec.budget.replace(trials=trials) if trials else spec.budget
-            session = Session.prepare(spec.replace(budget=budget), inputs, runner)
+            session = Session.prepare(spec.replace(budget=budget), inputs, runner, study.read(notes.MEASURED_LIMITS))
             if spec.resources.gpus is None and study.read(notes.RAN_ON_GPUS) and not session.resources.gpus:
                 raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
             claim_runs(folder)

@@ -5,7 +5,7 @@ import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,14 +19,14 @@ from aspectune.search.base_driver import BaseDriver, Observer
 from aspectune.search.driver import Driver
 from aspectune.search.finishing.driver import FinishDriver
 from aspectune.search.finishing.final_model import make_final_model
-from aspectune.search.finishing.limits import allowed_encoders
-from aspectune.search.finishing.plan import settle_plan
+from aspectune.search.finishing.limits import measure_limits
+from aspectune.search.finishing.plan import is_outdone_already, settle_plan, unfinished_plan
 from aspectune.search.finishing.schedule import Scheduler
 from aspectune.search.results.final_scores import score_finalists
 from aspectune.search.results.summary import summarise
 from aspectune.search.runners.base import Runner
 from aspectune.search.state import notes, suite
-from aspectune.search.state.final import FinishPlan
+from aspectune.search.state.final import MeasuredLimits
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.study import Study
@@ -50,10 +50,12 @@ class Session:
     inputs: Inputs
     runner: Runner
     memory_check: MemoryCheck
-    allowed_encoders: set[str]  # within the limits on the final model
+    limits: MeasuredLimits
 
     @classmethod
-    def prepare(cls, spec: SweepSpec, inputs: Inputs, runner: Runner) -> "Session":
+    def prepare(
+        cls, spec: SweepSpec, inputs: Inputs, runner: Runner, limits: MeasuredLimits | None = None
+    ) -> "Session":
         """Settle the resources, and refuse a sweep that cannot run with them."""
         memory_check = MemoryCheck.of(inputs, spec.precision, runner.assign_resources(spec, inputs))
         memory_check.require_some_config()
@@ -62,7 +64,7 @@ class Session:
             inputs=inputs,
             runner=runner,
             memory_check=memory_check,
-            allowed_encoders=allowed_encoders(inputs, spec.finish),
+            limits=measure_limits(inputs, spec.finish, limits),
         )
 
     @property
@@ -80,32 +82,26 @@ class Session:
         self, folder: SweepFolder, study: Study, observers: Sequence[Observer], *, started: float, searches: bool = True
     ) -> None:
         """Run the search's trials, and go on with `finish` where that is due. Then score the finalists."""
-        spec, plan = folder.spec, study.read(notes.FINISH_PLAN)
+        spec, unfinished = folder.spec, unfinished_plan(study) if searches else None
+        is_auto = searches and spec.finish.auto
+        has_searched = is_auto and study.read(notes.AUTO_SEARCHED_WITHIN) == spec.budget.time
         with self._recorded(folder, study, observers) as observers:
-            is_auto = searches and spec.finish.auto
-            has_searched = is_auto and plan is not None and plan.seconds == spec.budget.time
-            driver = None if has_searched else self._search(folder, study, observers, started, searches)
-            if driver and (driver.keeps_failing or not ranked(driver.trials.values())):
+            driver = self._search(folder, study, observers, started, searches=searches and not has_searched)
+            if driver.keeps_failing or not ranked(driver.trials.values()):
                 self._score(folder, study)
                 raise SweepError(_why_it_failed(driver))
-            if is_auto:
-                limit = (
-                    driver.limit
-                    if driver
-                    else TimeLimit(spec.budget.time, started, study.read(notes.SECONDS_SPENT) or 0)
-                )
-                self._finish(folder, study, observers, limit)
-            elif searches and (unfinished := _unfinished_plan(study)):
-                self._finish(
-                    folder, study, observers, TimeLimit(unfinished.seconds, time.monotonic(), is_the_sweeps=False)
-                )
+            if is_auto and (not has_searched or (unfinished and unfinished.is_autos)):
+                self._finish(folder, study, observers, replace(driver.limit, is_the_sweeps=True))
+            elif unfinished:
+                own_time = TimeLimit(unfinished.seconds, time.monotonic(), is_the_sweeps=False)
+                self._finish(folder, study, observers, own_time)
             self._score(folder, study)
 
     def finish(
         self, folder: SweepFolder, study: Study, observers: Sequence[Observer], *, seconds: float | None, started: float
     ) -> None:
         """Make the final model within `seconds` of `started`. An interrupted `finish` keeps its time."""
-        if seconds is None and (unfinished := _unfinished_plan(study)):
+        if seconds is None and (unfinished := unfinished_plan(study)) and not unfinished.is_autos:
             seconds = unfinished.seconds
         with self._recorded(folder, study, observers) as observers:
             self._finish(folder, study, observers, TimeLimit(seconds, started, is_the_sweeps=False))
@@ -120,6 +116,7 @@ class Session:
         """Yield the observers with MLflow's among them. However the block ends, the study and MLflow are told."""
         study.write(notes.STATUS, "KILLED")  # stays so unless the sweep gets to say otherwise
         study.write(notes.RAN_ON_GPUS, bool(self.resources.gpus))
+        study.write(notes.MEASURED_LIMITS, self.limits)
         sync = MlflowSync(folder)
         status: notes.RunStatus = "FAILED"
         try:
@@ -140,7 +137,7 @@ class Session:
     ) -> Driver:
         costs = self._costs if searches and self.spec.budget.time else None
         driver = Driver(folder, study, self.memory_check, observers, searches=searches, started=started, costs=costs)
-        if self.spec.budget.time:
+        if searches and self.spec.budget.time:
             driver.limit.closing_seconds = self._closing_seconds(finishes=self.spec.finish.auto)
         self._drive(driver, self.inputs)
         if searches and driver.proposer.is_exhausted:
@@ -153,17 +150,18 @@ class Session:
             limit.closing_seconds = self._closing_seconds(finishes=True)
         self._costs.learn(study.trials())
         scheduler = Scheduler(inputs.data, self._costs, self.resources.parallel)
-        plan = settle_plan(folder, study, inputs, scheduler, limit, self.allowed_encoders)
-        final = study.read(notes.FINAL)
-        if final and not _unfinished_plan(study) and folder.models.final(final.number).exists:
-            log.info("The final model is up to date")
+        plan = settle_plan(folder, study, inputs, scheduler, limit, self.limits.allowed)
+        if limit.is_the_sweeps and limit.seconds:
+            study.write(notes.AUTO_SEARCHED_WITHIN, limit.seconds)
+        if is_outdone_already(folder, study, plan):
+            log.info("The final model stays as it is. Only more time, trials or unlabelled texts could improve it")
             return
         driver = FinishDriver(
             folder, study, self.memory_check, observers, limit=limit, inputs=inputs, plan=plan, scheduler=scheduler
         )
         self._drive(driver, inputs)
         if driver.keeps_failing:
-            raise SweepError(_why_it_failed(driver))
+            log.warning("the runs of `finish` keep failing; `aspectune status` says why")
         log.info("Making the final model")
         final = make_final_model(folder, study, inputs, driver.runs, driver.evidence())
         folder.models.tidy_after_finish(folder.models.final(final.number), driver.trials.values())
@@ -188,13 +186,7 @@ class Session:
         return closing_seconds(self.inputs, allow_gpu=allow_gpu, parallel=parallel, finishes=finishes)
 
 
-def _unfinished_plan(study: Study) -> FinishPlan | None:
-    """The plan of a `finish` that was interrupted."""
-    plan, final = study.read(notes.FINISH_PLAN), study.read(notes.FINAL)
-    return None if final and final.plan == plan else plan
-
-
-def _why_it_failed(driver: BaseDriver) -> str:
+def _why_it_failed(driver: Driver) -> str:
     failed = [trial for trial in driver.trials.values() if trial.error and not trial.cut_short]
     if failed and (driver.keeps_failing or driver.limit.training_left > 0):
         last = max(failed, key=lambda trial: trial.finished or 0)

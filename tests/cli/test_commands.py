@@ -40,7 +40,7 @@ def test_train_and_predict_need_no_ray_optuna_or_mlflow(tmp_path):
         ({"--model": "./nowhere"}, "no such folder"),
         ({"--model": "."}, "holds no config.json"),
         ({"--model": "not a name"}, "cannot be found or loaded"),
-        ({"--model": None}, "Pass --model"),
+        ({"--set": "finish.auto=true"}, "Pass --time"),
         ({"--trials": "0"}, "--trials: budget.trials is '0'"),
         ({"--set": "space.epoch=3"}, "Did you mean 'epochs'?"),
         ({"--set": "space.max_length=1024"}, "reads at most 512"),

@@ -30,8 +30,9 @@ def test_confirm_ranks_by_the_mean_on_fresh_seeds(start, cli):
     assert (len(status["trials"]), len(status["reruns"])) == (5, 9)
     assert check_record(path).data.tags["best.trial"] == "2"
     words = " ".join(verdict(aspectune.open(path).best()))
-    assert "0.450 over the baseline, trial 0, is more than the choice of seeds explains" in words
-    assert "0.050 over the runner-up, trial 1, is within noise" in words
+    assert "The baseline, the paper's recipe, is 0.450 behind." in words
+    assert words.startswith("The gain of 0.050 over the default config, trial 1, is within noise")
+    assert "So the search bought nothing" in words
     assert best["comparisons"]["runner_up"]["seeds"] == pytest.approx([-0.1754, 0.2754], abs=0.01)
 
 

@@ -27,7 +27,11 @@ def test_a_trial_scores_its_best_epoch_and_only_leading_models_stay(start):
         play(driver, driver.next_trial(), scores)
     best = best_of(driver.folder.path)
     assert (best["trial"], best["epoch"], best["dev"]["f1"]) == (2, 2, 0.9)
-    assert sorted(path.read_text() for path in driver.folder.path.glob("models/*/weights")) == ["0", "2"]
+    assert sorted(path.read_text() for path in driver.folder.path.glob("models/*/weights")) == [
+        "0",
+        "1",
+        "2",
+    ]  # 1 is the default
 
 
 def test_a_failed_trial_never_wins_and_repeated_failures_end_the_sweep(start):

@@ -33,20 +33,20 @@ def promising_approaches(
     """
     within_limits = _contenders([trial for trial in trials if trial.config.model in allowed], costs, inputs)
     first, overall = within_limits[0], _contenders(trials, costs, inputs)[0]
-    groups = [[_as_searched(first)]]
+    groups = [[as_searched(first)]]
     has_texts = bool(inputs.data.unlabelled)
     learns_probabilities = bool(inputs.task.examples.further_heads(inputs.schema))  # so labelled texts teach too
     if can_be_taught(inputs.task) and overall.config.model not in allowed and (has_texts or learns_probabilities):
-        groups.append([replace(_as_searched(overall), is_allowed=False), _student(inputs, first, overall, place=1)])
+        groups.append([replace(as_searched(overall), is_allowed=False), _student(inputs, first, overall, place=1)])
     if first.config != default:
         groups.append([Approach(name="the default config", config=default, is_allowed=default.model in allowed)])
     if not first.config.adversarial and "adversarial" not in given:
         attacked = first.config.replace(adversarial=1.0)
         groups.append([Approach(name=f"trial {first.number} with adversarial training", config=attacked)])
-    if can_be_taught(inputs.task) and has_texts and overall.config.model in allowed:
+    if can_be_taught(inputs.task) and has_texts:
         groups.append([_student(inputs, first, first, place=0)])
     rivals = sorted(within_limits[1:], key=lambda trial: -(trial.score or 0))
-    groups += [[_as_searched(rival)] for rival in rivals[:1] if rival.config != default]
+    groups += [[as_searched(rival)] for rival in rivals[:1] if rival.config != default]
     return groups
 
 
@@ -55,9 +55,9 @@ def _contenders(trials: Sequence[Trial], costs: Costs, inputs: Inputs) -> list[T
     candidates = standings(trials)
     if candidates[0].is_confirmed:
         return [candidate.trial for candidate in candidates]
-    whole = [trial for trial in ranked(trials) if not trial.cut_short] or ranked(trials)
-    lowest = (whole[0].score or 0) - score_noise(len(inputs.data.dev))
-    near = [trial for trial in whole if (trial.score or 0) >= lowest]
+    lowest = candidates[0].mean - score_noise(len(inputs.data.dev))
+    near = [trial for trial in ranked(trials) if (trial.score or 0) >= lowest]
+    near = [trial for trial in near if not trial.cut_short] or near
     return sorted(
         near,
         key=lambda trial: (inputs.encoders[trial.config.model].body_parameters, costs.seconds(trial.config)),
@@ -65,7 +65,7 @@ def _contenders(trials: Sequence[Trial], costs: Costs, inputs: Inputs) -> list[T
     )
 
 
-def _as_searched(trial: Trial) -> Approach:
+def as_searched(trial: Trial) -> Approach:
     return Approach(name=f"the config of trial {trial.number} ({Path(trial.config.model).name})", config=trial.config)
 
 

@@ -44,10 +44,10 @@ class FinishDriver(BaseDriver):
         self._inputs, self._plan, self._scheduler = inputs, plan, scheduler
         self._evidence: tuple[list[list[int]], Evidence | None] | None = None  # with the folds that it is of
         self._is_waiting = False  # for a run to end
+        self._begin(budget=None)
         for number in [number for number in self._queue if number <= plan.after_trial]:
             self._queue.remove(number)
             self._end(replace(self.trials[number], state="pruned", error="a later plan of `finish` does not need it"))
-        self._begin(budget=None)
 
     @property
     def runs(self) -> PlannedRuns:
@@ -91,7 +91,12 @@ class FinishDriver(BaseDriver):
         for fold in range(self._plan.fold_count):
             for place in range(len(self._plan.approaches)):
                 run, seconds = runs.on_fold(place, fold), self._scheduler.run_seconds(self._plan.approaches, place, 0)
-                if run and not runs.trial_of(run) and seconds + reserve <= self.limit.training_left:
+                if (
+                    run
+                    and not runs.trial_of(run)
+                    and not self._has_failed(run)
+                    and seconds + reserve <= self.limit.training_left
+                ):
                     ready.append((seconds, run))
         return max(ready, key=lambda pair: pair[0])[1] if ready else None
 
@@ -101,7 +106,13 @@ class FinishDriver(BaseDriver):
         most = _REFITS_WITHOUT_TIME if left == math.inf else _MOST_REFITS
         if count >= most or self._scheduler.run_seconds(self._plan.approaches, place, None) > left:
             return None
-        return runs.refit(place, count)
+        run = runs.refit(place, count)
+        return None if self._has_failed(run) else run
+
+    def _has_failed(self, run: Run) -> bool:
+        """Whether a run of the same config has failed under this plan, so that this one would too."""
+        own = (trial for trial in self.trials.values() if trial.number > self._plan.after_trial)
+        return any(trial.state == "failed" and not trial.was_lost and trial.config == run.config for trial in own)
 
     def _request(self, trial: Trial) -> TrialRequest:
         assert trial.run.finishing is not None

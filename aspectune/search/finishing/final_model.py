@@ -17,7 +17,7 @@ from aspectune.search.finishing.evidence import Evidence, Judged, checked_output
 from aspectune.search.finishing.limits import SizeAndLatency, measure_saved
 from aspectune.search.finishing.runs import PlannedRuns
 from aspectune.search.state import notes
-from aspectune.search.state.final import Estimate, FinalFacts, StoredFinal, TriedApproach
+from aspectune.search.state.final import Approach, Estimate, FinalFacts, FinishPlan, StoredFinal, TriedApproach
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import CONFIG_FILE
 from aspectune.search.state.ranking import standings
@@ -56,7 +56,8 @@ def make_final_model(
     with new_folder(model.path) as scratch:
         members, made_by, expectation = maker.save_into(scratch)
         write_checksums(scratch)
-    if earlier and members == [fallback] and _still_stands(folder, earlier):
+    approach = None if members == [fallback] else maker.approach
+    if earlier and is_worth_keeping(folder, earlier) and _is_no_better(approach, len(members), plan, earlier):
         log.info("No better model came of it, so the final model stays as it was")
         study.write(notes.FINAL, replace(earlier, plan=plan))
         return earlier
@@ -71,7 +72,7 @@ def make_final_model(
         made_by=made_by,
         estimate=expectation.estimate,
         held_out=expectation.metrics,
-        tried=maker.tried(is_kept=members != [fallback]),
+        tried=maker.tried(is_kept=approach is not None),
         params=members[0].config,
         runs=[trial.number for trial in members],
         size=taken.size,
@@ -79,14 +80,20 @@ def make_final_model(
         winner=standings(study.trials())[0].trial.number,
         warnings=warnings,
     )
-    final = StoredFinal(number=number, plan=plan, facts=facts)
+    final = StoredFinal(number=number, plan=plan, made_with=plan, approach=approach, facts=facts)
     study.write(notes.FINAL, final)
     return final
 
 
-def _still_stands(folder: SweepFolder, final: StoredFinal) -> bool:
+def is_worth_keeping(folder: SweepFolder, final: StoredFinal) -> bool:
+    """Whether a final model is more than a copy of the search's, and still keeps to the limits."""
     is_within_limits = SizeAndLatency(final.facts.size, final.facts.latency).is_within(folder.spec.finish)
-    return is_within_limits and folder.models.final(final.number).exists and len(final.facts.made_by) > 1
+    return final.approach is not None and is_within_limits and folder.models.final(final.number).exists
+
+
+def _is_no_better(approach: Approach | None, run_count: int, plan: FinishPlan, earlier: StoredFinal) -> bool:
+    is_same = approach == earlier.approach and plan.lessons == earlier.made_with.lessons
+    return approach is None or (is_same and run_count < len(earlier.facts.runs))
 
 
 def _load(path: Path) -> "Predictor":
@@ -107,6 +114,7 @@ class _Maker:
             fallback,
         )
         self._place = evidence.best if evidence else 0
+        self.approach = runs.plan.approaches[self._place]
         self.warnings: list[str] = []
 
     def save_into(self, out: Path) -> tuple[list[Trial], list[str], _Expectation]:
@@ -117,8 +125,7 @@ class _Maker:
         sound = [trial for trial in refits if self._is_sound(trial, expectation)]
         if not sound and self._place:  # it has beaten the search's config, which a run on a fold then stands in for
             sound = [trial for trial in on_folds if self._is_sound(trial, expectation)][:1]
-        has_lost_to_search = expectation.estimate.high < _COLLAPSED_BELOW * (self._fallback.score or 0)
-        for members in (sound, sound[:1]) if sound and not has_lost_to_search else ():
+        for members in (sound, sound[:1]) if sound and not self._has_lost_to_search(expectation.estimate) else ():
             self._save_average(members, out, expectation)
             if self._fits_its_texts(out, expectation):
                 return members, self._steps(members), expectation
@@ -129,6 +136,10 @@ class _Maker:
         reason = "no other run was better" if refits or on_folds else "no further run ended in time"
         step = f"the model of trial {self._fallback.number} as it is, since {reason}"
         return [self._fallback], [step], self._on_dev() if self._evidence else expectation
+
+    def _has_lost_to_search(self, estimate: Estimate) -> bool:
+        """Whether the folds' interval lies wholly below that of the search's model, as when last epochs diverge."""
+        return estimate.high < (self._fallback.score or 0) and estimate.high < self._on_dev().estimate.low
 
     def tried(self, is_kept: bool) -> list[TriedApproach]:
         approaches = self._runs.plan.approaches
@@ -191,7 +202,7 @@ class _Maker:
         save_fingerprints(out, fingerprints(self._inputs.data.labelled))
 
     def _steps(self, members: Sequence[Trial]) -> list[str]:
-        steps = [self._runs.plan.approaches[self._place].name]
+        steps = [self.approach.name]
         if any(trial.run.finishing and trial.run.finishing.fold is None for trial in members):
             steps.append(f"trained again on all {len(self._inputs.data.labelled):,} labelled texts")
         if len(members) > 1:

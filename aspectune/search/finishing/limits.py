@@ -10,6 +10,7 @@ from typing import NamedTuple
 from aspectune.data.document import Document
 from aspectune.errors import InputError
 from aspectune.planning.inputs import Inputs
+from aspectune.search.state.final import MeasuredLimits
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.spec import FinishSettings
 from aspectune.units import format_latency, format_megabytes
@@ -32,8 +33,15 @@ class SizeAndLatency(NamedTuple):
         return f"{format_megabytes(self.size)} and {format_latency(self.latency)} a text"
 
 
-def allowed_encoders(inputs: Inputs, limits: FinishSettings) -> set[str]:
-    """The encoders whose models will keep to the limits. Refuses limits that none can meet."""
+def measure_limits(inputs: Inputs, limits: FinishSettings, earlier: MeasuredLimits | None) -> MeasuredLimits:
+    """Find the encoders whose models will keep to the limits. Refuses limits that none can meet."""
+    if earlier and (earlier.max_size, earlier.max_latency) == (limits.max_size, limits.max_latency):
+        return earlier
+    allowed = sorted(_allowed_encoders(inputs, limits))
+    return MeasuredLimits(max_size=limits.max_size, max_latency=limits.max_latency, allowed=allowed)
+
+
+def _allowed_encoders(inputs: Inputs, limits: FinishSettings) -> set[str]:
     if not limits.max_size and not limits.max_latency:
         return set(inputs.encoders)
     measured = {name: _measure_untrained(inputs, name) for name in inputs.encoders}

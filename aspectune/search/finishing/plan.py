@@ -4,10 +4,12 @@ import hashlib
 import logging
 import math
 from collections.abc import Collection
+from dataclasses import replace
 
 from aspectune.errors import InputError
 from aspectune.planning.inputs import Inputs
-from aspectune.search.finishing.approaches import promising_approaches
+from aspectune.search.finishing.approaches import as_searched, promising_approaches
+from aspectune.search.finishing.final_model import is_worth_keeping
 from aspectune.search.finishing.schedule import Scheduler
 from aspectune.search.state import notes
 from aspectune.search.state.final import FinishPlan
@@ -29,7 +31,9 @@ def settle_plan(
     trials, stored = study.trials(), study.read(notes.FINISH_PLAN)
     lessons = _hash([document.text for document in inputs.data.unlabelled])
     basis = _hash([[trial.number for trial in trials if trial.state == "complete"], lessons, sorted(allowed)])
-    if stored and (stored.basis, stored.seconds) == (basis, limit.seconds):
+    final = study.read(notes.FINAL)
+    has_lost_its_model = final and final.plan == stored and not folder.models.final(final.number).exists
+    if stored and (stored.basis, stored.seconds) == (basis, limit.seconds) and not has_lost_its_model:
         return stored
 
     within_limits = [trial for trial in trials if trial.config.model in allowed]
@@ -42,18 +46,43 @@ def settle_plan(
     )
     approaches, fold_count = scheduler.choose(groups, limit.training_left - _RAY_START_SECONDS)
     saved = (candidate.model_trial for candidate in standings(within_limits))
+    fallback = next(trial for trial in saved if folder.models.of(trial).exists)
+    if not fold_count:  # dev is then all the evidence, and the estimate and the threshold are this trial's
+        approaches = [as_searched(fallback)]
     plan = FinishPlan(
         basis=basis,
         seconds=limit.seconds,
+        is_autos=limit.is_the_sweeps,
         approaches=approaches,
         fold_count=fold_count,
-        fallback=next(trial.number for trial in saved if folder.models.of(trial).exists),
+        fallback=fallback.number,
         lessons=lessons,
         after_trial=max(trial.number for trial in (*trials, *study.finishing_runs())),
     )
     study.write(notes.FINISH_PLAN, plan)
     _announce(plan, scheduler, limit, has_left_out=len(approaches) < sum(map(len, groups)))
     return plan
+
+
+def unfinished_plan(study: Study) -> FinishPlan | None:
+    """The plan of a `finish` that was interrupted."""
+    plan, final = study.read(notes.FINISH_PLAN), study.read(notes.FINAL)
+    return None if final and final.plan == plan else plan
+
+
+def is_outdone_already(folder: SweepFolder, study: Study, plan: FinishPlan) -> bool:
+    """Whether the plan is done, or has no news for the final model and no time for the approach that made it.
+
+    Such a plan is then recorded as carried out.
+    """
+    final = study.read(notes.FINAL)
+    if final is None or unfinished_plan(study) is None:
+        return final is not None
+    has_same_start = (plan.approaches[0], plan.lessons) == (final.made_with.approaches[0], final.made_with.lessons)
+    if not is_worth_keeping(folder, final) or not has_same_start or final.approach in plan.approaches:
+        return False
+    study.write(notes.FINAL, replace(final, plan=plan))
+    return True
 
 
 def _announce(plan: FinishPlan, scheduler: Scheduler, limit: TimeLimit, has_left_out: bool) -> None:

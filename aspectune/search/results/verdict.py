@@ -37,7 +37,7 @@ def _final_against_default(best: Best, final: FinalModel) -> list[str]:
             own, default = final.test[name][best.objective], scores[best.objective]
             gains.append(f"{own - default:+.3f} on {name} ({own:.3f} against {default:.3f})")
     on_folds = next((tried for tried in final.tried if tried.is_default), None)
-    if on_folds and not on_folds.kept:
+    if on_folds and not on_folds.kept and any(tried.kept for tried in final.tried):
         gains.append(f"{final.estimate.score - on_folds.score:+.3f} on the folds, before the last steps")
     if gains:
         return [f"Its gain over one default fine-tune is {'; '.join(gains)}."]

@@ -21,6 +21,7 @@ class Approach:
 class FinishPlan:
     basis: str  # a hash of what it follows from; another basis needs another plan
     seconds: float | None  # the time that it was made for
+    is_autos: bool  # whether that is the whole sweep's time, and not that of one `finish`
     approaches: list[Approach]
     fold_count: int  # how many of the folds are run
     fallback: int  # the trial whose model is final if nothing better comes of it
@@ -63,5 +64,16 @@ class FinalFacts(Result):
 @dataclass(frozen=True, kw_only=True)
 class StoredFinal:
     number: int  # from 1; a sweep can be finished again
-    plan: FinishPlan
+    plan: FinishPlan  # the last that was carried out
+    made_with: FinishPlan  # an earlier one, if later ones made nothing better
+    approach: Approach | None  # None for a model of the search
     facts: FinalFacts
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredLimits:
+    """Timings vary, so the encoders are measured only once against the same limits."""
+
+    max_size: int | None
+    max_latency: float | None
+    allowed: list[str]  # the encoders within them

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from aspectune.result import Result
-from aspectune.search.state.final import FinishPlan, StoredFinal
+from aspectune.search.state.final import FinishPlan, MeasuredLimits, StoredFinal
 from aspectune.search.state.models import SweepModel
 from aspectune.tasks.metrics import Metrics
 
@@ -41,6 +41,8 @@ STATUS = Note[RunStatus]("status", RunStatus)
 RAN_ON_GPUS = Note[bool]("on_gpus", bool)
 COMMONEST_LABEL_SCORES = Note[Scores]("commonest", Scores)
 FINISH_PLAN = Note[FinishPlan]("finish_plan", FinishPlan)
+MEASURED_LIMITS = Note[MeasuredLimits]("limits", MeasuredLimits)
+AUTO_SEARCHED_WITHIN = Note[float]("auto_searched_within", float)  # the time under which its search has ended
 FINAL = Note[StoredFinal]("final", StoredFinal)
 
 

@@ -55,7 +55,7 @@ class Ladder:
         return any(trial.config in configs for configs in self._rungs)
 
     def _has_stopped_paying(self, trials: Sequence[Trial]) -> bool:
-        tuned = [trial for trial in trials if trial.ended and not self.is_rung(trial)][1:]  # after the default
+        tuned = [trial for trial in trials if trial.ended and not self.is_rung(trial)]
         latest = tuned[-_PATIENCE:]
         earlier = ranked(trial for trial in trials if trial not in latest)
         if len(latest) < _PATIENCE or not earlier:

@@ -138,6 +138,24 @@ def test_without_time_for_a_run_the_winner_is_the_final_model(searched, tmp_path
     assert "errs high" in best.final.estimate.method
 
 
+def test_a_finish_with_less_time_keeps_the_final_model_and_a_lost_one_is_made_again(finished, tmp_path):
+    sweep = copy_of(finished, tmp_path / "s")
+    final = finish(sweep, pytest.fail, time="1s").final
+    assert final.made_by == finished.best().final.made_by
+    shutil.rmtree(final.model)
+    with pytest.raises(InputError, match="run `aspectune finish` again"):
+        aspectune.load(sweep.path)
+    assert finish(sweep).final.test == final.test
+
+
+def test_a_killed_finish_can_be_followed_by_one_with_another_time(searched, tmp_path):
+    sweep = copy_of(searched, tmp_path / "s")
+    with pytest.raises(pytest.fail.Exception):
+        finish(sweep, lambda request: pytest.fail("killed"))
+    assert sweep.finish(time="1s").final.runs == [0]
+    assert [trial.state for trial in sweep.status().finishing] == ["pruned"]
+
+
 def test_a_refit_that_collapses_is_left_out(searched, tmp_path, monkeypatch):
     refit = finish_driver.PlannedRuns.refit
 

@@ -12,7 +12,7 @@ def test_the_best_epoch_wins_everywhere(start, cli, tmp_path):
     for scores in ([0.6, 0.9, 0.5], [0.7, 0.7, 0.7]):
         play(driver, driver.next_trial(), scores)
     path = driver.folder.path
-    assert "winner (trial 0, epoch 2)  0.9000" in cli("best", path)[1]
+    assert "winner (trial 0, epoch 2)     0.9000" in cli("best", path)[1]
     best = optuna.load_study(study_name=None, storage=f"sqlite:///{driver.folder.study_file}").best_trial
     assert (best.number, best.value, best.user_attrs["aspectune"]["best_epoch"]) == (0, 0.9, 2)
     parent = check_record(path).data
