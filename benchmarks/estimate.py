@@ -25,7 +25,7 @@ if __name__ == "__main__":
         os.environ["ASPECTUNE_HOME"] = scratch
         for draw in args.draws:
             data, out = few_labels("restaurants", draw), Path(scratch, str(draw))
-            given = {"task": args.task, "train": data.labelled, "test": data.test, "model": TINY, "trials": 2}
+            given = {"task": args.task, "train": data.labelled, "test": data.test, "model": TINY, "trials": 1}
             aspectune.sweep(out=out, settings=settings | {"seed": draw}, progress=False, **given)
             final = aspectune.open(out).finish(progress=False).final
             estimate, score = final.estimate, final.test["test"]["f1"]

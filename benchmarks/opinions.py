@@ -21,6 +21,7 @@ DATA_SETS = {  # train, dev and test; without a dev file, one is held out
     "mams-categories": tuple(f"mams/MAMS-ACSA/{split}.xml" for split in ("train", "val", "test")),
     "germeval": ("germeval2017/dev-2017-09-15.xml", None, "germeval2017/test_syn-2017-09-15.xml"),
     "food": tuple(f"m-absa/food-en/{split}.txt" for split in ("train", "dev", "test")),
+    "phone": tuple(f"m-absa/phone-en/{split}.txt" for split in ("train", "dev", "test")),
 }
 SEPARATE = ["aspects", "aspect-polarity", "pair-polarity", "targets"]
 
@@ -30,6 +31,8 @@ def run(data_set, task, model, seed, settings):
     settings = {"precision": "bf16", "resources.cpus": 1, "seed": seed, **settings}
     if task == "targets":  # as a sweep's priors have it
         settings["space.crf"] = True
+    if task in ("aspects", "aspect-polarity"):  # the best threshold on dev, as each has just one score to serve
+        settings["space.threshold"] = "fit"
     with tempfile.TemporaryDirectory() as folder:
         started = time.process_time()
         trained = aspectune.train(

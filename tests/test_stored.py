@@ -68,6 +68,15 @@ def test_a_sweep_of_each_format_opens_and_could_be_resumed(tmp_path, name):
     assert_says(aspectune.load(stored / "sweep").predict([record["text"] for record in records]), records, ["id"])
 
 
+def test_a_finished_opinions_sweep_answers_what_it_did(tmp_path):
+    stored = shutil.copytree(STORED / "format-2-finished", tmp_path / "stored")
+    expected, sweep = json.loads((stored / "answers.json").read_text()), aspectune.open(stored / "sweep")
+    assert_says(best_of(sweep.path), expected["best"], ["model", "config"])
+    assert_says(aspectune.load(sweep.path).predict([row["text"] for row in expected["predict"]]), expected["predict"])
+    assert "student on fold 1" in [trial.role for trial in sweep.status().finishing]
+    assert sweep.finish(progress=False).final.model.name == "final-1"
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_answers_what_it_did(cli, name):
     folder = STORED / "format-1-kinds"

@@ -51,7 +51,7 @@ def fit_threshold(
     It lies midway between two neighbouring probabilities, so that rounding cannot change the score.
 
     With a prior, it is pulled toward half of that F1 as far as the gold is thin. That is the best threshold where
-    probabilities mean what they say (Lipton et al., 2014), and far steadier than the peak of a few hundred answers.
+    probabilities mean what they say, and far steadier than the peak of a few hundred answers.
     """
     gold_items = [task.annotations.items(document) for document in gold]
     support = Counter(item.label for items in gold_items for item in sorted(items))
