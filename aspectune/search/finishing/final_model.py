@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _COLLAPSED_BELOW = 0.7  # of the score that a run should reach
+_GAIN_OF_A_REFIT = 0.03  # over a run on a fold, at most, as measured with a few hundred texts
 _STAY_BEHIND = (CHECKED_OUTPUTS_FILE, LESSONS_FILE, CHECKSUMS, CONFIG_FILE)
 
 
@@ -161,9 +162,10 @@ class _Maker:
             "These runs had fewer texts to learn from, so the estimate errs low"
         )
         best = evidence.by_place[evidence.best]
-        return _Expectation(
-            estimate_of_best(self._inputs, evidence.gold, rivals, method), best.metrics, best.schema.threshold
-        )
+        estimate = estimate_of_best(self._inputs, evidence.gold, rivals, method)
+        if not self._inputs.objective.function:  # whose scale is unknown
+            estimate = replace(estimate, high=min(estimate.high + _GAIN_OF_A_REFIT, 1.0))
+        return _Expectation(estimate, best.metrics, best.schema.threshold)
 
     def _on_dev(self) -> _Expectation:
         inputs, predictor = self._inputs, _load(self._folder.models.of(self._fallback).path)
