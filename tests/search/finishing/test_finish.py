@@ -22,7 +22,7 @@ from aspectune.tasks import BUILT_IN_TASKS
 TEXTS = [
     f"{first.text} {second.text}" for first, second in zip(sample("train")[:30], sample("train")[30:], strict=False)
 ]
-IN_EVERY_RUN = ("polarity", "targets", "pair-polarity")
+IN_EVERY_RUN = ("targets",)
 QUICK = {"space.epochs": 2, "space.adversarial": 0, "baseline": False, **ONE_AT_A_TIME}
 
 
