@@ -4,10 +4,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from aspectune.errors import InputError
 from aspectune.search.base_driver import Observer
 from aspectune.search.reopening import LOCK_SECONDS, Reopening
-from aspectune.search.session import driving, for_each_task
+from aspectune.search.session import driving, for_each_task, require_ended_search
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.ranking import candidates_of, counting_reruns
 from aspectune.search.state.study import Study
@@ -25,9 +24,7 @@ def confirm_sweep(path: Path, reopening: Reopening, observers: Sequence[Observer
     def confirm(sweep: Path, started: float) -> None:
         folder = SweepFolder(sweep)
         with driving(folder, LOCK_SECONDS) as study:
-            searched = [trial for trial in study.trials() if not trial.is_rerun]
-            if not ranked(searched) or not all(trial.ended for trial in searched):
-                raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
+            require_ended_search(folder, [trial for trial in study.trials() if not trial.is_rerun])
             with reopening.session(folder, study, new_models=configs + 1, trials=configs * seeds) as session:
                 add_reruns(folder, study, top=top, seeds=seeds)
                 session.run(folder, study, observers, started=started, searches=False)

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from aspectune.data.in_memory import Data
 from aspectune.data.unlabelled import read_unlabelled
-from aspectune.errors import InputError
 from aspectune.search.base_driver import Observer
 from aspectune.search.reopening import LOCK_SECONDS, Reopening
-from aspectune.search.session import driving, for_each_task
+from aspectune.search.session import driving, for_each_task, require_ended_search
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.trial import ranked
 
 _RUNS_AT_ONCE = 16  # at most
 _MODELS_ON_DISK = 8  # of the largest encoder
@@ -33,9 +31,7 @@ def finish_sweep(
         data = folder.spec.data
         texts = None if unlabelled is None else read_unlabelled(unlabelled, data.read_options, data.preparation)
         with driving(folder, LOCK_SECONDS) as study:
-            trials = study.trials()
-            if not ranked(trials) or not all(trial.ended for trial in trials):
-                raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
+            require_ended_search(folder, study.trials())
             with reopening.session(folder, study, new_models=_MODELS_ON_DISK, trials=_RUNS_AT_ONCE) as session:
                 if texts:
                     folder.save_unlabelled(texts)

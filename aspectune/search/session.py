@@ -30,7 +30,7 @@ from aspectune.search.state.final import MeasuredLimits
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.study import Study
-from aspectune.search.state.trial import ranked
+from aspectune.search.state.trial import Trial, ranked
 from aspectune.search.strategy.costs import Costs
 from aspectune.search.strategy.time_limit import TimeLimit
 from aspectune.search.tracking.sync import MlflowSync
@@ -195,6 +195,12 @@ def _why_it_failed(driver: Driver) -> str:
         f"the time ran out after {format_duration(driver.limit.spent)}, before any trial had a model. "
         f"Give the sweep more: aspectune resume {shlex.quote(str(driver.folder.path))} --time DURATION"
     )
+
+
+def require_ended_search(folder: SweepFolder, trials: Sequence[Trial]) -> None:
+    """Refuse to build on these trials unless all have ended and one is complete."""
+    if not ranked(trials) or not all(trial.ended for trial in trials):
+        raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
 
 
 @contextmanager

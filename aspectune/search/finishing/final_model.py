@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -120,7 +121,7 @@ class _Maker:
 
     def save_into(self, out: Path) -> tuple[list[Trial], list[str], _Expectation]:
         """Save the best model that has not collapsed. Returns its runs, its steps in words, and what to expect."""
-        expectation = self._on_folds(self._evidence) if self._evidence else self._on_dev()
+        expectation = self._on_folds(self._evidence) if self._evidence else self._on_dev
         refits = [trial for trial in self._runs.refits(self._place) if self._runs.finished(trial.run)]
         on_folds = list(self._runs.finished_folds(self._place).values())
         sound = [trial for trial in refits if self._is_sound(trial, expectation)]
@@ -136,11 +137,11 @@ class _Maker:
         _copy(self._folder.models.of(self._fallback).path, out)
         reason = "no other run was better" if refits or on_folds else "no further run ended in time"
         step = f"the model of trial {self._fallback.number} as it is, since {reason}"
-        return [self._fallback], [step], self._on_dev() if self._evidence else expectation
+        return [self._fallback], [step], self._on_dev
 
     def _has_lost_to_search(self, estimate: Estimate) -> bool:
         """Whether the folds' interval lies wholly below that of the search's model, as when last epochs diverge."""
-        return estimate.high < (self._fallback.score or 0) and estimate.high < self._on_dev().estimate.low
+        return estimate.high < (self._fallback.score or 0) and estimate.high < self._on_dev.estimate.low
 
     def tried(self, is_kept: bool) -> list[TriedApproach]:
         approaches = self._runs.plan.approaches
@@ -167,7 +168,9 @@ class _Maker:
             estimate = replace(estimate, high=min(estimate.high + _GAIN_OF_A_REFIT, 1.0))
         return _Expectation(estimate, best.metrics, best.schema.threshold)
 
+    @cached_property
     def _on_dev(self) -> _Expectation:
+        """What to expect of the search's own model."""
         inputs, predictor = self._inputs, _load(self._folder.models.of(self._fallback).path)
         dev = inputs.data.dev
         schema = inputs.task.examples.schema_for(predictor.metadata.schema, categories_in(dev))
