@@ -40,11 +40,13 @@ available_node_types:
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 150, VolumeType: gp3}}
 
-# Run `ray up` from the root of the clone: every node installs this very code.
+# Run `ray up` from the root of the clone: every node installs this very code. Nothing else in the clone is sent.
 file_mounts:
-  ~/aspectune-source: .
-rsync_exclude: ["**/.git", "**/.git/**"]
-rsync_filter: [.gitignore]
+  ~/aspectune-source/aspectune: aspectune
+  ~/aspectune-source/pyproject.toml: pyproject.toml
+  ~/aspectune-source/constraints.txt: constraints.txt
+  ~/aspectune-source/README.md: README.md
+rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
   - sudo apt-get -o DPkg::Lock::Timeout=600 update && sudo apt-get -o DPkg::Lock::Timeout=600 install --yes python3-venv

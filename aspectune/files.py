@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from aspectune.errors import InputError
 from aspectune.units import format_size
 
 _DEFAULT_HOME = os.path.expanduser("~/.aspectune")  # noqa: PTH111 (now, as HOME is another while Ray starts)
+_READ_AND_WRITE = 0o666
 
 
 def home() -> Path:
@@ -46,6 +47,29 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that becomes `path` if the block succeeds. A file that has appeared there is left alone."""
+    partial = _partial(path)
+    try:
+        yield partial
+        _flush(partial)
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            raise _kept_aside(partial, path) from None
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _kept_aside(partial: Path, path: Path) -> InputError:
+    """Save work whose place was taken meanwhile, and return the error that says where it is."""
+    aside = path.with_stem(f"{path.stem}-{uuid.uuid4().hex[:8]}")
+    shutil.move(partial, aside)
+    return InputError(f"{path} was written by something else meanwhile, and is never overwritten. See {aside} instead.")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -100,18 +124,24 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
+def new_folder(path: Path, *, is_output: bool = False) -> Iterator[Path]:
     """Yield a scratch folder whose files become those of `path` only if the block succeeds.
 
     An empty `path` may be a mount point or the working directory, so it is filled instead of replaced.
+    If something else fills it meanwhile, that is a `FileExistsError`; but a command's output is kept beside it.
     """
     is_there = path.exists()
     partial = _partial(path / "new" if is_there else path)
     partial.mkdir(parents=True)
     try:
         yield partial
+        usual_mode = partial.stat().st_mode & _READ_AND_WRITE  # by the umask; safetensors lets only the owner read
         for file in filter(Path.is_file, partial.rglob("*")):
             _flush(file)
+            with suppress(OSError):  # not every file system has modes
+                file.chmod(usual_mode)
+        if _is_taken(path):
+            raise _kept_aside(partial, path) if is_output else FileExistsError(f"{path} is not empty")
         if is_there:
             for entry in list(partial.iterdir()):
                 entry.rename(path / entry.name)
@@ -119,3 +149,8 @@ def new_folder(path: Path) -> Iterator[Path]:
             partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def _is_taken(folder: Path) -> bool:
+    """Whether it holds anything but our scratch."""
+    return folder.is_file() or any(entry.suffix != ".partial" for entry in folder.glob("*"))

@@ -1,10 +1,12 @@
 """How MLflow loads a logged model. Stored models name this module, so it must keep its name."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aspectune.api.loading import load
+from aspectune.data.labels import whole_characters
+from aspectune.data.tables.table import is_blank
 
 
 class _Served:
@@ -17,15 +19,27 @@ class _Served:
         import pandas as pd
 
         table = pd.DataFrame([data] if isinstance(data, str) else data)
+        if not len(table):
+            return []
         if "text" not in table and len(table.columns) != 1:
             raise ValueError("the request has no column 'text'. Send the reviews under that name, or as a list.")
-        texts = table["text"].tolist() if "text" in table else table.to_numpy().ravel().tolist()
+        cells = table["text"] if "text" in table else table.iloc[:, 0]
+        texts = ["" if is_blank(cell) and not isinstance(cell, str) else cell for cell in cells]
         with self._lock:
             if "aspects" not in table:
                 return self._pipeline.predict(texts)
-            asked = ([aspects] if isinstance(aspects, str) else list(aspects) for aspects in table["aspects"])
-            records = (self._pipeline.predict([text], aspects)[0] for text, aspects in zip(texts, asked, strict=True))
-            return [record | {"id": number} for number, record in enumerate(records, 1)]
+            rows = zip(texts, map(_aspects_in, table["aspects"]), strict=True)
+            return [self._answer(text, aspects) | {"id": number} for number, (text, aspects) in enumerate(rows, 1)]
+
+    def _answer(self, text: str, aspects: list[str]) -> dict[str, Any]:
+        if self._pipeline.needs_aspects and not aspects:  # so there is nothing to judge
+            return {"id": 1, "text": whole_characters(text), "opinions": []}
+        return self._pipeline.predict([text], aspects)[0]
+
+
+def _aspects_in(cell: Any) -> list[str]:
+    is_one = isinstance(cell, str) or not isinstance(cell, Iterable)
+    return [aspect for aspect in ([cell] if is_one else cell) if not is_blank(aspect)]
 
 
 def _load_pyfunc(path: str) -> _Served:

@@ -128,3 +128,9 @@ def project(start, tmp_path, tiny):
     driver = start("project/sweep", **{"data.train": root / "train.jsonl", "space.model": root / "encoder"})
     play(driver, driver.next_trial(), [0.5])
     return root
+
+
+@pytest.fixture
+def stored_auto(tmp_path):
+    """A copy of a finished `auto` sweep of format 3, with its data, its encoder and its exports."""
+    return shutil.copytree(ROOT / "tests" / "stored" / "format-3-auto", tmp_path / "stored")

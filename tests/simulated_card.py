@@ -164,6 +164,7 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
         "is_bf16_supported": lambda including_emulation=True: has_bf16 or including_emulation,
         "get_per_process_memory_fraction": lambda: card.fraction,
         "set_per_process_memory_fraction": lambda fraction: setattr(card, "fraction", fraction),
+        "mem_get_info": lambda device=None: (memory - card.taken_by_others - card.in_use, memory),
         "memory_reserved": lambda device=None: card.in_use,
         "max_memory_reserved": lambda device=None: card.peak,
         "reset_peak_memory_stats": card.reset_peak,

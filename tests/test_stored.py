@@ -8,7 +8,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from helpers import ROOT, best_of, run_json, status_of
+from helpers import ROOT, best_of, saved, status_of
+from in_process import without_ray
 from processes import check_record
 
 import aspectune
@@ -50,22 +51,75 @@ def assert_model_says(cli, model, gold, expected):
     assert_says(json.loads(cli("evaluate", model, gold, "--json")[1])[str(gold)], expected["evaluate"])
 
 
-def splits_of(path):
+def resumed(path, **options):
+    """Resume a sweep, and return the documents that its trials get."""
+    with without_ray():
+        aspectune.open(path).resume(progress=False, **options)
     folder = SweepFolder(path)
-    return reopening.same_inputs(folder, reopening.changed_spec(folder, [])).data
+    assert folder.manifest.format == 4
+    return reopening.same_inputs(folder, folder.spec).data
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
-def test_a_sweep_of_each_format_opens_and_could_be_resumed(tmp_path, name):
+def test_a_sweep_of_each_format_opens_and_resumes_on_its_own_dev_set(tmp_path, name):
     stored = shutil.copytree(STORED / name, tmp_path / "stored")
     best, expected = best_of(stored / "sweep"), json.loads((stored / "best.json").read_text())
     assert all(best[key] == expected[key] for key in ("trial", "params", "dev"))
     assert best["baseline"].items() >= expected["baseline"].items()
     assert check_record(stored / "sweep").data.metrics["score"] == expected["dev"]["f1"]
-    assert len(splits_of(stored / "sweep").dev) == {"format-1": 6, "format-2": 9, "format-3": 9}[name]
     records = [json.loads(line) for line in (stored / "predicted.jsonl").read_text().splitlines()]
     assert any(record["opinions"] for record in records)
     assert_says(aspectune.load(stored / "sweep").predict([record["text"] for record in records]), records, ["id"])
+
+    winner, trial_count = saved(stored / "sweep"), len(status_of(stored / "sweep")["trials"])
+    data = resumed(stored / "sweep", trials=trial_count + 1)
+    assert_says(winner.evaluate(data.dev), expected["dev"])
+    assert status_of(stored / "sweep")["trials"][trial_count]["score"] > 0
+
+
+def auto_answers(stored):
+    return json.loads((stored / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["sweep", "onnx", "chain"])
+def test_an_auto_sweep_its_onnx_export_and_a_chain_answer_what_they_did(stored_auto, name):
+    records = auto_answers(stored_auto)["predict"][name]
+    assert_says(aspectune.load(stored_auto / name).predict([record["text"] for record in records]), records)
+
+
+def test_an_auto_sweep_resumes_with_the_documents_and_folds_that_its_release_found(stored_auto):
+    """Its file has copies in another case, texts with only a polarity, and offsets that that release moved."""
+    path, expected = stored_auto / "sweep", auto_answers(stored_auto)
+    assert_says(best_of(path), expected["best"], ["model", "config"])
+    data = resumed(path)
+    assert [[document.text for document in part] for part in (data.train, data.dev)] == [
+        expected["train_texts"],
+        expected["dev_texts"],
+    ]
+    assert (data.folds, list(data.whole_schema.kinds)) == (expected["folds"], expected["kinds"])
+    assert [[own.text[o.start : o.end] for o in own.opinions if o.end] for own in data.labelled] == expected["spans"]
+    assert_says(best_of(path), expected["best"], ["model", "config"])
+
+    shutil.rmtree(path / "models" / "final-1")
+    with without_ray():
+        final = aspectune.open(path).finish(progress=False).final
+    assert final.estimate.score == pytest.approx(expected["best"]["final"]["estimate"]["score"])
+
+
+@pytest.mark.parametrize("write", ["save_splits", "save_manifest"])
+def test_a_migration_that_is_killed_loses_nothing(stored_auto, monkeypatch, write):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(SweepFolder, write, lambda *_: 1 / 0)
+        resumed(stored_auto / "sweep")
+    assert [document.text for document in resumed(stored_auto / "sweep").dev] == auto_answers(stored_auto)["dev_texts"]
+
+
+def test_a_migration_that_finds_another_dev_set_changes_nothing(stored_auto, monkeypatch):
+    monkeypatch.setattr("aspectune.search.state.migrate._DEV_SHARE", 0.3)
+    with pytest.raises(aspectune.InputError, match="no longer give the documents"):
+        resumed(stored_auto / "sweep")
+    assert SweepFolder(stored_auto / "sweep").manifest.format == 3
+    assert not (stored_auto / "sweep" / "documents.json").exists()
 
 
 def test_a_finished_opinions_sweep_answers_what_it_did(tmp_path):
@@ -96,14 +150,13 @@ def test_a_sweep_answers_what_it_did(cli, kinds, name):
 
 def test_a_sweep_on_review_ids_keeps_the_split_that_it_ran_with(kinds):
     status_of(kinds / "sweeps" / "review-id")  # which rewrites sweep.json, as the folder has moved
-    splits, expected = splits_of(kinds / "sweeps" / "review-id"), answers("review-id")
+    splits, expected = resumed(kinds / "sweeps" / "review-id"), answers("review-id")
     assert [document.text for document in splits.dev] == expected["dev_texts"]
     assert [document.text for document in splits.train] == expected["train_texts"]
 
 
-@pytest.mark.slow
 def test_an_interrupted_sweep_ends_as_it_would_have(kinds):
-    run_json("resume", kinds / "sweeps" / "interrupted")
+    resumed(kinds / "sweeps" / "interrupted")
     found = status_of(kinds / "sweeps" / "interrupted")
     assert_says(
         found["trials"],

@@ -13,7 +13,7 @@ from aspectune.data.read import LabelledData
 from aspectune.errors import InputError
 from aspectune.search.results.export import Exported, export_models
 from aspectune.search.results.export.sources import Source, sources_at
-from aspectune.search.tracking.registry import Registered, register_export
+from aspectune.search.tracking.registry import Registered, register_export, require_usable_alias
 from aspectune.settings import LARGEST_WHOLE_NUMBER, Settings
 from aspectune.spaces.data_settings import data_settings_of
 from aspectune.spaces.spec import ModelFormat
@@ -66,6 +66,7 @@ def register(
     settings: SettingsArgument = None,
 ) -> Registered:
     """Put a copy of a model in MLflow's model registry. The other arguments are those of `export`."""
+    require_usable_alias(alias)
     sources, model_format = _sources(model, then, trial), checked(_Arguments, "format", format)
     with TemporaryDirectory() as scratch:
         exported = export_models(sources, Path(scratch, "model"), format=model_format, dev=_read(dev, settings))

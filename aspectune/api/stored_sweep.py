@@ -207,15 +207,19 @@ class Sweep:
             repair_mlflow(folder)
 
     def report(self, out: File | None = None) -> Path:
-        """Write one offline HTML page, attach it to the MLflow run, and return its path."""
-        from aspectune.search.results.report import write_report  # matplotlib
+        """Write one offline HTML page, and return its path. The MLflow run gets a copy that quotes no texts."""
+        from aspectune.search.results.report import REPORT_FILE, report_without_quotes, write_report  # matplotlib
 
-        page = write_report(SweepFolder(self.path), as_path(out) if out else None)
+        folder = SweepFolder(self.path)
+        page = write_report(folder, as_path(out) if out else None)
         try:
-            from aspectune.search.tracking.runs import MlflowRuns  # slow to import
+            from aspectune.search.tracking.client import our_settings  # slow to import
+            from aspectune.search.tracking.runs import MlflowRuns
 
             self.sync_mlflow()
-            MlflowRuns(SweepFolder(self.path)).attach(page)
+            with our_settings():
+                runs = MlflowRuns(SweepFolder(self.path))  # which the repair may have given other runs
+                runs.client.log_text(runs.run_id, report_without_quotes(folder), REPORT_FILE)
         except Exception as error:  # the page is there, whatever is wrong with the store
             log.warning("the report could not be attached to the MLflow run (%.200s)", cause(error))
         return page

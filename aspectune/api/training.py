@@ -17,7 +17,11 @@ from aspectune.spaces.sweep_file import only_spec
 from aspectune.tasks.objective import ScoreFunction
 
 if TYPE_CHECKING:
+    from aspectune.models.config import Config
+    from aspectune.planning.inputs import Inputs
     from aspectune.planning.plan import Plan
+    from aspectune.planning.resources import TrialResources
+    from aspectune.planning.speed import Speed
     from aspectune.trainables.single import TrainedModel
 
 
@@ -180,7 +184,9 @@ def plan(
     return ByTask(plans) if len(plans) > 1 else plans[specs[0].task]
 
 
-def _measure_speed(*arguments: Any) -> Any:
-    from aspectune.trainables.timing import measure_speed  # torch
+def _measure_speed(inputs: "Inputs", resources: "TrialResources", precision: str, config: "Config") -> "Speed":
+    from aspectune.models.torch_settings import restored_afterwards  # torch
+    from aspectune.trainables.timing import measure_speed
 
-    return measure_speed(*arguments)
+    with restored_afterwards(uses_gpu=bool(resources.gpus)):
+        return measure_speed(inputs, resources, precision, config)

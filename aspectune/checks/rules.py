@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from typing import Literal
 
+from aspectune.data.copies import copy_key
 from aspectune.data.document import NO_CATEGORY, Document
-from aspectune.data.spelling import folded, names_in
+from aspectune.data.spelling import names_in
 from aspectune.data.split import DEV_SHARE
 from aspectune.data.tables.contents import is_judgement, is_number
 from aspectune.errors import brief, visible
@@ -199,7 +200,7 @@ def _every_category_everywhere(splits: CheckedSplits) -> Iterator[str]:
 def _texts_in_two_splits(splits: CheckedSplits) -> Iterator[str]:
     earlier: dict[str, str] = {}  # the place of each text in the splits before
     for documents in splits.all:
-        placed = [(folded(document.text), document.place) for document in documents]
+        placed = [(copy_key(document.text), document.place) for document in documents]
         shared = [(place, earlier[text]) for text, place in placed if text in earlier]
         if shared:
             place, earlier_place = shared[0]
@@ -215,7 +216,7 @@ def _contradicting_copies(splits: CheckedSplits) -> Iterator[str]:
         originals: dict[str, Document] = {}
         contradictions = []
         for document in documents:
-            original = originals.setdefault(document.text, document)
+            original = originals.setdefault(copy_key(document.text), document)
             if original is not document and set(_labels(document, splits.task)) != set(_labels(original, splits.task)):
                 contradictions.append((document, original))
         if contradictions:
@@ -228,7 +229,7 @@ def _contradicting_copies(splits: CheckedSplits) -> Iterator[str]:
 
 def _empty_texts(splits: CheckedSplits) -> Iterator[str]:
     for documents in splits.all:
-        empty = [document for document in documents if not document.text.strip()]
+        empty = [document for document in documents if document.is_blank]
         if empty:
             yield f"{empty[0].place}: the text is empty ({len(empty)} in all). Fill or remove it."
 

@@ -67,6 +67,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         advice = "The wheel in an export installs only what its model needs. Install that package, or all of Aspectune."
         tell(f"error: this needs the package {error.name}, which is not installed. {advice}")
         return 1
+    except MemoryError:
+        tell("error: the memory is full. Free some, or split the input, and run the command again.")
+        return 1
     except KeyboardInterrupt:
         tell("Interrupted.")
         return signals.exit_code

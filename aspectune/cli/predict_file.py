@@ -71,9 +71,13 @@ def predict_file(args: Namespace, output_format: str) -> None:
         pairs = _answers(source, pipeline, question, keeps_opinions=keeps_opinions, joins_reviews=args.level == "text")
         if source.is_whole and (args.out or not sys.stdout.isatty()):
             pairs = _with_progress(pairs, None if args.level == "text" else contents.count)
-        layout = RowLayout(has_spans=pipeline.gives_spans, per_opinion=args.per_opinion)
+        layout = RowLayout(
+            has_spans=pipeline.gives_spans,
+            has_relevance=pipeline.gives_relevance,
+            has_polarity=pipeline.gives_polarity,
+            per_opinion=args.per_opinion,
+        )
         write_predictions(pairs, output_format, args.out, _delimiter(source, contents, output_format), layout)
-        pipeline.warn_of_cut_texts(file.name)
 
 
 def _answers(

@@ -58,6 +58,11 @@ class Document:
         if isinstance(self.opinions, list):
             object.__setattr__(self, "opinions", tuple(self.opinions))
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether the text has nothing to see."""
+        return not any(character.isprintable() and not character.isspace() for character in self.text)
+
 
 def categories_in(documents: Iterable[Document]) -> set[str]:
     return {opinion.category for document in documents for opinion in document.opinions or ()} - {NO_CATEGORY}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspectune.errors import InputError, SweepError, cause, is_disk_full
-from aspectune.files import replacing, sha256
+from aspectune.files import new_file, sha256
 from aspectune.redaction import has_secrets
 
 _CHUNK = 1 << 16
@@ -81,7 +81,7 @@ def _download(url: str, path: Path, expected: str, on_progress: OnProgress) -> N
     with urllib.request.urlopen(url, timeout=30) as reply:
         path.parent.mkdir(parents=True, exist_ok=True)
         size = reply.length
-        with replacing(path) as partial:
+        with new_file(path) as partial:
             with partial.open("wb") as stream:
                 for chunk in iter(lambda: reply.read(_CHUNK), b""):
                     if stream.tell() >= _MOST_BYTES:

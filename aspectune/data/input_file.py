@@ -1,6 +1,5 @@
 """A file being read: its size, its first content, and its decoding."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,16 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
-import chardet
-
 from aspectune.data import limits
+from aspectune.data.encoding import detect_encoding, telling_words, western_encoding
 from aspectune.data.origin import Origin, Purpose
 from aspectune.data.read_options import ReadOptions
 from aspectune.errors import InputError, cause
 from aspectune.units import format_size
 
 CHUNK = 1 << 16
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")  # with more, chardet errs
 _BYTES_JUDGED_OF_TEXTS = 16 << 20  # labelled data is held whole anyway, and judged whole
 
 COPY_SUFFIX = ".documents.jsonl"
@@ -79,31 +76,37 @@ class InputFile(Origin):
             raise InputError(f"{self.name}: {problem}. Save it again.") from None
 
     @contextmanager
-    def _open(self) -> Iterator[TextIO]:
+    def _open(self, newline: str | None = None) -> Iterator[TextIO]:
         try:
-            with self.path.open(encoding=self._encoding) as stream:
+            with self.path.open(encoding=self._encoding, newline=newline) as stream:
                 yield stream
         except UnicodeError:
-            before, _, _ = self.path.read_bytes().decode(self._encoding, "replace").partition("\ufffd")
             raise self.error(
-                self.first_line + before.count("\n"),
-                f"bytes that are not valid {self._encoding}. Name the file's encoding with --encoding. "
-                "If it is not a text file, save it as CSV, XLSX, Parquet or JSON Lines.",
+                self._first_damaged_line(),
+                f"bytes that are not valid {self._encoding.removesuffix('-sig')}. Mend them, or name the file's "
+                "encoding with --encoding. If it is not a text file, save it as CSV, XLSX, Parquet or JSON Lines.",
             ) from None
+
+    def _first_damaged_line(self) -> int:
+        try:
+            self.path.read_bytes().decode(self._encoding)
+        except UnicodeDecodeError as error:
+            return self.first_line + error.object[: error.start].decode(self._encoding, "ignore").count("\n")
+        return self.first_line
 
     def chunks(self) -> Iterator[str]:
         with self._open() as stream:
             yield from iter(lambda: stream.read(CHUNK), "")
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line without its end, and its number from 1."""
-        with self._open() as stream:
+    def lines(self, *, with_ends: bool = False) -> Iterator[tuple[int, str]]:
+        """Each line, and its number from 1."""
+        with self._open(newline="") as stream:
             for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_CHARACTERS), ""), self.first_line):
                 if len(line) == limits.LINE_CHARACTERS:
                     raise self.error(
                         number, f"the line has over {len(line):,} characters. Put a document on each line."
                     )
-                yield number, line.removesuffix("\n")
+                yield number, line if with_ends else line.rstrip("\r\n")
 
     @cached_property
     def _encoding(self) -> str:
@@ -111,20 +114,19 @@ class InputFile(Origin):
             return "utf-8-sig" if given == "utf-8" else given
         with self.path.open("rb") as stream:
             content = stream.read(-1 if self.purpose == "gold" else _BYTES_JUDGED_OF_TEXTS)
-        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1, compat_names=False)
-        return self._settle_legacy_encoding(content) if found["encoding"] == "cp1252" else found["encoding"] or "utf-8"
+        encoding = western_encoding(content) if self.has_rules_before_4 else detect_encoding(content)
+        if not encoding.startswith("utf"):
+            self._show_some_words(content, encoding)
+        return encoding
 
-    def _settle_legacy_encoding(self, content: bytes) -> str:
-        """Any bytes pass for Windows-1252. So XML's own word counts more, and else the user is shown a sample."""
-        if declared := re.match(rb"<\?xml[^>]*encoding=[\"'](?!(?i:utf))([\w-]+)", content):
-            with self.opening_as("XML"):
-                "".encode(declared[1].decode())
-            return declared[1].decode()
-        if word := re.search(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}", content):
-            sample = word[0].decode("cp1252", "replace")
+    def _show_some_words(self, content: bytes, encoding: str) -> None:
+        """Any encoding but Unicode is a guess, which a reader of the language can check at a glance."""
+        with self.opening_as("XML"):  # which may declare an encoding that does not exist
+            text = content.decode(encoding, "replace")
+        if words := telling_words(text):
+            shown = ", ".join(repr(word[0]) for word in words)
             self.doubt(
-                self.first_line + content.count(b"\n", 0, word.start()),
-                f"the file is not UTF-8, and is read as Windows-1252, which gives {sample!r}. "
-                "If that is garbled, name its encoding, as in --encoding cp1251 or --encoding utf-8.",
+                self.first_line + text.count("\n", 0, words[0].start()),
+                f"the file is not UTF-8, and is read as {encoding}, which gives {shown}. "
+                "If that is garbled, name its encoding, as in --encoding cp1252.",
             )
-        return "cp1252"

@@ -40,7 +40,7 @@ def whole_characters(text: str) -> str:
 
 def read_category(origin: Origin, line: int, value: str | None) -> str:
     """A category in its one spelling. A blank one is an error."""
-    category = unicodedata.normalize("NFC", (value or "").strip())
+    category = unicodedata.normalize("NFC", whole_characters(value or "").strip())
     if not category:
         raise origin.error(line, "an opinion has no category. Give it one, or remove the opinion.")
     if category != value:

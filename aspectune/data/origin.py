@@ -35,10 +35,24 @@ class Origin:
         self.repairs = RepairLog()
         self.column_roles = ""  # what a table's columns were taken for, in words
         self.doubts: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line
+        self.as_written: dict[str, str] = {}  # for each cell that reading has changed
 
     @property
     def has_early_rules(self) -> bool:
         return self.options.rules < 3
+
+    @property
+    def has_rules_before_4(self) -> bool:
+        return self.options.rules < 4
+
+    def changed(self, written: str, text: str) -> str:
+        """Return `text`, and remember how the file has written it, as its offsets may count those characters."""
+        if text != written and not self.has_rules_before_4:
+            self.as_written[text] = self.as_written.get(written, written)
+        return text
+
+    def with_plain_line_ends(self, cell: str) -> str:
+        return self.changed(cell, cell.replace("\r\n", "\n"))
 
     def doubt(self, line: int, message: str) -> None:
         self.doubts.setdefault(message, line)

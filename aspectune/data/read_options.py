@@ -6,11 +6,11 @@ ROLES = ("text", "id", "group", "relevant", "polarity", "labels", "category", "t
 ROLES_OF_SEVERAL_COLUMNS = ("labels", "aspects")
 DELIMITERS = {",": ",", ";": ";", "|": "|", "tab": "\t"}
 
-NEWEST_RULES = 3
-"""The version of the rules for reading. A stored sweep reads its files by the rules that it began with.
+NEWEST_RULES = 4
+"""The version of the rules for reading. The migration of an older sweep reads its files by the rules of its format.
 
 Under version 1, a review's id did not group the review's texts, and a lone column of targets was read as labels.
-Versions 1 and 2 are the early rules. They misread some files, and `Origin.has_early_rules` marks each place.
+Earlier versions misread some files. `Origin.has_early_rules` and `Origin.has_rules_before_4` mark each place.
 """
 
 

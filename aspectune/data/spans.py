@@ -79,6 +79,22 @@ def _mended_without_target(origin: Origin, line: int, text: str, start: int, end
     return start, end
 
 
+def fits(text: str, start: int, end: int, target: str) -> bool:
+    """Whether offsets fall on their target; or, without one, on whole words."""
+    return text[start:end] == target if target else _covers_whole_words(text, start, end)
+
+
+def moved(span: Span, source: str, text: str) -> Span:
+    """The span of `text` that a span of `source` stands for. The two differ in white space, or in their start."""
+    start, end = span
+    if source == text or start is None or end is None:
+        return span
+    in_source, in_text = ([mark.start() for mark in re.finditer(r"\S", own)] for own in (source, text))
+    from_the_end = zip(reversed(in_source), reversed(in_text), strict=False)
+    covered = [new for old, new in from_the_end if start <= old < end]
+    return (covered[-1], covered[0] + 1) if covered else NO_SPAN
+
+
 def _covers_whole_words(text: str, start: int, end: int) -> bool:
     stretch = text[start:end]
     cuts_a_word = any(edge and re.fullmatch(r"\w\w", text[edge - 1 : edge + 1]) for edge in (start, end))

@@ -3,8 +3,9 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from aspectune.data.copies import copy_key
 from aspectune.data.document import Document
 from aspectune.errors import InputError
 
@@ -17,23 +18,35 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
 
     The split does not follow the sweep's seed, so every sweep on a file is scored on the same dev set.
     """
+    groups = group_numbers(documents)
+    sizes = Counter(groups)
+    if len(sizes) < 2:
+        raise InputError(
+            f"{documents[0].place}: the training data is a single review, or all its reviews share a text, "
+            "so no dev set can be held out. Add documents, remove the shared text, or name a file with --dev."
+        )
+    largest_allowed = max(2 * DEV_SHARE * len(documents), min(sizes.values()))  # as common sentences may tie many
+    dev_groups = [group for group in shuffled_numbers(len(sizes)) if sizes[group] <= largest_allowed]
+    return split_by_groups(documents, groups, dev_groups[: math.ceil(DEV_SHARE * len(sizes))])
+
+
+def shuffled_numbers(count: int) -> list[int]:
     import numpy as np  # slow to import
 
-    groups = _groups(documents)
-    if len(set(groups)) < 2:
-        raise InputError(
-            f"{documents[0].place}: the training data is a single review, so no dev set can be held out. "
-            "Add documents, or name a file with --dev."
-        )
-    shuffled = np.random.RandomState(0).permutation(len(set(groups)))  # stored sweeps rest on this very generator
-    dev_groups = set(shuffled[: math.ceil(DEV_SHARE * len(shuffled))].tolist())
-    train = [document for document, group in zip(documents, groups, strict=True) if group not in dev_groups]
-    return train, [document for document, group in zip(documents, groups, strict=True) if group in dev_groups]
+    numbers: list[int] = np.random.RandomState(0).permutation(count).tolist()  # the migration needs this generator
+    return numbers
 
 
-def fold_numbers(documents: Sequence[Document], count: int = FOLDS) -> list[int]:
-    """Each document's fold, by the same groups. The folds are about equal in size; few groups make fewer of them."""
-    groups = _groups(documents)
+def split_by_groups(
+    documents: Sequence[Document], groups: Sequence[int], dev_groups: Iterable[int]
+) -> tuple[list[Document], list[Document]]:
+    in_dev = set(dev_groups)
+    train = [document for document, group in zip(documents, groups, strict=True) if group not in in_dev]
+    return train, [document for document, group in zip(documents, groups, strict=True) if group in in_dev]
+
+
+def fold_numbers(groups: Sequence[int], count: int = FOLDS) -> list[int]:
+    """Each document's fold, from its group. The folds are about equal in size; few groups make fewer of them."""
     sizes, fold_of_group, fold_sizes = Counter(groups), {}, [0] * count
     for group in random.Random(0).sample(sorted(sizes), len(sizes)):
         fold_of_group[group] = fold_sizes.index(min(fold_sizes))
@@ -41,8 +54,15 @@ def fold_numbers(documents: Sequence[Document], count: int = FOLDS) -> list[int]
     return [fold_of_group[group] for group in groups]
 
 
-def _groups(documents: Sequence[Document]) -> list[int]:
-    """A number per document, shared by those with one `group`, or with no group and one text."""
-    numbers: dict[tuple[bool, str], int] = {}
-    keys = ((document.group is None, document.group or document.text) for document in documents)
-    return [numbers.setdefault(key, len(numbers)) for key in keys]
+def group_numbers(documents: Sequence[Document]) -> list[int]:
+    """A number per document, from 0. Those of one `group` share it, and so do copies of one text."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
+    tied = DisjointSet(range(len(documents)))
+    first_with: dict[tuple[str, str], int] = {}
+    for index, document in enumerate(documents):
+        for kind, key in (("group", document.group), ("text", copy_key(document.text))):
+            if key:
+                tied.merge(index, first_with.setdefault((kind, key), index))
+    numbers: dict[int, int] = {}
+    return [numbers.setdefault(tied[index], len(numbers)) for index in range(len(documents))]

@@ -21,7 +21,7 @@ def read_unlabelled(data: Data | Sequence[Data], options: ReadOptions, preparati
     texts = []
     for part in parts:
         documents = preparation.at_level(_documents(part, options))
-        texts += [document.text for document in documents if document.text.strip()]
+        texts += [document.text for document in documents if not document.is_blank]
     if not texts:
         raise InputError("--unlabelled: there is no text in it. Name a file with one text a line, or a table.")
     return texts

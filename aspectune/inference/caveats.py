@@ -1,13 +1,13 @@
 """Warnings for where a score means less than it seems. Each function gives a sentence, or None."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aspectune.data.document import Document
 from aspectune.errors import InputError, brief
-from aspectune.inference.fingerprints import fingerprint, load_fingerprints
 from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Task
 
 if TYPE_CHECKING:
@@ -19,23 +19,34 @@ _LABELS_SHOWN = 5
 
 
 def of_trained_model(
-    predictor: "Predictor", train: Sequence[Document], dev: Sequence[Document], predicted: Sequence[Document]
+    predictor: "Predictor",
+    *,
+    train: Sequence[Document],
+    dev: Sequence[Document],
+    predicted: Sequence[Document],
+    tests: Mapping[str, Sequence[Document]],
 ) -> list[str]:
     """What to know about a model that has just been trained on `train` and has `predicted` the `dev` texts."""
-    task, documents = predictor.task, [*train, *dev]
-    sentences = [
-        cut_texts(predictor.count_cut(documents), len(documents), predictor.metadata.max_length),
-        one_answer(task, predicted, dev, "dev texts"),
-    ]
-    return [f"{sentence[0].upper()}{sentence[1:]}" for sentence in sentences if sentence]
+    sentences = [_cut_texts(predictor, train), one_answer(predictor.task, predicted, dev, "dev texts")]
+    return [*map(_capitalised, filter(None, sentences)), *of_learnt_texts(predictor, {"dev": dev, **tests})]
 
 
-def cut_texts(cut: int, total: int, max_length: int) -> str | None:
-    if not cut or cut < _MANY_CUT * total:
+def of_learnt_texts(predictor: "Predictor", gold_by_name: Mapping[str, Sequence[Document]]) -> list[str]:
+    sentences = {name: trained_texts(predictor, gold) for name, gold in gold_by_name.items()}
+    return [f"In {name}, {sentence}" for name, sentence in sentences.items() if sentence]
+
+
+def _capitalised(sentence: str) -> str:
+    return f"{sentence[0].upper()}{sentence[1:]}"
+
+
+def _cut_texts(predictor: "Predictor", train: Sequence[Document]) -> str | None:
+    cut = predictor.count_cut(train)
+    if cut < _MANY_CUT * len(train):
         return None
     return (
-        f"{cut} of {total} texts are cut at max_length {max_length}, and the model reads nothing beyond. "
-        "Train with a larger max_length, or split the texts."
+        f"{cut} of {len(train)} training texts are cut at max_length {predictor.metadata.max_length}, so the model "
+        "has learnt their labels from their start alone. Train with a larger max_length, or split the texts."
     )
 
 
@@ -96,13 +107,12 @@ def unknown_labels(predictor: "Predictor", gold: Sequence[Document]) -> str | No
 
 
 def trained_texts(predictor: "Predictor", gold: Sequence[Document]) -> str | None:
-    known = load_fingerprints(predictor.folder)
-    seen = [document for document in gold if fingerprint(document.text) in known]
+    seen = predictor.learnt_among(gold)
     if not seen:
         return None
     return (
-        f"the model has trained on {len(seen)} of these {len(gold)} texts, such as {seen[0].place}, "
-        "which flatters its score. Evaluate it on texts that it has not seen."
+        f"the model has trained on {len(seen)} of these {len(gold)} texts, "
+        f"such as {Path(seen[0].place).name}, which flatters its score. Evaluate it on texts that it has not seen."
     )
 
 

@@ -13,7 +13,7 @@ from aspectune.inference.questions import AskedAspects, Question, known_names, l
 from aspectune.scoring.official import RULES
 from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.base import Task
-from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.metrics import LEARNT_TEXTS, Metrics
 from aspectune.tasks.objective import Objective, score_outputs
 from aspectune.tasks.opinions import OPINIONS
 from aspectune.tasks.opinions.scorer import with_known_polarities
@@ -37,7 +37,6 @@ def evaluate_pipeline(
         metrics = _score_model(pipeline, question, gold, data, objective)
     else:
         metrics = _score_chain(pipeline, question, gold, data, objective)
-    pipeline.warn_of_cut_texts(data.name)
     warnings = [
         check(stage, gold)
         for stage in pipeline.stages
@@ -45,6 +44,9 @@ def evaluate_pipeline(
     ]
     for warning in dict.fromkeys(warnings):
         _warn(data, warning)
+    if learnt_count := max(len(stage.learnt_among(gold)) for stage in pipeline.stages):
+        for scores in (metrics, *metrics.get("tasks", {}).values()):
+            scores[LEARNT_TEXTS] = learnt_count
     return metrics
 
 

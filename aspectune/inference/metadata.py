@@ -31,6 +31,7 @@ class ModelMetadata:
     dev: Metrics
     preparation: Preparation = field(default_factory=Preparation)
     summary_token: SummaryToken = "first"  # which every model read before this was stored
+    usual_characters: int | None = None  # the median length of its training texts
 
     @property
     def config(self) -> "Config":
@@ -53,6 +54,7 @@ class ModelMetadata:
             "dev": self.dev,
             "preparation": asdict(self.preparation),
             "summary_token": self.summary_token,
+            "usual_characters": self.usual_characters,
         }
 
     @classmethod
@@ -66,6 +68,7 @@ class ModelMetadata:
             dev=stored["dev"],
             preparation=Preparation(**_with_tuples(stored.get("preparation", {}))),
             summary_token=stored.get("summary_token", cls.summary_token),
+            usual_characters=stored.get("usual_characters"),
         )
 
 

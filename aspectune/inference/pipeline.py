@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from aspectune.data import in_memory
-from aspectune.data.document import Document, categories_in
+from aspectune.data.document import Document, LabelKind, categories_in
 from aspectune.data.formats.jsonl import to_record
 from aspectune.data.labels import whole_characters
 from aspectune.data.origin import Origin, Purpose
@@ -64,9 +64,7 @@ class Pipeline:
         if self.needs_aspects and not aspects and not has_opinions:
             raise InputError("the texts name no aspects for the model to judge. Pass some, as in aspects=['food'].")
         question = question_for(self.stages, categories_in(documents), aspects)
-        records = [to_record(predicted) for _, predicted in self.annotate(documents, question)]
-        self.warn_of_cut_texts("predict")
-        return records
+        return [to_record(predicted) for _, predicted in self.annotate(documents, question)]
 
     def for_question(self, aspects: AskedAspects, *, given_aspects: bool) -> "Pipeline":
         """The chain that answers. Where the user gives the aspects, an opinions model only judges their polarity."""
@@ -86,14 +84,23 @@ class Pipeline:
         """Whether the predictions can have spans: those that a model finds, or those that an opinions model judges."""
         return "spans" in self.roles or any("spans" in stage.metadata.schema.kinds for stage in self.stages)
 
+    @property
+    def gives_relevance(self) -> bool:
+        return "relevance" in self.roles or "relevance" in self._kinds_of_opinions_model
+
+    @property
+    def gives_polarity(self) -> bool:
+        """Whether the whole text gets one."""
+        return "polarity" in self.roles or "text polarity" in self._kinds_of_opinions_model
+
+    @property
+    def _kinds_of_opinions_model(self) -> tuple[LabelKind, ...]:
+        return next((stage.metadata.schema.kinds for stage in self.stages if stage.task.role == "opinions"), ())
+
     def purpose(self, aspects: AskedAspects) -> Purpose:
         """What input is read as. A pair model is asked about the input's own aspects, unless the user names some."""
         is_paired = any(stage.task.examples.is_paired for stage in self.stages)
         return "texts with aspects" if (is_paired or self.needs_aspects) and not aspects else "texts"
-
-    def warn_of_cut_texts(self, origin: str) -> None:
-        for stage in self.stages:
-            stage.warn_of_cut_texts(origin)
 
     def annotate(self, documents: Iterable[Document], question: Question) -> Iterator[tuple[Document, Document]]:
         """Yield each document with its prediction."""

@@ -1,24 +1,22 @@
 """Running one saved model."""
 
 import copy
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from aspectune.data.document import Document, Opinion, categories_in
 from aspectune.errors import InputError
-from aspectune.inference import caveats
 from aspectune.inference.engine import Engine
+from aspectune.inference.fingerprints import is_among, load_fingerprints
 from aspectune.inference.metadata import ModelMetadata, read_metadata
 from aspectune.inference.onnx.layout import is_onnx
 from aspectune.models.tokens import TokenRow, tokenize
+from aspectune.models.windows import join_outputs
 from aspectune.tasks import get_task
 from aspectune.tasks.label_sets import join_parts
-from aspectune.tasks.metrics import Metrics
+from aspectune.tasks.metrics import LEARNT_TEXTS, Metrics
 from aspectune.tasks.objective import Objective, score_outputs
 from aspectune.tasks.values import LabelSchema, Output
-
-log = logging.getLogger(__name__)
 
 DOCUMENTS_AT_ONCE = 1024  # they are sorted by length together; this bounds the memory for any size of input
 
@@ -29,7 +27,6 @@ class Predictor:
         self.metadata = read_metadata(folder)
         self.task = get_task(self.metadata.task)
         self.engine = _engine_for(folder, self.metadata, allow_gpu)
-        self._texts_read = self._texts_cut = 0  # since the last warning
 
     def on_given_aspects(self) -> "Predictor":
         """The same model as a judge of given aspects, if its task can be one; else this predictor."""
@@ -44,8 +41,6 @@ class Predictor:
     def outputs(self, documents: Sequence[Document], schema: LabelSchema) -> list[Output]:
         outputs = []
         for examples in self._tokenized(documents, schema):
-            self._texts_read += len(examples)
-            self._texts_cut += _count_cut(examples)
             outputs += self._infer_by_part(examples, schema) if self.task.parts(schema) else self._infer(examples)
         return outputs
 
@@ -59,7 +54,13 @@ class Predictor:
     def evaluate(self, gold: Sequence[Document], objective: Objective | None = None) -> Metrics:
         """The scores on documents that the task has selected."""
         schema = self._schema_for(gold)
-        return score_outputs(self.task, self.outputs(gold, schema), gold, schema, objective or Objective())
+        metrics = score_outputs(self.task, self.outputs(gold, schema), gold, schema, objective or Objective())
+        return metrics | ({LEARNT_TEXTS: len(learnt)} if (learnt := self.learnt_among(gold)) else {})
+
+    def learnt_among(self, documents: Sequence[Document]) -> list[Document]:
+        """Those whose texts the model has trained on, as far as it knows."""
+        hashes = load_fingerprints(self.folder)
+        return [document for document in documents if is_among(document, hashes)]
 
     def try_out(self) -> None:
         """Refuse a model whose weights load but give no numbers."""
@@ -69,14 +70,9 @@ class Predictor:
             raise InputError(f"{self.folder}: the model is damaged (its outputs are NaN). Restore it from a copy.")
 
     def count_cut(self, documents: Sequence[Document]) -> int:
-        """How many of these texts are longer than the model reads."""
-        return sum(map(_count_cut, self._tokenized(documents, self.metadata.schema)))
-
-    def warn_of_cut_texts(self, origin: str) -> None:
-        """Warn if many of the texts that were labelled since the last call were cut."""
-        if warning := caveats.cut_texts(self._texts_cut, self._texts_read, self.metadata.max_length):
-            log.warning("%s: %s", origin, warning)
-        self._texts_read = self._texts_cut = 0
+        """How many of these texts are longer than what training reads of them."""
+        chunks = self._tokenized(documents, self.metadata.schema)
+        return sum(any(row.continues for row in rows) for examples in chunks for rows in examples)
 
     def _schema_for(self, gold: Sequence[Document]) -> LabelSchema:
         return self.task.examples.schema_for(self.metadata.schema, categories_in(gold))
@@ -85,7 +81,8 @@ class Predictor:
         for start in range(0, len(documents), DOCUMENTS_AT_ONCE):
             chunk = documents[start : start + DOCUMENTS_AT_ONCE]
             examples = [self.task.examples.example(document, schema) for document in chunk]
-            yield tokenize(self.engine.tokenizer, examples, self.metadata.max_length)
+            max_length, usual = self.metadata.max_length, self.metadata.usual_characters
+            yield tokenize(self.engine.tokenizer, examples, max_length, usual_characters=usual)
 
     def _infer_by_part(self, examples: Sequence[Sequence[TokenRow]], schema: LabelSchema) -> list[Output]:
         """Run a network per label, one after another, so that memory holds only one."""
@@ -96,11 +93,7 @@ class Predictor:
         return join_parts(outputs_by_part)
 
     def _infer(self, examples: Sequence[Sequence[TokenRow]]) -> list[Output]:
-        return self.task.examples.join_heads(self.engine.infer(examples), self.metadata.schema)
-
-
-def _count_cut(examples: Sequence[Sequence[TokenRow]]) -> int:
-    return len([rows for rows in examples if any(row.is_cut for row in rows)])
+        return join_outputs(self.engine.infer(examples), examples, self.task.examples, self.metadata.schema)
 
 
 def _engine_for(folder: Path, metadata: ModelMetadata, allow_gpu: bool) -> Engine:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import torch
 from safetensors.torch import load_file, load_model, save_file, save_model
 
 from aspectune.files import write_json
@@ -84,6 +85,7 @@ def load_saved(folder: Path, metadata: ModelMetadata) -> LoadedModel:
 def load_part(folder: Path, network: Network, number: int) -> None:
     with reporting_damage(folder):
         load_model(network, _part_file(folder, number))
+    torch.clear_autocast_cache()  # which holds the casts of the weights that have just been overwritten
 
 
 def _part_file(folder: Path, number: int) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from aspectune.cgroup import usable_cores
 from aspectune.errors import cause
 from aspectune.inference import saved_model
 from aspectune.inference.engine import Engine
@@ -14,6 +15,7 @@ from aspectune.models.cards import inspect_card
 from aspectune.models.infer import infer, is_out_of_memory
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow
+from aspectune.models.torch_settings import threads
 from aspectune.tasks.values import Output
 
 log = logging.getLogger(__name__)
@@ -21,19 +23,20 @@ log = logging.getLogger(__name__)
 
 class TorchEngine(Engine):
     def __init__(self, folder: Path, metadata: ModelMetadata, *, allow_gpu: bool) -> None:
-        self._folder = folder
+        self._folder, self._cores = folder, usable_cores()
         self.network, self.tokenizer = saved_model.load_saved(folder, metadata)
         if allow_gpu and torch.cuda.device_count():
             _move_to_gpu(self.network)
 
     def infer(self, examples: Sequence[Sequence[TokenRow]]) -> list[list[Output]]:
-        try:
-            return infer(self.network, examples)
-        except RuntimeError as error:
-            if self.network.device.type == "cpu" or not is_out_of_memory(error):
-                raise
-        log.warning("the GPU is out of memory, so the model runs on the CPU")
-        return infer(self.network.to("cpu"), examples)
+        with threads(min(torch.get_num_threads(), self._cores)):  # torch counts the cores beyond a quota too
+            try:
+                return infer(self.network, examples)
+            except RuntimeError as error:
+                if self.network.device.type == "cpu" or not is_out_of_memory(error):
+                    raise
+            log.warning("the GPU is out of memory, so the model runs on the CPU")
+            return infer(self.network.to("cpu"), examples)
 
     def load_part(self, number: int) -> None:
         saved_model.load_part(self._folder, self.network, number)

@@ -18,14 +18,16 @@ def write_wheel(folder: Path) -> Path:
     sources = {
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))
     }
-    build = "0" + hashlib.sha256(b"".join(sources.values())).hexdigest()[:8]  # MLflow reuses environments by its name
+    build = hashlib.sha256(b"".join(sources.values())).hexdigest()[:8]
     installed = metadata.metadata("aspectune")
-    name = f"aspectune-{installed['Version']}"
+    # No index may hold a version with a "+". So pip takes no stranger's package for this one, and no other build.
+    version = f"{installed['Version'].partition('+')[0]}+g{build}"
+    name = f"aspectune-{version}"
     declared = {Requirement(line).name: line for line in installed.get_all("Requires-Dist", [])}
     description = [
         "Metadata-Version: 2.1",
         "Name: aspectune",
-        f"Version: {installed['Version']}",
+        f"Version: {version}",
         f"Requires-Python: {installed['Requires-Python']}",
         "Provides-Extra: torch",
         *(f"Requires-Dist: {declared[library]}" for library in FOR_ONNX),
@@ -33,13 +35,17 @@ def write_wheel(folder: Path) -> Path:
     ]
     records = {
         "METADATA": description,
-        "WHEEL": ["Wheel-Version: 1.0", "Root-Is-Purelib: true", "Tag: py3-none-any", f"Build: {build}"],
+        "WHEEL": ["Wheel-Version: 1.0", "Root-Is-Purelib: true", "Tag: py3-none-any"],
         "entry_points.txt": ["[console_scripts]", "aspectune = aspectune.cli.main:main"],
     }
-    path = folder / f"{name}-{build}-py3-none-any.whl"
+    path = folder / f"{name}-py3-none-any.whl"
     with WheelFile(path, "w") as wheel:
         for member, content in sources.items():
             wheel.writestr(member, content)
         for record, lines in records.items():
             wheel.writestr(f"{name}.dist-info/{record}", "\n".join(lines) + "\n")
     return path
+
+
+def version_of(wheel: Path) -> str:
+    return wheel.name.split("-")[1]

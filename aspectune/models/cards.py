@@ -4,6 +4,7 @@ torch also counts a card whose driver is too old, or for which it has no kernels
 This file imports nothing of ours, so that it can run as a script, also on a node that lacks Aspectune.
 """
 
+import ctypes
 import gc
 import json
 import subprocess
@@ -14,11 +15,15 @@ from typing import TypedDict
 _BUSY = ("out of memory", "busy or unavailable")  # another program has the card for now
 _SURVEY_SECONDS = 120
 _FIRST_GENERATION_WITH_BF16 = 8
+_LEAST_CONTEXT_BYTES = 300 * 2**20  # which this process has taken by asking, and which a trial's limit includes
+_COMPUTE_MODE, _EXCLUSIVE_PROCESS = 20, 3  # an attribute of a device and one of its values, as cuda.h numbers them
 
 
 class Card(TypedDict):
     memory: int
+    free_memory: int  # that no other program holds
     has_bf16: bool
+    is_exclusive: bool  # whether it admits only one process
     fault: str | None  # why it cannot be used
 
 
@@ -26,15 +31,35 @@ def inspect_card(index: int) -> Card:
     """Try one operation on a card, in this process."""
     import torch
 
-    memory, has_bf16 = 0, False
+    card = _unusable(None)
     try:
         properties = torch.cuda.get_device_properties(index)
-        memory, has_bf16 = properties.total_memory, properties.major >= _FIRST_GENERATION_WITH_BF16
+        card["memory"] = card["free_memory"] = properties.total_memory
+        card["has_bf16"] = properties.major >= _FIRST_GENERATION_WITH_BF16
+        card["is_exclusive"] = _is_exclusive(index)
         torch.ones(1, device=f"cuda:{index}").add(1).item()
+        free_memory = torch.cuda.mem_get_info(index)[0] + torch.cuda.memory_reserved(index) + _LEAST_CONTEXT_BYTES
+        card["free_memory"] = min(free_memory, card["memory"])
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
-        if not memory or not any(phrase in str(error) for phrase in _BUSY):
-            return Card(memory=memory, has_bf16=has_bf16, fault=str(error).strip().partition("\n")[0])
-    return Card(memory=memory, has_bf16=has_bf16, fault=None)
+        if not card["memory"] or not any(phrase in str(error) for phrase in _BUSY):
+            card["fault"] = str(error).strip().partition("\n")[0]
+    return card
+
+
+def _unusable(fault: str | None) -> Card:
+    return Card(memory=0, free_memory=0, has_bf16=False, is_exclusive=False, fault=fault)
+
+
+def _is_exclusive(index: int) -> bool:
+    """torch does not tell, so this asks the driver that torch has started."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    device, mode = ctypes.c_int(), ctypes.c_int()
+    driver.cuDeviceGet(ctypes.byref(device), index)
+    driver.cuDeviceGetAttribute(ctypes.byref(mode), _COMPUTE_MODE, device)
+    return mode.value == _EXCLUSIVE_PROCESS
 
 
 def release_cards() -> None:
@@ -65,13 +90,13 @@ def survey_cards() -> list[Card]:
             [sys.executable, "-c", survey_script()], capture_output=True, text=True, timeout=_SURVEY_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return [Card(memory=0, has_bf16=False, fault=f"it did not answer within {_SURVEY_SECONDS} seconds")]
+        return [_unusable(f"it did not answer within {_SURVEY_SECONDS} seconds")]
     return read_survey(done.stdout, done.returncode)
 
 
 def read_survey(output: str, exit_code: int) -> list[Card]:
     if exit_code:
-        return [Card(memory=0, has_bf16=False, fault=f"trying it crashed Python with code {exit_code}")]
+        return [_unusable(f"trying it crashed Python with code {exit_code}")]
     cards: list[Card] = json.loads(output.splitlines()[-1])
     return cards
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
-from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub import errors as hub_errors
 
-from aspectune.errors import InputError, cause
+from aspectune.errors import InputError, cause, causes
 from aspectune.files import sha256
 from aspectune.models import families
 
@@ -23,6 +23,8 @@ _WEIGHT_FILES = (
     "pytorch_model.bin.index.json",
 )
 _TEXT_SUFFIXES = (".json", ".txt", ".model", ".codes")  # the config and the tokenizer
+_SERVER_ERROR = 500
+_LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
 _ADVICE = "Give a Hugging Face name such as sentence-transformers/all-MiniLM-L6-v2, or a model's folder."
 
 
@@ -103,8 +105,23 @@ def resolve(name: str, *, weights: bool = True, revision: str | None = None) -> 
     except InputError:
         raise
     except Exception as error:  # the hub client and transformers raise many unrelated types
-        raise InputError(f"model '{name}' cannot be found or loaded ({cause(error)}). {_ADVICE}") from None
+        raise InputError(f"model '{name}' {_why_not_loaded(error)}") from None
     return encoder
+
+
+def _why_not_loaded(error: Exception) -> str:
+    for link in causes(error):
+        if isinstance(link, hub_errors.GatedRepoError):
+            return f"is gated. Accept its terms on its page at huggingface.co, and then {_LOG_IN}."
+        if isinstance(link, hub_errors.RepositoryNotFoundError):
+            return f"cannot be found on the hub. {_ADVICE} If it is private, {_LOG_IN}."
+        is_down = isinstance(link, hub_errors.HfHubHTTPError) and link.response.status_code >= _SERVER_ERROR
+        if is_down or isinstance(link, hub_errors.LocalEntryNotFoundError):
+            return (
+                "is not wholly in the local cache, and the hub cannot be reached. "
+                "Check the network and HF_HUB_OFFLINE, try again later, or give a model's folder."
+            )
+    return f"cannot be found or loaded ({cause(error)}). {_ADVICE}"
 
 
 def _require_token_states(name: str, model: Any) -> None:
@@ -126,7 +143,7 @@ def _download_weights(name: str, revision: str | None) -> None:
     for file in _WEIGHT_FILES if revision else ():
         try:
             path = Path(hub.hf_hub_download(name, file, revision=revision))
-        except EntryNotFoundError:
+        except hub_errors.RemoteEntryNotFoundError:
             continue
         if file.endswith(".json"):
             for shard in set(json.loads(path.read_text(encoding="utf-8"))["weight_map"].values()):
@@ -221,6 +238,8 @@ def load_weights(folder: Path) -> Any:
             f"{folder}: {len(missing)} of the encoder's weights, such as {missing[0]}, are not in its file. "
             "Save the encoder itself with save_pretrained, not a wrapper around it."
         )
+    for weight in encoder.parameters():  # a .bin file may hold transposed views, which safetensors cannot save
+        weight.data = weight.data.contiguous()
     return encoder
 
 

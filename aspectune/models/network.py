@@ -15,6 +15,7 @@ from aspectune.models.padded import encode_padded
 from aspectune.models.pooling import pool, read_tokens
 from aspectune.models.token_batch import TokenBatch
 from aspectune.models.tokens import TokenRow
+from aspectune.models.torch_settings import without_cudnn_attention
 
 
 class Network(nn.Module):
@@ -29,7 +30,6 @@ class Network(nn.Module):
         self.fast_family = fast_family(encoder.config)  # None on the plain path
         self.checkpointing = False
         families.set_dropout(encoder, dropout)
-        torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a plan for each shape, and ours keep changing
 
     @property
     def device(self) -> torch.device:
@@ -45,6 +45,7 @@ class Network(nn.Module):
         if not self.fast_family:
             self.encoder.activation_checkpointing_enable({"use_reentrant": False})
 
+    @without_cudnn_attention()
     def forward(self, rows: Sequence[TokenRow], row_keys: Sequence[int] | None = None) -> list[Tensor]:
         """Each head's logits: a line per row, or per word of all rows in turn. `row_keys` pick the dropout masks."""
         batch = TokenBatch.of(rows, row_keys, device=self.device, has_types=self.has_segment_types)

@@ -1,21 +1,26 @@
-"""Examples as rows of token ids: one for a text, one per phrase that it is paired with, or one per window."""
+"""Examples as rows of token ids: one for each window of a text, and for each phrase that it is paired with."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import accumulate, pairwise
+from functools import cache, partial
+from itertools import accumulate, islice, pairwise
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aspectune.tasks.values import Example
+from aspectune.tasks.words import stretches_to_read
 
 Ids = NDArray[np.int32]
+_Window = tuple[int, int]  # where it starts and stops among a text's tokens
 
 WINDOW_OVERLAP = 0.25  # of a window, with the next
-_TEXTS_AT_ONCE = 128  # the tokenizer's own output is many times the size of what is kept of it
+_PARTS_AT_ONCE, _CHARACTERS_PER_PART = 32, 5000
 _MOST_CHARACTERS = 200_000  # far more than any max_length reads; the tokenizer would work through all the rest
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
 _EMPTY = np.zeros(0, dtype=np.int32)
 
 
@@ -30,7 +35,7 @@ class TokenRow:
     words: Ids = field(default_factory=lambda: _EMPTY)  # for each word that this row tags, its first piece's position
     tail: Ids = field(default_factory=lambda: _EMPTY)  # what follows the text in a pair
     second_segment: int = 0  # how many tokens, at the end, have the second segment's type
-    is_cut: bool = False  # whether `max_length` has left some of the text out
+    continues: bool = False  # whether it is a further window, with the text and the phrase of the row before
 
     @property
     def ids(self) -> Ids:
@@ -40,35 +45,50 @@ class TokenRow:
         return len(self.text) + len(self.tail)
 
 
-class _PairFrame(NamedTuple):
-    """What the tokenizer puts before and after a text that is paired with one phrase."""
+class _Frame(NamedTuple):
+    """What the tokenizer puts before and after a text. In a pair, the phrase is part of what comes after."""
 
     before: Ids
     after: Ids
     second_segment: int
 
+    def room(self, max_length: int) -> int:
+        return max_length - len(self.before) - len(self.after)
 
-def tokenize(tokenizer: Any, examples: Sequence[Example], max_length: int) -> list[list[TokenRow]]:
-    """The rows of each example. All examples must be of one task."""
-    frame_of = cache(lambda phrase: _pair_frame(tokenizer, phrase, max_length))
-    options: dict[str, Any] = {"truncation": True, "max_length": max_length}
-    if any(example.words for example in examples):  # read whole, in windows
-        options = {"verbose": False}
-    elif examples and examples[0].phrases is not None:
-        options["add_special_tokens"] = False
+
+class _TextTokens(NamedTuple):
+    ids: Ids  # without special tokens
+    ends: Ids  # the offset in the text at which each ends
+
+
+def tokenize(
+    tokenizer: Any,
+    examples: Sequence[Example],
+    max_length: int,
+    *,
+    may_cut: bool = False,
+    usual_characters: int | None = None,
+) -> list[list[TokenRow]]:
+    """The rows of each example. A long text is read whole, in windows.
+
+    Args:
+        may_cut: For training, which reads only the first `max_length` tokens, unless the words are tagged.
+        usual_characters: The length of the model's training texts, which the windows of a long text come near.
+    """
+    frame_of = cache(lambda phrase: _frame(tokenizer, phrase, max_length))
+    texts = (own.text[:_MOST_CHARACTERS] if may_cut and not own.words else own.text for own in examples)
     rows = []
-    for start in range(0, len(examples), _TEXTS_AT_ONCE):
-        chunk = examples[start : start + _TEXTS_AT_ONCE]
-        texts = [example.text if example.words else example.text[:_MOST_CHARACTERS] for example in chunk]
-        for example, encoding in zip(chunk, tokenizer(texts, **options).encodings, strict=True):
-            has_text_tokens = 0 in encoding.sequence_ids
-            if example.phrases is not None:
-                rows.append(_pair_rows(encoding.ids, [frame_of(phrase) for phrase in example.phrases], max_length))
-            elif example.words and has_text_tokens:
-                rows.append(_window_rows(example.words, encoding, max_length))
-            else:
-                ids = encoding.ids[:max_length] or [tokenizer.unk_token_id or 0]
-                rows.append([TokenRow(_as_ids(ids), is_cut=bool(encoding.overflowing))])
+    for example, tokens in zip(examples, _tokens_of_each(tokenizer, texts), strict=True):
+        windows = cache(partial(_windows, example.text, tokens, may_cut, usual_characters))
+        if example.phrases is not None:
+            rows.append(_pair_rows(tokens.ids, list(map(frame_of, example.phrases)), max_length, windows))
+        elif not len(tokens.ids):
+            special_ids = [*frame_of(None).before, *frame_of(None).after]
+            rows.append([TokenRow(_as_ids(special_ids or [tokenizer.unk_token_id or 0]))])
+        elif example.words:
+            rows.append(_tagged_rows(example.words, tokens, frame_of(None), max_length))
+        else:
+            rows.append(_plain_rows(tokens.ids, frame_of(None), windows(frame_of(None).room(max_length))))
     return rows
 
 
@@ -76,52 +96,112 @@ def _as_ids(values: Any) -> Ids:
     return np.array(values, dtype=np.int32)
 
 
-def _text_pieces(encoding: Any) -> NDArray[np.intp]:
-    """The positions of the first text's tokens, without special tokens."""
-    return np.flatnonzero([sequence == 0 for sequence in encoding.sequence_ids])
+def _tokens_of_each(tokenizer: Any, texts: Iterable[str]) -> Iterator[_TextTokens]:
+    """The tokenizer's own output is many times the size of what is kept of it. So it gets a few parts at a time."""
+    parts = (part for text in texts for part in _parts_of(text))
+    ids, ends = [], []
+    while chunk := list(islice(parts, _PARTS_AT_ONCE)):
+        encodings = tokenizer([part.text for part in chunk], add_special_tokens=False, verbose=False).encodings
+        for part, encoding in zip(chunk, encodings, strict=True):
+            ids.append(_as_ids(encoding.ids))
+            ends.append(part.start + _as_ids([end for _, end in encoding.offsets]))
+            if part.is_last:
+                yield _TextTokens(np.concatenate(ids), np.concatenate(ends))
+                ids, ends = [], []
 
 
-def _pair_frame(tokenizer: Any, phrase: str, max_length: int) -> _PairFrame:
+class _Part(NamedTuple):
+    text: str
+    start: int
+    is_last: bool  # of its text
+
+
+def _parts_of(text: str) -> list[_Part]:
+    """A long text is cut before a space where it has one, which leaves its tokens as they are."""
+    bounds = []
+    for start, end in stretches_to_read(text):
+        while end - start > _CHARACTERS_PER_PART:
+            space = text.rfind(" ", start + 1, start + _CHARACTERS_PER_PART)
+            bounds.append((start, space if space > 0 else start + _CHARACTERS_PER_PART))
+            start = bounds[-1][1]
+        bounds.append((start, end))
+    return [_Part(text[start:end], start, number == len(bounds)) for number, (start, end) in enumerate(bounds, 1)]
+
+
+def _frame(tokenizer: Any, phrase: str | None, max_length: int) -> _Frame:
     length = max(max_length // 2, tokenizer.num_special_tokens_to_add(pair=True) + 2)
-    (encoding,) = tokenizer(["a"], [phrase], truncation=True, max_length=length).encodings
-    pieces = _text_pieces(encoding)
+    (encoding,) = tokenizer(["a"], None if phrase is None else [phrase], truncation=True, max_length=length).encodings
+    pieces = np.flatnonzero([sequence == 0 for sequence in encoding.sequence_ids])
     before, after = encoding.ids[: pieces[0]], encoding.ids[pieces[-1] + 1 :]
-    return _PairFrame(_as_ids(before), _as_ids(after), second_segment=encoding.type_ids.count(1))
+    return _Frame(_as_ids(before), _as_ids(after), second_segment=encoding.type_ids.count(1))
 
 
-def _pair_rows(text_ids: list[int], frames: Sequence[_PairFrame], max_length: int) -> list[TokenRow]:
-    """A row for each phrase. Only the text is cut to fit."""
-    if not frames:
-        return []
-    text, rows = _as_ids([*frames[0].before, *text_ids]), []
-    for frame in frames:
-        room = max_length - len(frame.after)
-        is_cut = len(text) > room
-        own_text = text[:room] if is_cut else text
-        rows.append(TokenRow(own_text, tail=frame.after, second_segment=frame.second_segment, is_cut=is_cut))
-    return rows
+def _window_starts(token_count: int, width: int) -> list[int]:
+    """Of windows that overlap. The last ends with the text, so all are equally wide."""
+    last_start = max(0, token_count - width)
+    return [*range(0, last_start, width - int(WINDOW_OVERLAP * width)), last_start]
 
 
-def _window_rows(words: Sequence[tuple[int, int]], encoding: Any, max_length: int) -> list[TokenRow]:
+def _windows(text: str, tokens: _TextTokens, may_cut: bool, usual_characters: int | None, width: int) -> list[_Window]:
+    """For a long text, runs of whole sentences that are about as long as the texts that the model knows.
+
+    A model of single sentences overlooks one among many, and a model of reviews makes too much of one alone.
+    """
+    token_count = len(tokens.ids)
+    if may_cut or token_count <= width:
+        return [(0, min(token_count, width))]
+    ends = np.maximum.accumulate(tokens.ends)
+    stops = np.searchsorted(ends, [mark.end() for mark in _SENTENCE_END.finditer(text)], side="right").tolist()
+    runs: list[_Window] = []
+    for start, stop in pairwise(sorted({0, *stops, token_count})):
+        first = runs[-1][0] if runs else None
+        if first is not None and stop - first <= width and ends[stop - 1] - ends[first] <= (usual_characters or inf):
+            runs[-1] = first, stop
+        else:
+            runs.append((start, stop))
+    return [
+        (first + start, min(first + start + width, stop))
+        for first, stop in runs
+        for start in _window_starts(stop - first, width)  # of a sentence that is too long itself
+    ]
+
+
+def _plain_rows(ids: Ids, frame: _Frame, windows: Sequence[_Window]) -> list[TokenRow]:
+    return [
+        TokenRow(np.concatenate([frame.before, ids[start:stop], frame.after]), continues=start > 0)
+        for start, stop in windows
+    ]
+
+
+def _pair_rows(
+    ids: Ids, frames: Sequence[_Frame], max_length: int, windows_of_width: Callable[[int], list[_Window]]
+) -> list[TokenRow]:
+    """For each phrase in turn, a row for each window of the text."""
+    text_of = cache(lambda start, stop: np.concatenate([frames[0].before, ids[start:stop]]))
+    return [
+        TokenRow(text_of(start, stop), tail=frame.after, second_segment=frame.second_segment, continues=start > 0)
+        for frame in frames
+        for start, stop in windows_of_width(frame.room(max_length))
+    ]
+
+
+def _tagged_rows(
+    words: Sequence[tuple[int, int]], tokens: _TextTokens, frame: _Frame, max_length: int
+) -> list[TokenRow]:
     """A row for each window. Each word is tagged once, in the window where it has context on both sides.
 
     A word that the tokenizer drops, or merges with its neighbour, shares that neighbour's piece.
     """
-    pieces = _text_pieces(encoding)
-    piece_ends = np.maximum.accumulate(np.array(encoding.offsets, dtype=np.int64)[pieces, 1])
-    first_pieces = np.searchsorted(piece_ends, [start for start, _ in words], side="right")
-    before, text, after = np.split(_as_ids(encoding.ids), [pieces[0], pieces[-1] + 1])
-
-    width = max_length - len(before) - len(after)
-    last_start = max(0, len(text) - width)
-    starts = [*range(0, last_start, width - int(WINDOW_OVERLAP * width)), last_start]
+    token_count, width = len(tokens.ids), frame.room(max_length)
+    first_pieces = np.searchsorted(np.maximum.accumulate(tokens.ends), [start for start, _ in words], side="right")
+    starts = _window_starts(token_count, width)
     middles_of_overlaps = [(start + width + following) // 2 for start, following in pairwise(starts)]
-    word_bounds = np.searchsorted(first_pieces, [0, *middles_of_overlaps, len(text)])
+    word_bounds = np.searchsorted(first_pieces, [0, *middles_of_overlaps, token_count])
 
     rows = []
     for start, (first_word, end_word) in zip(starts, pairwise(word_bounds), strict=True):
-        ids = np.concatenate([before, text[start : start + width], after])
-        rows.append(TokenRow(ids, words=_as_ids(first_pieces[first_word:end_word] - start + len(before))))
+        ids = np.concatenate([frame.before, tokens.ids[start : start + width], frame.after])
+        rows.append(TokenRow(ids, words=_as_ids(first_pieces[first_word:end_word] - start + len(frame.before))))
     return [row for row in rows if len(row.words)] or rows[:1]
 
 

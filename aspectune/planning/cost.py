@@ -37,7 +37,8 @@ class CostModel:
         """The training rows, and the operations of a forward pass over them and over dev's."""
         encoder, counts = self._inputs.encoders[encoder_name], self._inputs.token_counts[encoder_name]
         in_windows = self._inputs.task.examples.head_kind == "tags"
-        train, dev = (row_lengths(own, max_length, in_windows) for own in (counts.train_lengths, counts.dev_lengths))
+        train = row_lengths(counts.train_lengths, max_length, in_windows)
+        dev = row_lengths(counts.dev_lengths, max_length, in_windows=True)
         return len(train), forward_operations(encoder, train), forward_operations(encoder, dev)
 
     def _passes_per_epoch(self, undersample: float | None, oversample: float) -> float:

@@ -6,20 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
-from pathlib import Path
+from statistics import median_low
 
-from aspectune.checks.learnable import learnable_split
-from aspectune.checks.rules import CheckedSplits, find_all
+from aspectune.data.copies import copy_key
 from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import Preparation
-from aspectune.data.read import LabelledData, read_labelled, spelt_alike
-from aspectune.data.split import FOLDS, fold_numbers
-from aspectune.errors import brief
-from aspectune.files import sha256
-from aspectune.inference.fingerprints import fingerprint, fingerprints
+from aspectune.data.read import read_labelled
+from aspectune.data.split import FOLDS
 from aspectune.models.config import Config
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder, load_tokenizer, resolve
 from aspectune.models.tokens import TokenRow, seen_ids, tokenize
+from aspectune.planning.splits import FileRecord, ReadFile, Splits, read_files, record_of, split_files
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Choice, Space
 from aspectune.spaces.spec import SweepSpec
@@ -44,6 +41,7 @@ class TrainingData:
     dev: list[Document]
     phrases: dict[str, str] = field(default_factory=dict)
     preparation: Preparation = field(default_factory=Preparation)  # already applied; it is saved with the model
+    folds: list[int] = field(default_factory=list)  # of each training document
     unlabelled: list[Document] = field(default_factory=list)  # for students
     with_all_categories: list[Document] | None = None  # train and dev, if some categories are held out of train
 
@@ -57,38 +55,34 @@ class TrainingData:
         return self.with_all_categories or [*self.train, *self.dev]
 
     @cached_property
+    def usual_characters(self) -> int:
+        return median_low(len(document.text) for document in self.train)
+
+    @cached_property
     def whole_schema(self) -> LabelSchema:
         return self.task.examples.schema(self.labelled, self.phrases)
 
-    @cached_property
-    def _folds(self) -> list[int]:
-        """Only train is cut into folds. The search has chosen by dev, so a score on that would not be free of luck."""
-        return fold_numbers(self.train)
-
     @property
     def has_folds(self) -> bool:
-        return self.with_all_categories is None and len(set(self._folds)) == FOLDS
+        return self.with_all_categories is None and len(set(self.folds)) == FOLDS
 
     def learnt_in(self, fold: int | None) -> list[int]:
-        """The indices among `labelled` that a run on this fold trains on. Without a fold, it takes all."""
-        held_out = {index for index, own in enumerate(self._folds) if own == fold}
-        return [index for index in range(len(self.labelled)) if index not in held_out]
+        """The indices among `labelled` that a run on this fold trains on. Without a fold, it takes all.
+
+        A dev file may hold copies of the fold's texts, and those are left out too.
+        """
+        held_out = set() if fold is None else {copy_key(document.text) for document in self.checked_on(fold)}
+        return [index for index, key in enumerate(self._copy_keys) if key not in held_out]
+
+    @cached_property
+    def _copy_keys(self) -> list[str]:
+        return [copy_key(document.text) for document in self.labelled]
 
     def checked_on(self, fold: int | None) -> list[Document]:
         """A fold's documents. A run without a fold is checked on some that it has learnt, only to notice a collapse."""
         if fold is None:
             return self.labelled[:: max(1, len(self.labelled) // _CHECKED_FOR_COLLAPSE)]
-        return [document for document, own in zip(self.train, self._folds, strict=True) if own == fold]
-
-
-@dataclass(frozen=True)
-class FileRecord:
-    """What a sweep remembers of a data file."""
-
-    path: str
-    sha256: str
-    documents: int
-    repairs: dict[str, int] = field(default_factory=dict)
+        return [document for document, own in zip(self.train, self.folds, strict=True) if own == fold]
 
 
 @dataclass(frozen=True)
@@ -107,7 +101,7 @@ class TokenCounts:
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     data: TrainingData
-    tests: dict[str, list[Document]]
+    splits: Splits
     files: list[FileRecord]  # in the order of `DataSettings.files`
     schema: LabelSchema
     objective: Objective
@@ -118,6 +112,10 @@ class Inputs:
     @property
     def task(self) -> Task:
         return self.data.task
+
+    @property
+    def tests(self) -> dict[str, list[Document]]:
+        return self.splits.tests
 
     @property
     def networks_per_run(self) -> int:
@@ -133,8 +131,8 @@ class Inputs:
 
     def with_unlabelled(self, texts: Sequence[str]) -> "Inputs":
         """With those of the texts that are in no labelled file, each once. Of very many, a sample is taken."""
-        known = fingerprints([*self.data.labelled, *chain(*self.tests.values())])
-        new = [text for mark, text in {fingerprint(text): text for text in texts}.items() if mark not in known]
+        known = {copy_key(document.text) for document in chain(self.data.labelled, *self.tests.values())}
+        new = [text for key, text in {copy_key(text): text for text in texts}.items() if key not in known]
         most = _MOST_UNLABELLED * len(self.data.labelled)
         used = random.Random(0).sample(new, most) if len(new) > most else new
         if texts:
@@ -148,15 +146,24 @@ def read_inputs(
     objective: Objective | None = None,
     *,
     find_encoder: Callable[[str], Encoder] = resolve,
-    read_file: Callable[[Path], LabelledData] | None = None,
+    read_file: ReadFile | None = None,
 ) -> Inputs:
     """Read the data, fetch the encoders and complete their spaces. `objective` is the user's function, if any."""
     objective = spec.search.objective_with(objective)
-    read_file = read_file or partial(read_labelled, options=spec.data.read_options)
-    paths = list(dict.fromkeys(spec.data.files))
-    _warn_of_shared_files(spec)
-    files = dict(zip(paths, spelt_alike(map(read_file, paths)), strict=True))
-    data, tests = _split(spec, files)
+    files = read_files(spec, read_file or partial(read_labelled, options=spec.data.read_options))
+    records = [record_of(path, files[path]) for path in spec.data.files]
+    return inputs_of(spec, split_files(spec, files), records, objective, find_encoder)
+
+
+def inputs_of(
+    spec: SweepSpec,
+    splits: Splits,
+    files: list[FileRecord],
+    objective: Objective,
+    find_encoder: Callable[[str], Encoder],
+) -> Inputs:
+    """The same for data that has been read."""
+    data = training_data(spec, splits)
     objective.require_usable(data.task, data.dev)
 
     encoders = {name: find_encoder(name) for name in spec.encoder_names}
@@ -172,8 +179,8 @@ def read_inputs(
         spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
     return Inputs(
         data=data,
-        tests=tests,
-        files=[_record(path, files[path]) for path in spec.data.files],
+        splits=splits,
+        files=files,
         schema=schema,
         objective=objective,
         encoders=encoders,
@@ -182,49 +189,22 @@ def read_inputs(
     )
 
 
-def _record(path: Path, file: LabelledData) -> FileRecord:
-    return FileRecord(str(path.resolve()), sha256(path), len(file.documents), dict(file.origin.repairs.counts))
+def training_data(spec: SweepSpec, splits: Splits) -> TrainingData:
+    data = TrainingData(spec.task, splits.train, splits.dev, spec.data.phrases, spec.data.preparation, splits.folds)
+    return _with_unseen_dev(data) if spec.data.unseen_aspects else data
 
 
 def _count_tokens(encoder: Encoder, data: TrainingData, schema: LabelSchema) -> TokenCounts:
     tokenizer, examples = load_tokenizer(encoder.folder), data.task.examples
     limit = encoder.max_length + 1  # so that a text that is cut differs from one that just fits
 
-    def rows(documents: Sequence[Document], asked: LabelSchema) -> list[TokenRow]:
-        by_document = tokenize(tokenizer, [examples.example(document, asked) for document in documents], limit)
-        return list(chain.from_iterable(by_document))
+    def rows(documents: Sequence[Document], asked: LabelSchema, *, may_cut: bool) -> list[TokenRow]:
+        own = [examples.example(document, asked) for document in documents]
+        return list(chain.from_iterable(tokenize(tokenizer, own, limit, may_cut=may_cut)))
 
-    train, dev = rows(data.train, schema), rows(data.dev, examples.schema_for(schema, categories_in(data.dev)))
+    train = rows(data.train, schema, may_cut=True)
+    dev = rows(data.dev, examples.schema_for(schema, categories_in(data.dev)), may_cut=False)
     return TokenCounts(sorted(map(len, train), reverse=True), [len(row) for row in dev], len(seen_ids(train)))
-
-
-def _split(spec: SweepSpec, files: dict[Path, LabelledData]) -> tuple[TrainingData, dict[str, list[Document]]]:
-    """The documents that take part in the task: those for training, and those of each test set."""
-    task, settings = get_task(spec.task), spec.data
-    everything = [document for file in files.values() for document in file.documents]
-    settings.preparation.require_known(everything)
-    for category in sorted(settings.phrases.keys() - categories_in(everything)):
-        log.warning("data.phrases: no file has the category %s", brief(category))
-
-    train, dev = train_and_dev(spec, files)
-    if not settings.dev:
-        log.info("No dev file: %d documents are held out, and %d train", len(dev), len(train))
-    tests = {name: _select(spec, [files[path]]) for name, path in settings.test.items()}
-    for finding in find_all(CheckedSplits(task, train, dev, list(tests.values()))):
-        log.warning("%s", finding.message)
-    data = TrainingData(task.name, train, dev, settings.phrases, settings.preparation)
-    return _with_unseen_dev(data) if settings.unseen_aspects else data, tests
-
-
-def train_and_dev(spec: SweepSpec, files: dict[Path, LabelledData]) -> tuple[list[Document], list[Document]]:
-    """Without a dev file, dev is held out of train."""
-    train, dev = (_select(spec, [files[path] for path in paths]) for paths in (spec.data.train, spec.data.dev))
-    return learnable_split(get_task(spec.task), train, dev, files[spec.data.train[0]].name)
-
-
-def _select(spec: SweepSpec, files: Sequence[LabelledData]) -> list[Document]:
-    task, preparation = get_task(spec.task), spec.data.preparation
-    return [document for file in files for document in task.select(preparation.apply(file.documents), file.name)]
 
 
 def _with_unseen_dev(data: TrainingData) -> TrainingData:
@@ -234,10 +214,3 @@ def _with_unseen_dev(data: TrainingData) -> TrainingData:
     train = data.task.select(only_about(data.train, categories_in(data.train) - set(held_out)), "train")
     dev = data.task.select(only_about(data.dev, held_out), "dev")
     return replace(data, train=train, dev=dev, with_all_categories=data.labelled)
-
-
-def _warn_of_shared_files(spec: SweepSpec) -> None:
-    trained_on = {path.resolve() for path in (*spec.data.train, *spec.data.dev)}
-    for path in spec.data.test.values():
-        if path.resolve() in trained_on:
-            log.warning("%s is also used for training or choosing, so its test score is too high", path)

@@ -14,8 +14,10 @@ from aspectune.tasks.words import find_words
 from aspectune.units import MIB, format_size
 
 _FLOAT = 4
-# Python, torch, transformers, scikit-learn and a tokenizer; or CUDA's context and workspaces.
+# Python, torch, transformers, scikit-learn and a tokenizer; or CUDA's context.
 _BASE = {"cpu": 630 * MIB, "cuda": 600 * MIB}
+# cuBLAS takes up to 32 MiB from torch's allocator for the forward pass's thread, and as much for the backward pass's.
+_WORKSPACES = {"cpu": 0, "cuda": 64 * MIB}
 _RAY_WORKER = {"cpu": 180 * MIB, "cuda": 0}  # Ray, and the kernels that earlier trials compiled
 _MIXED_KERNELS = {"cpu": 85 * MIB, "cuda": 0}  # that oneDNN keeps in mixed precision
 # Allocators hold more than is in use. CUDA's is fitted to the GermEval paper's V100, and to nothing else.
@@ -73,7 +75,7 @@ class Footprint:
 
     device: str
     base: float
-    weights: float  # with gradients and the optimiser's state
+    weights: float  # with gradients, the optimiser's state and cuBLAS's workspaces
     layers: int
     per_token: float  # in each layer
     per_token_pair: float  # in each layer
@@ -177,7 +179,7 @@ def estimate(
     if encoder.has_fast_path:  # it trains a copy of the embedding's rows that are in use, and no others
         trained -= (encoder.vocabulary - distinct_ids) * hidden
         held += distinct_ids * hidden
-    weights = _FLOAT * (held + 3 * trained)
+    weights = _FLOAT * (held + 3 * trained) + _WORKSPACES[device]
     if is_mixed:  # autocast keeps a 16-bit copy of each layer
         weights += number_size * min(encoder.body_parameters, encoder.parameters)
     if head.crf:

@@ -1,12 +1,10 @@
 """How trials share a machine."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import joblib
 import psutil
 
+from aspectune import cgroup
 from aspectune.errors import InputError, SweepError
 from aspectune.models import cards
 from aspectune.spaces.spec import ResourceSettings
@@ -24,7 +22,8 @@ class Machine:
     cores: int
     ram: int  # that is free
     cards: int = 0
-    card_memory: int = 0  # of the smallest
+    card_memory: int = 0  # that is free on the fullest
+    can_share_cards: bool = True  # whether several processes may use each
     total_ram: int = UNKNOWN_MEMORY
     cpu_has_bf16: bool = False  # and is faster in it
     cards_have_bf16: bool | None = None  # None for cards that are only assumed
@@ -53,9 +52,7 @@ class TrialResources:
 def this_machine(use_cards: bool = True) -> Machine:
     """This machine's cores, memory and GPUs. A GPU that cannot be used is an error, unless the cards are left out."""
     total, ram = psutil.virtual_memory()[:2]
-    for file in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):  # a container's limit
-            total = min(total, int(Path(file).read_text()))
+    total = min([total, *cgroup.memory_limits()])
     ram = min(ram, total - psutil.Process().memory_info().rss)
     surveyed = cards.survey_cards() if use_cards else []
     if message := cards.fault_message(surveyed, "this machine"):
@@ -63,10 +60,11 @@ def this_machine(use_cards: bool = True) -> Machine:
     from aspectune.models.cpu import HAS_FAST_BF16  # torch
 
     return Machine(
-        cores=joblib.cpu_count(),
+        cores=cgroup.usable_cores(),
         ram=ram,
         cards=len(surveyed),
-        card_memory=min((card["memory"] for card in surveyed), default=0),
+        card_memory=min((card["free_memory"] for card in surveyed), default=0),
+        can_share_cards=not any(card["is_exclusive"] for card in surveyed),
         total_ram=total,
         cpu_has_bf16=HAS_FAST_BF16,
         cards_have_bf16=all(card["has_bf16"] for card in surveyed) if surveyed else None,
@@ -79,7 +77,7 @@ def memory_limit_here(resources: TrialResources) -> int:
         card = cards.inspect_card(0)
         if message := cards.fault_message([card], "the worker"):
             raise SweepError(message)
-        return min(resources.memory, int(card["memory"] * resources.gpus))
+        return min(resources.memory, int(card["memory"] * resources.gpus), card["free_memory"])
     if resources.memory != UNKNOWN_MEMORY:
         return resources.memory
     machine = this_machine(use_cards=False)
@@ -105,6 +103,15 @@ def gpus_per_trial(asked: ResourceSettings, has_gpu: bool) -> float:
     return 1.0 if has_gpu else 0.0
 
 
+def require_whole_cards(gpus: float, where: str) -> None:
+    """For a GPU in exclusive mode."""
+    if gpus < 1:
+        raise InputError(
+            f"resources.gpus asks for {gpus:g}, and a GPU of {where} is in exclusive mode, which admits one trial "
+            "at a time. Remove the setting."
+        )
+
+
 def default_share_of_card(card_memory: int, comfortable_memory: float, most_per_card: float) -> float:
     """A small trial leaves a card idle between launches, so several share one if each still has a step in one pass."""
     fitting = (count for count in _TRIALS_PER_CARD if count <= min(most_per_card, card_memory / comfortable_memory))
@@ -126,7 +133,9 @@ def share_machine(
     most_at_once = min(cores // (asked.cpus or 1), trials or cores, asked.parallel or cores)
 
     if gpus:
-        if asked.gpus is None:
+        if not machine.can_share_cards:
+            require_whole_cards(gpus, "this machine")
+        elif asked.gpus is None:
             wanted = asked.memory or comfortable_memory
             gpus = default_share_of_card(machine.card_memory, wanted, most_at_once / machine.cards)
         share_of_card = int(machine.card_memory * gpus)

@@ -58,14 +58,10 @@ def _rate_of_a_core(in_bf16: bool) -> float:
     import torch
 
     from aspectune.models.fast.linear import operations_per_second
+    from aspectune.models.torch_settings import threads
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
-            return operations_per_second(torch.device("cpu"))
-    finally:
-        torch.set_num_threads(threads)
+    with threads(1), torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
+        return operations_per_second(torch.device("cpu"))
 
 
 def closing_seconds(inputs: Inputs, *, allow_gpu: bool, parallel: int, finishes: bool = False) -> float:

@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
-from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
 from aspectune.files import require_space
 from aspectune.models.encoder import Encoder, resolve
-from aspectune.planning.inputs import Inputs, read_inputs
+from aspectune.planning.inputs import Inputs, inputs_of
 from aspectune.search.runners.connect import connect_runner
 from aspectune.search.session import Session
 from aspectune.search.state import notes, suite
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import require_resumable
+from aspectune.search.state.migrate import migrate
 from aspectune.search.state.same_data import moved_along, with_data_found
 from aspectune.search.state.study import Study
 from aspectune.search.tracking.ownership import claim_runs
@@ -55,6 +54,7 @@ class Reopening:
         """
         spec, address = changed_spec(folder, self.overrides), self.address or folder.manifest.address
         require_budget_left(spec, folder.spec, study)
+        migrate(folder, spec, study.trials())
         inputs = same_inputs(folder, spec, self.objective)
         spec = spec.replace(space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
         if not any(override.key == "precision" for override in self.overrides):
@@ -115,11 +115,12 @@ def require_budget_left(spec: SweepSpec, before: SweepSpec, study: Study) -> Non
 def same_inputs(folder: SweepFolder, spec: SweepSpec, objective: Objective | None = None) -> Inputs:
     """The inputs that the sweep began with. `spec` may name other places for the encoders."""
     places = dict(zip(folder.spec.encoder_names, spec.encoder_names, strict=True))
-    return read_inputs(
+    return inputs_of(
         spec.replace(space=folder.spec.space),
-        objective,
+        folder.read_splits(),
+        folder.manifest.data,
+        spec.search.objective_with(objective),
         find_encoder=lambda name: _same_encoder(folder, name, places[name]),
-        read_file=partial(read_labelled, options=folder.read_options),
     )
 
 

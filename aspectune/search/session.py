@@ -88,14 +88,14 @@ class Session:
         with self._recorded(folder, study, observers) as observers:
             driver = self._search(folder, study, observers, started, searches=searches and not has_searched)
             if driver.keeps_failing or not ranked(driver.trials.values()):
-                self._score(folder, study)
+                self._tidy_and_score(folder, study)
                 raise SweepError(_why_it_failed(driver))
             if is_auto and (not has_searched or (unfinished and unfinished.is_autos)):
                 self._finish(folder, study, observers, replace(driver.limit, is_the_sweeps=True))
             elif unfinished:
                 own_time = TimeLimit(unfinished.seconds, time.monotonic(), is_the_sweeps=False)
                 self._finish(folder, study, observers, own_time)
-            self._score(folder, study)
+            self._tidy_and_score(folder, study)
 
     def finish(
         self, folder: SweepFolder, study: Study, observers: Sequence[Observer], *, seconds: float | None, started: float
@@ -105,7 +105,7 @@ class Session:
             seconds = unfinished.seconds
         with self._recorded(folder, study, observers) as observers:
             self._finish(folder, study, observers, TimeLimit(seconds, started, is_the_sweeps=False))
-            self._score(folder, study)
+            self._tidy_and_score(folder, study)
 
     @cached_property
     def _costs(self) -> Costs:
@@ -114,23 +114,26 @@ class Session:
     @contextmanager
     def _recorded(self, folder: SweepFolder, study: Study, observers: Sequence[Observer]) -> Iterator[list[Observer]]:
         """Yield the observers with MLflow's among them. However the block ends, the study and MLflow are told."""
+        from aspectune.search.tracking.client import our_settings  # slow to import
+
         study.write(notes.STATUS, "KILLED")  # stays so unless the sweep gets to say otherwise
         study.write(notes.RAN_ON_GPUS, bool(self.resources.gpus))
         study.write(notes.MEASURED_LIMITS, self.limits)
-        sync = MlflowSync(folder)
         status: notes.RunStatus = "FAILED"
-        try:
-            yield [sync, *observers]
-            if folder.spec.storage:
-                Storage(folder.spec.storage, folder.manifest.id).remove()
-            status = "FINISHED"
-        except KeyboardInterrupt:
-            status = "KILLED"
-            raise
-        finally:
-            with suppress(Exception):  # `status` and `resume` make up for this, and the first error matters more
-                study.write(notes.STATUS, status)
-                sync.close(status, study.all_trials(), summarise(folder, study))
+        with our_settings():
+            sync = MlflowSync(folder)
+            try:
+                yield [sync, *observers]
+                if folder.spec.storage:
+                    Storage(folder.spec.storage, folder.manifest.id).remove()
+                status = "FINISHED"
+            except KeyboardInterrupt:
+                status = "KILLED"
+                raise
+            finally:
+                with suppress(Exception):  # `status` and `resume` make up for this, and the first error matters more
+                    study.write(notes.STATUS, status)
+                    sync.close(status, study.all_trials(), summarise(folder, study))
 
     def _search(
         self, folder: SweepFolder, study: Study, observers: Sequence[Observer], started: float, searches: bool
@@ -163,8 +166,7 @@ class Session:
         if driver.keeps_failing:
             log.warning("the runs of `finish` keep failing; `aspectune status` says why")
         log.info("Making the final model")
-        final = make_final_model(folder, study, inputs, driver.runs, driver.evidence())
-        folder.models.tidy_after_finish(folder.models.final(final.number), driver.trials.values())
+        make_final_model(folder, study, inputs, driver.runs, driver.evidence())
 
     def _drive(self, driver: BaseDriver, inputs: Inputs) -> None:
         try:
@@ -177,7 +179,10 @@ class Session:
             with suppress(Exception):  # the next driver does it too, and the first error matters more
                 driver.record_interruption()
 
-    def _score(self, folder: SweepFolder, study: Study) -> None:
+    def _tidy_and_score(self, folder: SweepFolder, study: Study) -> None:
+        final = study.read(notes.FINAL)
+        if final and not unfinished_plan(study):  # every command tidies, as an earlier one may have been killed at it
+            folder.models.tidy_after_finish(folder.models.final(final.number), study.finishing_runs())
         score_finalists(folder, study, self.inputs, allow_gpu=self.spec.resources.allows_gpu)
         release_cards()
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from aspectune.data.document import Document, Opinion
 from aspectune.errors import InputError
 from aspectune.tasks.metrics import Item, Metrics, score_items
-from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, SigmoidHeadSpec, SigmoidTarget
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, Probabilities, SigmoidHeadSpec, SigmoidTarget
 
 Role = Literal["relevance", "polarity", "aspects", "spans", "opinions", "polarities of given aspects"]
 """What a model adds to a document in a chain of models."""
@@ -107,6 +107,14 @@ class ExampleBuilder(ABC):
         """A document's `further_targets`, with this `share` of them taken from a teacher's output."""
         return targets
 
+    def join_windows(self, windows: Probabilities, schema: LabelSchema) -> Probabilities:
+        """A long text's probabilities, from a line of them for each of its windows.
+
+        One window is enough to raise a label of a set. A label of which the text has one goes by their mean.
+        """
+        joined: Probabilities = windows.max(0) if self.head_kind == "labels" else windows.mean(0)
+        return joined
+
     def join_heads(self, outputs_by_head: Sequence[Sequence[Output]], schema: LabelSchema) -> list[Output]:
         """One output for each example, from those of each head."""
         names = self.further_heads(schema)
@@ -134,7 +142,13 @@ class Decoder(ABC):
     def decode_all(
         self, documents: Sequence[Document], outputs: Sequence[Output], schema: LabelSchema
     ) -> list[Document]:
-        return [self.decode(document, output, schema) for document, output in zip(documents, outputs, strict=True)]
+        """A blank text gets no label, whatever the network makes of it."""
+        answers = (self.decode(document, output, schema) for document, output in zip(documents, outputs, strict=True))
+        return [_without_labels(answer) if answer.is_blank else answer for answer in answers]
+
+
+def _without_labels(document: Document) -> Document:
+    return Document(document.id, document.text, opinions=None if document.opinions is None else ())
 
 
 class Scorer:

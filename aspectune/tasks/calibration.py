@@ -60,6 +60,7 @@ def fit_threshold(
         (
             (probability, item in items, label_numbers.get(item.label, _NOT_IN_GOLD))
             for document, items, output in zip(gold, gold_items, outputs, strict=True)
+            if not document.is_blank
             for item, probability in task.decoder.scored_answers(task.annotations, document, output, schema)
         ),
         dtype=(np.float64, 3),

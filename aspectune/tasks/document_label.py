@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from aspectune.data.document import Document
 from aspectune.tasks.base import Annotations, Decoder, ExampleBuilder, Role, Scorer, Task
 from aspectune.tasks.metrics import Item, Metrics
-from aspectune.tasks.values import HeadKind, LabelSchema, Output
+from aspectune.tasks.values import HeadKind, LabelSchema, Output, Probabilities
 
 
 class DocumentLabel(Annotations):
@@ -55,6 +55,13 @@ class _Relevance(DocumentLabel):
         return None if document.relevant is None else str(document.relevant).lower()
 
 
+class _RelevanceExamples(OneLabelExamples):
+    def join_windows(self, windows: Probabilities, schema: LabelSchema) -> Probabilities:
+        """One window is enough to make a text relevant."""
+        most_relevant: Probabilities = windows[windows[:, schema.labels.index("true")].argmax()]
+        return most_relevant
+
+
 class _RelevanceDecoder(Decoder):
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         label, confidence = _likeliest(output, schema)
@@ -76,16 +83,16 @@ class PolarityDecoder(Decoder):
         return Document(document.id, document.text, polarity=label, confidence=confidence)
 
 
-def _task(name: Role, annotations: DocumentLabel, decoder: Decoder) -> Task:
+def _task(name: Role, examples: OneLabelExamples, decoder: Decoder) -> Task:
     return Task(
         name=name,
         role=name,
-        annotations=annotations,
-        examples=OneLabelExamples(annotations),
+        annotations=examples.annotations,
+        examples=examples,
         decoder=decoder,
-        scorer=AccuracyScorer(annotations),
+        scorer=AccuracyScorer(examples.annotations),
     )
 
 
-RELEVANCE = _task("relevance", _Relevance(), _RelevanceDecoder())
-POLARITY = _task("polarity", _Polarity(), PolarityDecoder())
+RELEVANCE = _task("relevance", _RelevanceExamples(_Relevance()), _RelevanceDecoder())
+POLARITY = _task("polarity", OneLabelExamples(_Polarity()), PolarityDecoder())

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from aspectune.data.document import Document
 from aspectune.errors import InputError, SweepError, brief, cause
 from aspectune.tasks.base import Task
-from aspectune.tasks.metrics import PER_LABEL, Metrics
+from aspectune.tasks.metrics import LEARNT_TEXTS, PER_LABEL, Metrics
 from aspectune.tasks.values import LabelSchema, Output
 
 ScoreFunction = Callable[[Sequence[Document], Sequence[Document]], float]
 """A function of the predicted and the gold documents, in that order. Higher is better."""
 
-_KEYS_OF_EVERY_TASK = ("f1", "f1_macro", "precision", "recall", PER_LABEL, "tasks")
+_KEYS_OF_EVERY_TASK = ("f1", "f1_macro", "precision", "recall", PER_LABEL, LEARNT_TEXTS, "tasks")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from aspectune.tasks.label_sets import (
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.pair_polarity import PAIR_POLARITY, clashing_polarities
 from aspectune.tasks.phrases import phrase_for
-from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, Probabilities
 
 _UNRELATED, _RELATED = 0, 1  # classes; `pair-combined` has one for each polarity in place of the second
 
@@ -50,6 +50,11 @@ class _PairExamples(ExampleBuilder):
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
         present = categories_in([document])
         return [_RELATED if category in present else _UNRELATED for category in schema.categories]
+
+    def join_windows(self, windows: Probabilities, schema: LabelSchema) -> Probabilities:
+        """The window that is most related to the phrase speaks for the text."""
+        most_related: Probabilities = windows[windows[:, _UNRELATED].argmin()]
+        return most_related
 
 
 def _related_probabilities(output: Output, schema: LabelSchema) -> list[tuple[str, float]]:

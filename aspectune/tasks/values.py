@@ -12,6 +12,8 @@ from aspectune.data.document import LabelKind
 HeadKind = Literal["label", "labels", "tags"]
 """What a model gives for a text: one label, a set of labels, or a tag for each word."""
 
+Probabilities = NDArray[np.float32]
+
 DEFAULT_THRESHOLD = 0.5
 
 

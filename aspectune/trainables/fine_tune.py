@@ -85,5 +85,6 @@ def _save_metadata(cache: WorkerCache, run: Run, out: Path, schema: LabelSchema,
         dev=epoch.dev,
         preparation=cache.job.data.preparation,
         summary_token=cache.job.encoders[run.config.model].summary_token,
+        usual_characters=cache.job.data.usual_characters,
     )
     saved_model.save_metadata(out, metadata, cache.tokenizer(run.config.model), cache.trained_texts)

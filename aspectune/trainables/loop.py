@@ -11,6 +11,7 @@ import torch
 from aspectune.errors import SweepError
 from aspectune.models.infer import infer
 from aspectune.models.network import Network
+from aspectune.models.windows import join_outputs
 from aspectune.tasks.calibration import calibrate
 from aspectune.tasks.sampling import EpochSampler
 from aspectune.tasks.values import LabelSchema, Output
@@ -129,7 +130,7 @@ class TrainingLoop:
         cache, started = self._cache, time.perf_counter()
         loss = float(totals.loss) / totals.examples
         _require_finite(loss)
-        outputs = cache.task.examples.join_heads(infer(self._stepper.network, self._dev), cache.schema)
+        outputs = join_outputs(infer(self._stepper.network, self._dev), self._dev, cache.task.examples, cache.schema)
         if not all(output.is_finite for output in outputs):
             raise SweepError("training diverged: the model's outputs are NaN. Lower the learning rate.")
         threshold, dev = self._run.config.threshold, cache.job.data.dev

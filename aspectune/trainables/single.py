@@ -53,18 +53,21 @@ def train_one(
     spec = with_encoders(spec, find_encoder, read_file, only_the_quickest=True)
     inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
     # torch is imported only now, so that a bad file fails at once
+    from aspectune.models.torch_settings import restored_afterwards
     from aspectune.trainables.fine_tune import fine_tune
     from aspectune.trainables.worker_cache import WorkerCache
 
     run = Run(centre(inputs.spaces[spec.encoder_names[0]]), spec.seed)
     check = _memory_check(run, spec, inputs)
     job = Job.of(inputs, check.resources, check.precision, in_ray=False)
-    with new_folder(out.resolve()) as folder:
+    with new_folder(out.resolve(), is_output=True) as folder, restored_afterwards(uses_gpu=bool(job.resources.gpus)):
         for update in fine_tune(WorkerCache(job), run, folder):
             on_update(update)
 
     predictor, data = Predictor(out, allow_gpu=bool(check.resources.gpus)), inputs.data
-    warnings = caveats.of_trained_model(predictor, data.train, data.dev, predictor.answer(data.dev))
+    warnings = caveats.of_trained_model(
+        predictor, train=data.train, dev=data.dev, predicted=predictor.answer(data.dev), tests=inputs.tests
+    )
     for warning in warnings:
         log.warning("%s", warning)
     return TrainedModel(

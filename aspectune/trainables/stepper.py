@@ -15,6 +15,7 @@ from aspectune.models.heads import Targets
 from aspectune.models.infer import is_out_of_memory
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow
+from aspectune.models.torch_settings import without_cudnn_attention
 from aspectune.planning.memory import MicroBatchPlan
 from aspectune.trainables.device import autocast
 from aspectune.trainables.vocabulary import SeenEmbedding
@@ -96,6 +97,7 @@ class Stepper:
             self._seen_embedding.decay *= 1 - decay * was_taken
         return loss
 
+    @without_cudnn_attention()  # also where checkpointing repeats a layer in the backward pass
     def accumulate(
         self, rows: Sequence[TokenRow], targets_by_head: Sequence[Targets], seed: Sequence[int]
     ) -> torch.Tensor:

@@ -130,14 +130,16 @@ class WorkerCache:
         return plan_micro_batches(footprint, self.memory_limit, longest_row=max(map(len, rows)))
 
     def _rows(self, config: Config) -> _Tokenized:
-        def rows_of(documents: Sequence[Document], schema: LabelSchema) -> list[list[TokenRow]]:
+        def rows_of(documents: Sequence[Document], schema: LabelSchema, *, may_cut: bool) -> list[list[TokenRow]]:
             examples = [self.task.examples.example(document, schema) for document in documents]
-            return tokenize(self.tokenizer(config.model), examples, config.max_length)
+            tokenizer, usual = self.tokenizer(config.model), self.job.data.usual_characters
+            return tokenize(tokenizer, examples, config.max_length, may_cut=may_cut, usual_characters=usual)
 
         key, data = (config.model, config.max_length), self.job.data
         if key not in self._tokenized:
             dev_schema = self.task.examples.schema_for(self.schema, categories_in(data.dev))
-            self._tokenized[key] = _Tokenized(rows_of(data.train, self.schema), rows_of(data.dev, dev_schema))
+            train = rows_of(data.train, self.schema, may_cut=True)
+            self._tokenized[key] = _Tokenized(train, dev=rows_of(data.dev, dev_schema, may_cut=False))
         return self._tokenized[key]
 
     def _load_pretrained(self, encoder_name: str) -> None:

@@ -127,7 +127,12 @@ def test_a_query_changes_nothing(tmp_path):
     before = {path: sha256(path) for path in stored.rglob("*") if path.is_file()}
     for path in (stored / "sweeps").iterdir():
         sweep = aspectune.open(path)
-        assert sweep.status() and sweep.best() and sweep.best(within=0.5) and len(sweep.trials(reruns=True))
+        answers = json.loads((stored / "answers" / f"{path.name}.json").read_text())
+        for query, found in (("status", sweep.status()), ("best", sweep.best()), ("best", sweep.best(within=0.5))):
+            assert dict(found).keys() >= answers[query].keys()
+        statuses = answers["status"].get("tasks", {"": answers["status"]}).values()
+        scores = [trial["score"] for status in statuses for trial in (*status["trials"], *status["reruns"])]
+        assert sweep.trials(reruns=True)["score"].fillna(-1).tolist() == [-1 if own is None else own for own in scores]
     assert {path: sha256(path) for path in stored.rglob("*") if path.is_file()} == before
 
 

@@ -17,6 +17,11 @@ CASES = ROOT / "tests" / "cases"
 SOUP_WAITER_BREAD = [["positive soup", "negative waiter"], ["negative rye bread"]]
 OPINIONS = {  # of each document
     "acos.tsv": [["SERVICE#GENERAL negative"], ["FOOD#QUALITY positive soup", "SERVICE#GENERAL negative waiter"]],
+    "annotation-id.csv": [
+        ["food positive", "service negative"],
+        ["food negative", "service positive"],
+        ["food positive"],
+    ],
     "braced-labels.csv": [["SPEED positive", "LID negative"], ["SPEED negative"], ["OTHERS"]],
     "conll-spaced-token.txt": [["food ice cream"]],
     "doccano-emoji.jsonl": [["food negative soup"], ["service positive waiter"]],
@@ -33,6 +38,7 @@ OPINIONS = {  # of each document
     "prodigy-reject.jsonl": [["DELIVERY"], [], []],
     "sentiment-local-name.csv": [[]] * 4,
     "setfit-ordinal.csv": [["negative tea"], ["positive bread"]],
+    "space-variants.csv": [["food negative soup", "service negative waiter"], *[["food positive bread"]] * 8],
     "span-overshoot.jsonl": [["FOOD positive Lovely soup", "SERVICE negative slow waiter"]],
     "studio-double-space.json": [["food onion  soup"]],
     "studio-newest-first.csv": [["food negative"], ["service positive"]],
@@ -57,6 +63,7 @@ FINDINGS = {
     "header-only-wide.csv": "error: header-only-wide.csv: it holds no documents",
     "metadata-columns.csv": "If they are aspects, pass --column aspects=origin,destination",
     "null-text.jsonl": 'error: null-text.jsonl:1: "text" is null',
+    "one-bad-byte.csv": "error: one-bad-byte.csv:62: bytes that are not valid utf-8",
     "one-class.csv --task=polarity": "error: one-class.csv: every training example is 'positive'",
     "sentiment-and-gold-column.csv": "--column polarity=ferry_sentiment; or --column polarity=ferry_sentiment_gold",
     "sentinel.csv": (
@@ -65,7 +72,7 @@ FINDINGS = {
     "span-overshoot.jsonl": "span ends just past the text",
     "studio-side-choice.json": "'note' is taken for a side question",
     "wide-codes.csv": "--column aspects=food,service,price --drop -2",
-    "windows-1251.csv": "which gives 'Ñóï'. If that is garbled, name its encoding, as in --encoding cp1251",
+    "windows-1250.csv": "is read as cp1250, which gives 'Café', 'był', 'świetna'",
 }
 
 
@@ -120,7 +127,9 @@ def test_the_flags_for_codes_work(check):
 
 
 def test_encodings():
-    assert documents_of("windows-1251.csv", encoding="cp1251")[0].text.startswith("Суп ")
+    assert documents_of("windows-1250.csv")[1].text == "Zupa była świetna i gorąca. 0"
+    assert documents_of("windows-1251.csv")[0].text.startswith("Суп ")
+    assert documents_of("windows-1251.csv", encoding="cp1252")[0].text.startswith("Ñóï ")
     first, second = documents_of("windows-1252.csv")
     assert ("„Spaß“" in first.text, "heiß…" in second.text) == (True, True)
 

@@ -1,5 +1,6 @@
 """Models in the ONNX form, against their originals."""
 
+import copy
 import json
 import shutil
 import subprocess
@@ -106,7 +107,7 @@ def test_the_light_tokenizer_gives_the_same_rows(exported, tokenizer, text, phra
     if in_windows and text:
         example = replace(example, words=[(0, len(text))], phrases=None)
     rows = [
-        [(row.ids.tolist(), row.words.tolist(), row.second_segment, row.is_cut) for row in own]
+        [(row.ids.tolist(), row.words.tolist(), row.second_segment, row.continues) for row in own]
         for own, *_ in (tokenize(each, [example], 12) for each in (tokenizer, light_tokenizer(exported.model)))
     ]
     assert rows[0] == rows[1]
@@ -138,10 +139,10 @@ def test_the_wheel_predicts_with_only_the_libraries_that_it_asks_for(exported, t
 
 @pytest.mark.parametrize("name", ["model.onnx", "onnx.json", "tokenizer.json"])
 def test_a_damaged_export_is_named(exported, tmp_path, name):
-    copy = shutil.copytree(exported.model, tmp_path / "copy")
-    (copy / name).write_bytes((copy / name).read_bytes()[:50])
+    damaged = shutil.copytree(exported.model, tmp_path / "copy")
+    (damaged / name).write_bytes((damaged / name).read_bytes()[:50])
     with pytest.raises(InputError, match="damaged"):
-        aspectune.load(copy)
+        aspectune.load(damaged)
 
 
 def test_what_has_no_such_form_is_refused(exported, cli, tmp_path):
@@ -152,6 +153,40 @@ def test_what_has_no_such_form_is_refused(exported, cli, tmp_path):
     ]:
         code, _, said = cli("export", model, "--format", format, "--out", tmp_path / "out")
         assert (code, message in said, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_weights_that_are_too_large_for_the_graphs_file_lie_beside_it(
+    original, traced_once, exact, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(graph, "trace", lambda _: copy.deepcopy(traced_once()))
+    monkeypatch.setattr(quantising, "_MOST_BYTES_IN_ONE_FILE", 10**6, raising=False)
+    moved = aspectune.export(original, tmp_path / "out", format="onnx").model.rename(tmp_path / "moved")
+    assert (moved / "model.onnx").stat().st_size < 10**6
+    assert_same_outputs(original, moved)
+
+
+def test_texts_that_the_model_has_learnt_give_no_score(cli, stored_auto, tmp_path):
+    stored = stored_auto
+    (stored / "sweep/models/final-1/trained_texts.json").rename(tmp_path / "hashes")
+    code, said, _ = cli("export", stored / "sweep", "--format=onnx", "--out", tmp_path / "a")
+    assert (code, "f1" in said, "The model has learnt those" in said) == (0, False, True)
+    assert "| the original | - |" in (tmp_path / "a" / "README.md").read_text()
+    (tmp_path / "hashes").rename(stored / "sweep/models/final-1/trained_texts.json")
+    (made,) = aspectune.export(stored / "sweep", tmp_path / "b", format="onnx", dev=stored / "reviews.csv").onnx
+    assert (made.original_f1, made.attempts[0].f1) == (None, None)
+
+
+def test_the_runtimes_telemetry_is_off_before_it_is_imported():
+    program = f"""
+import os, sys, aspectune
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+def note(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(note)
+aspectune.load({str(ROOT / "tests/stored/onnx-1/model")!r})
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "1\n"
 
 
 def test_a_chain_is_one_folder(exact, tmp_path):

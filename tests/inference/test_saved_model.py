@@ -2,7 +2,8 @@ import json
 import shutil
 
 import pytest
-from helpers import TINY, epochs_of, worker_cache
+import torch
+from helpers import ROOT, TINY, epochs_of, sample, saved, worker_cache
 from safetensors.torch import load_file, save_file
 
 import aspectune
@@ -76,3 +77,14 @@ def test_loading_a_model_runs_no_code_from_it(model, tmp_path):
         with pytest.raises(InputError):
             load(str(copy))
     assert not (tmp_path / "ran").exists()
+
+
+def test_under_autocast_each_category_is_answered_by_its_own_network():
+    model = saved(ROOT / "tests/stored/format-1-kinds/models/per-aspect")
+    exact = model.outputs(sample("test"), model.metadata.schema)
+    with torch.autocast("cpu", torch.bfloat16):  # as a run of `finish` answers its fold
+        rounded = model.outputs(sample("test"), model.metadata.schema)
+    assert (
+        max(abs(own.probabilities - other.probabilities).max() for own, other in zip(exact, rounded, strict=True))
+        < 0.05
+    )

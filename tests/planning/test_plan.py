@@ -35,8 +35,12 @@ def test_the_limit_that_an_error_names_does_fit(cli, long_texts):
     assert cli("plan", *flags, "--set", stderr.split("smallest needs ")[1].split(". ")[0])[0] == 0
 
 
-def test_a_plan_gives_a_range_and_knows_that_small_batches_take_longer(cli):
-    plan = json.loads(cli("plan", *sample_flags(), "--gpu=16GiB", "--json")[1])
-    low, high = plan["seconds_range"]
-    assert low < plan["seconds"] < high
+def test_a_plan_takes_longer_with_more_trials_or_smaller_batches_but_no_longer_than_its_time(cli):
+    def planned(*flags):
+        flags = [*sample_flags(), "--gpu=16GiB", "--set=resources.parallel=1", "--set=search.prune=false", *flags]
+        return json.loads(cli("plan", *flags, "--json")[1])
+
+    plan, longer, timed = planned("--trials=100"), planned("--trials=1000"), planned("--trials=1000", "--time=40s")
+    assert 3 * plan["seconds_range"][1] < longer["seconds_range"][1] < 10 * plan["seconds_range"][1]
+    assert timed["seconds"] == timed["seconds_range"][1] == 40 < longer["seconds"]
     assert plan["shapes"][0]["epoch_seconds"] > plan["shapes"][-1]["epoch_seconds"]

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,9 +11,12 @@ from helpers import FAST_FAMILIES, ROOT, epochs_of, random_encoder, run, sample,
 from simulated_card import on_card, simulated_card
 
 import aspectune
-from aspectune import SweepError
+from aspectune import InputError, SweepError
 from aspectune.models import cards
 from aspectune.models.config import Config
+from aspectune.planning.memory import HeadSize, estimate
+from aspectune.planning.resources import share_machine, this_machine
+from aspectune.spaces.spec import ResourceSettings
 from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.trainables.fine_tune import fine_tune
 from aspectune.trainables.job import Run
@@ -176,7 +180,36 @@ def test_prediction_falls_back_to_the_cpu(caplog, fault, free):
 def test_a_card_is_unusable_if_an_operation_fails_and_not_if_it_is_busy():
     for fault, expected in ((None, None), (NO_KERNELS, NO_KERNELS), ("CUDA error: out of memory", None)):
         with simulated_card(GIB, fault=fault):
-            assert cards.inspect_card(0) == {"memory": GIB, "has_bf16": True, "fault": expected}
+            assert cards.inspect_card(0).items() >= {"memory": GIB, "has_bf16": True, "fault": expected}.items()
+
+
+def test_the_limit_is_the_memory_that_other_programs_leave(bert, monkeypatch):
+    with simulated_card(16 * GIB) as card:
+        card.taken_by_others = 10 * GIB
+        monkeypatch.setattr(cards, "survey_cards", lambda: [cards.inspect_card(0)])
+        limits = this_machine().card_memory, small(bert, gpus=1, memory=16 * GIB).memory_limit
+    assert limits == pytest.approx([6.3 * GIB] * 2, rel=0.01)
+
+
+def test_cublas_has_room_within_the_allocators_share(bert):
+    footprint = estimate(bert, HeadSize(2), device="cuda", precision="bf16", distinct_ids=10)
+    assert footprint.weights > 64 * MIB > 16 * bert.parameters
+
+
+def test_a_card_in_exclusive_mode_gets_one_trial(monkeypatch):
+    def get_attribute(value, attribute, device):
+        value._obj.value = {20: 3}[attribute]  # the compute mode, and that of an exclusive process
+
+    driver = SimpleNamespace(cuDeviceGet=lambda device, index: 0, cuDeviceGetAttribute=get_attribute)
+    with simulated_card(), monkeypatch.context() as patch:
+        patch.setattr("ctypes.CDLL", lambda name: driver)
+        surveyed = [cards.inspect_card(0)]
+    monkeypatch.setattr(cards, "survey_cards", lambda: surveyed)
+    machine = replace(this_machine(), cores=8)
+    resources = share_machine(machine, ResourceSettings(), trials=8, comfortable_memory=GIB)
+    assert (resources.gpus, resources.parallel) == (1, 1)
+    with pytest.raises(InputError, match="exclusive mode"):
+        share_machine(machine, ResourceSettings(gpus=0.5), trials=8, comfortable_memory=GIB)
 
 
 def test_a_workers_unusable_card_is_its_nodes_fault(bert):

@@ -1,8 +1,11 @@
 import pytest
-from helpers import TINY, epochs_of, worker_cache
+import torch
+from helpers import TINY, epochs_of, random_encoder, worker_cache
+from safetensors.torch import load_file
 
 from aspectune import InputError
 from aspectune.models.config import Config
+from aspectune.models.encoder import resolve
 from aspectune.trainables.fine_tune import fine_tune
 from aspectune.trainables.job import Run
 from aspectune.trainables.snapshots import Snapshots
@@ -39,3 +42,15 @@ def test_storage_that_fails_is_a_warning(tiny, tmp_path, scheme):
     assert "could not be written" in snapshots.warning
     with pytest.raises(InputError, match="cannot be used"), Storage(str(tmp_path / "file")).marker():
         pass
+
+
+def test_an_encoder_whose_bin_file_holds_transposed_views_is_saved_too(tokenizer, tmp_path):
+    folder = random_encoder(tmp_path / "encoder", tokenizer, "bert").folder
+    weights = load_file(folder / "model.safetensors")
+    views = {name: weight.T.contiguous().T if weight.ndim == 2 else weight for name, weight in weights.items()}
+    torch.save(views, folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    storage = Storage(str(tmp_path / "storage"))
+    snapshots, run = Snapshots(lambda: storage, tmp_path / "model"), Run(Config(model=str(folder), epochs=2), 1)
+    *_, last = fine_tune(worker_cache(resolve(str(folder))), run, tmp_path / "model", snapshots)
+    assert (last.done, snapshots.warning, "epoch-1" in storage.names()) == (True, None, True)

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from aspectune.data.formats import table_writers
 from aspectune.data.formats.writers import WRITERS, Pairs
-from aspectune.files import replacing
+from aspectune.files import new_file
 from aspectune.terminal import escape_data, escape_json
 
 log = logging.getLogger(__name__)
@@ -22,15 +22,15 @@ def write_predictions(
         if output_format in WRITERS:
             stream.writelines(f"{line}\n" for line in WRITERS[output_format](pairs))
         else:
-            table_writers.write_delimited(table_writers.rows_of(pairs, layout), stream, delimiter)
+            table_writers.write_delimited(pairs, layout, stream, delimiter)
 
     if out is None:
         escape = escape_json if output_format == "jsonl" else escape_data
         write_to(_EscapingStdout(escape) if sys.stdout.isatty() else sys.stdout)
         return
-    with replacing(out) as partial:
+    with new_file(out) as partial:
         if output_format == "xlsx":
-            table_writers.write_xlsx(table_writers.rows_of(pairs, layout), partial)
+            table_writers.write_xlsx(pairs, layout, partial)
         else:
             encoding = "utf-8" if output_format in WRITERS else "utf-8-sig"  # Excel needs the mark to read UTF-8
             with partial.open("w", encoding=encoding, newline="") as stream:

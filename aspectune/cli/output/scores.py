@@ -45,21 +45,26 @@ def print_cross_tables(
 ) -> None:
     """Print models against files, in a table for each thing that they predict."""
     files = list(next(iter(results.values())))
-    tables: dict[str, dict[str, dict[str, float]]] = {}  # by title, model and file
+    tables: dict[str, dict[str, dict[str, str]]] = {}  # by title, model and file
     for model, by_file in results.items():
         for file, of_file in by_file.items():
             for task, metrics in of_file.get("tasks", {task_of_model[model]: of_file}).items():
                 for title, name in _SHARED_TABLES.get(task, {f"{task}: F1": "f1"}).items():
                     if name in metrics:  # an opinions model has only the scores that the gold allows
-                        tables.setdefault(title, {}).setdefault(model, {})[file] = metrics[name]
+                        tables.setdefault(title, {}).setdefault(model, {})[file] = _score_with_caveat(metrics, name)
     for number, (title, table) in enumerate(tables.items()):
         if number > 0:
             show()
-        rows = [[model, *(format_score(by_file.get(file)) for file in files)] for model, by_file in table.items()]
+        rows = [[model, *(by_file.get(file, "-") for file in files)] for model, by_file in table.items()]
         print_table([title, *files], rows)
     if per_label:
         titled = [(f"{model} {file}", by_file[file]) for model, by_file in results.items() for file in files]
         _print_labels(_row_for_each_task(titled))
+
+
+def _score_with_caveat(metrics: "Metrics", name: str) -> str:
+    learnt_count = metrics.get("learnt_texts")
+    return format_score(metrics[name]) + (f" (has learnt {learnt_count} of the texts)" if learnt_count else "")
 
 
 def _cell(value: float | None) -> str:

@@ -19,12 +19,11 @@ from aspectune.data.tables.table import (
     find_header,
     known_names,
     plain_name,
+    require_shape,
     width,
     with_header,
 )
 from aspectune.errors import InputError, brief
-
-csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
 
 _GUARDED = re.compile(r"'+\s*[=+@-]")  # how we write a cell that a spreadsheet would take for a formula
 _GUARDED_CODE = re.compile(r"'[+-]+[\d.,]*")
@@ -37,20 +36,26 @@ def _rows(lines: Iterable[str], delimiter: str, quoted: bool = True, **options: 
     """The rows, each with the line that it starts on. A broken row is a `csv.Error` with that line."""
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader, line = csv.reader(lines, delimiter=delimiter, quoting=quoting, **options), 1  # type: ignore[arg-type]
+    usual_limit = csv.field_size_limit(limits.LINE_CHARACTERS)  # which is one for the whole process
     try:
         for cells in reader:
             yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error:
         raise csv.Error(line) from None
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
 def _lines(file: InputFile) -> Iterator[str]:
     """The file's lines. Excel's hint at the delimiter, `sep=;`, becomes an empty one, and so does a code fence."""
     is_fenced = file.first_text.startswith("```") and not file.has_early_rules
-    for number, line in file.lines():
+    for number, line in file.lines(with_ends=True):
         is_hint = number == 1 and _HINT.fullmatch(line)
-        yield "\n" if is_hint or (is_fenced and _FENCE.fullmatch(line)) else line + "\n"
+        if is_hint or (is_fenced and _FENCE.fullmatch(line)):
+            yield "\n"
+        else:
+            yield line if line.endswith("\n") else line.removesuffix("\r") + "\n"
 
 
 def _sample(file: InputFile, delimiter: str) -> tuple[Row, list[Row]]:
@@ -100,6 +105,7 @@ def read(file: InputFile) -> Table:
         raise _unknown_format(file)
     first = next((line for number, line in file.lines() if number == header.line), "")
     is_spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
+    _require_few_cells(file, delimiter)
     rows, broken = [], 0
     try:
         rows = list(_rows(_lines(file), delimiter, strict=True, skipinitialspace=is_spaced))
@@ -124,20 +130,37 @@ def read(file: InputFile) -> Table:
             f"{len(too_wide_row.cells)} cells, but the header on line {header.line} has {len(header.cells)}. "
             f"Put a text that holds {delimiter!r} in quotes. If another mark parts the cells, pass --delimiter.",
         )
-    rows = _unguarded(file, header, rows)
+    rows = _with_cells_cleaned(file, header, rows)
     if len(header.cells) == 1:  # a lone column needs no quotes around its commas
         return with_header(file, (Row(row.line, [delimiter.join(row.cells)]) for row in rows if row.cells))
     return with_header(file, rows)
 
 
-def _unguarded(file: InputFile, header: Row, rows: list[Row]) -> list[Row]:
-    """Take off the apostrophes that `predict` has put on. In any other table they are the user's, but before a code."""
+def _require_few_cells(file: InputFile, delimiter: str) -> None:
+    """Count a large file's cells before any is kept."""
+    if file.size < limits.CELLS:
+        return
+    columns = 0
+    with suppress(csv.Error):  # which reading reports
+        for count, row in enumerate(_rows(_lines(file), delimiter), 1):
+            columns = max(columns, len(row.cells))
+            require_shape(file, count, columns)
+
+
+def _with_cells_cleaned(file: InputFile, header: Row, rows: list[Row]) -> list[Row]:
+    """Give the cells plain line ends, and take off the apostrophes that `predict` has put on.
+
+    In any other table an apostrophe is the user's, but before a code.
+    """
     is_ours = not {*PREDICTED.values(), *PREDICTED_OPINION.values()}.isdisjoint(header.cells)
     is_guarded = _GUARDED.match if is_ours or file.has_early_rules else _GUARDED_CODE.fullmatch
-    return [
-        Row(line, [cell[1:] if cell[:1] == "'" and is_guarded(cell) else cell for cell in cells])
-        for line, cells in rows
-    ]
+
+    def cleaned(cell: str) -> str:
+        if "\r" in cell:
+            cell = file.with_plain_line_ends(cell)
+        return file.changed(cell, cell[1:]) if cell[:1] == "'" and is_guarded(cell) else cell
+
+    return [Row(line, list(map(cleaned, cells))) for line, cells in rows]
 
 
 def _unknown_format(file: InputFile) -> InputError:

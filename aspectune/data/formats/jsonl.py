@@ -11,6 +11,7 @@ from aspectune.data.formats.base import Format
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import read_category, read_polarity, read_truth, whole_characters
 from aspectune.data.origin import Origin
+from aspectune.data.tables.contents import Quotes
 from aspectune.data.tables.items import USUAL_KEYS
 from aspectune.data.tables.opinion_columns import TARGET_NAME
 from aspectune.data.tables.table import USUAL_NAMES, plain_name
@@ -53,6 +54,7 @@ def recognises(file: InputFile) -> bool:
     if not looks_like_objects(start):
         return False
     keys: set[str] = set()
+    has_foreign_targets = False
     for line in start.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]:
         try:
             keys |= set(record := json.loads(line))
@@ -60,6 +62,7 @@ def recognises(file: InputFile) -> bool:
             break
         if not file.has_early_rules and _has_foreign_opinions(record):
             return False
+        has_foreign_targets |= _quotes_its_text(record)
     if not keys:  # the first line is no whole object, or is longer than what was looked at
         has_foreign_labels = re.search(r'"(labels?|entities|annotations)":', start)
         return bool(re.match(r'\{[^\n]*"text"', start)) and not has_foreign_labels
@@ -67,13 +70,20 @@ def recognises(file: InputFile) -> bool:
         return False
     if "opinions" in keys:
         return True
-    if file.options.columns:
+    if file.options.columns or (has_foreign_targets and not file.has_rules_before_4):
         return False
     foreign_keys = keys - set(KEYS)
     if not file.has_early_rules and any(TARGET_NAME.search(plain_name(key)) for key in foreign_keys):
         return False
     has_our_labels = file.purpose == "gold" and bool(keys & {"polarity", "relevant"})
     return not foreign_keys or (has_our_labels and _FOREIGN_LABEL_KEYS.isdisjoint(map(plain_name, foreign_keys)))
+
+
+def _quotes_its_text(record: object) -> bool:
+    """Whether a key that is not ours holds words from the text, which the rules for tables may take for a target."""
+    if not isinstance(record, dict) or not isinstance(text := record.get("text"), str):
+        return False
+    return Quotes((value, text) for key, value in record.items() if key not in KEYS and value != text).share > 0
 
 
 def _has_foreign_opinions(record: object) -> bool:

@@ -42,10 +42,11 @@ def _require_unpacked_size(file: InputFile, metadata: Any) -> None:
     at_once = min(_MOST_BYTES_MEASURED_AT_ONCE // largest_value + 1, _MOST_ROWS_MEASURED_AT_ONCE)
     size = 0
     with parquet.ParquetFile(file.path, read_dictionary=sorted(in_lists)) as packed:
-        for batch in packed.iter_batches(at_once):
-            size += sum(map(_unpacked_size, batch.columns))
-            if size > limits.FILE_BYTES:
-                raise file.too_large_unpacked()
+        for group in range(metadata.num_row_groups):  # a batch of nested dictionaries cannot span two
+            for batch in packed.iter_batches(at_once, row_groups=[group]):
+                size += sum(map(_unpacked_size, batch.columns))
+                if size > limits.FILE_BYTES:
+                    raise file.too_large_unpacked()
 
 
 def _unpacked_size(array: Any) -> int:

@@ -4,8 +4,8 @@ import csv
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
@@ -30,6 +30,8 @@ _XLSX_CHARACTERS, _XLSX_ROWS = 32_767, 1_048_576
 @dataclass(frozen=True, kw_only=True)
 class RowLayout:
     has_spans: bool
+    has_relevance: bool = False
+    has_polarity: bool = False  # of the whole text
     per_opinion: bool = False
 
 
@@ -37,10 +39,10 @@ def rows_of(pairs: Pairs, layout: RowLayout) -> Iterator[list[Any]]:
     """The header, then the rows of each input and its prediction. Ours replace those of an earlier prediction."""
     has_header = False
     for given, predicted in pairs:
-        cells = {"id": given.id, "text": given.text} if given.cells is None else dict(given.cells)
-        if predicted.relevant is not None:
+        cells: dict[str, object] = {"id": given.id, "text": given.text} if given.cells is None else dict(given.cells)
+        if layout.has_relevance:
             cells[PREDICTED["relevant"]] = predicted.relevant
-        if predicted.polarity is not None:
+        if layout.has_polarity:
             cells[PREDICTED["polarity"]] = predicted.polarity
         if layout.per_opinion:
             opinions = predicted.opinions or [None]  # a text without one keeps its row
@@ -86,15 +88,31 @@ def _text(cell: object) -> str:
     return "" if is_blank(cell) else str(cell)
 
 
-def write_delimited(rows: Iterable[list[Any]], stream: TextIO, delimiter: str) -> None:
+def write_delimited(pairs: Pairs, layout: RowLayout, stream: TextIO, delimiter: str) -> None:
     """Write CSV or TSV, with an apostrophe before what a spreadsheet would run. Our reader takes it off again."""
     writer = csv.writer(stream, delimiter=delimiter)
-    for row in rows:
-        texts = map(_text, row)
-        writer.writerow("'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text for text in texts)
+    for row in rows_of(((given, _as_guarded(given, predicted)) for given, predicted in pairs), layout):
+        writer.writerow(map(_guarded, map(_text, row)))
 
 
-def write_xlsx(rows: Iterable[list[Any]], path: Path) -> None:
+def _guarded(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _as_guarded(given: Document, predicted: Document) -> Document:
+    """The prediction for the text as its cell will hold it, so that the offsets count an apostrophe too."""
+    text = _guarded(predicted.text)
+    has_a_cell = given.cells is None or given.text in map(_text, given.cells.values())
+    if text == predicted.text or not has_a_cell:
+        return predicted
+    opinions = predicted.opinions and tuple(
+        replace(opinion, start=(opinion.start or 0) + 1, end=opinion.end + 1) if opinion.end else opinion
+        for opinion in predicted.opinions
+    )
+    return replace(predicted, text=text, opinions=opinions)
+
+
+def write_xlsx(pairs: Pairs, layout: RowLayout, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -108,11 +126,11 @@ def write_xlsx(rows: Iterable[list[Any]], path: Path) -> None:
         text = _NOT_XML.sub(" ", _text(value))
         if len(text) > _XLSX_CHARACTERS:
             cut.append(line)
-        typed = WriteOnlyCell(sheet, text[:_XLSX_CHARACTERS])
+        typed = WriteOnlyCell(sheet, text[:_XLSX_CHARACTERS].replace("\r", "_x000D_"))  # which XML would drop
         typed.data_type = "s"
         return typed if text else None
 
-    for line, row in enumerate(rows, 1):
+    for line, row in enumerate(rows_of(pairs, layout), 1):
         if line > _XLSX_ROWS:
             raise InputError(f"a sheet holds {_XLSX_ROWS:,} rows, and there are more. Write a CSV file instead.")
         sheet.append([cell(value, line) for value in row])

@@ -50,7 +50,7 @@ def _rows(file: InputFile, sheet: Any, last_line: int | None = None) -> Iterator
             raise file.too_large_unpacked()
         is_empty = all(cell is None for cell in cells)
         require_shape(file, rows=line, columns=1 if is_empty else len(cells))
-        row = Row(line, [unescape(cell).replace("\r\n", "\n") if isinstance(cell, str) else cell for cell in cells])
+        row = Row(line, [file.with_plain_line_ends(unescape(c)) if isinstance(c, str) else c for c in cells])
         if width(row):
             yield row
 

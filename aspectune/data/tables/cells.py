@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from aspectune.data.labels import is_polarity
+from aspectune.data.labels import is_polarity, whole_characters
 from aspectune.data.tables.table import is_blank
 from aspectune.errors import brief
 
@@ -31,7 +31,7 @@ def cell_text(cell: object) -> str:
     """A cell as text, which is empty where the cell says that it has no value."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    text = "" if is_blank(cell) else " ".join(str(cell).split())
+    text = "" if is_blank(cell) else " ".join(whole_characters(str(cell)).split())
     return "" if text.lower() in _NOTHING else text
 
 

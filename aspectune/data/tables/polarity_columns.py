@@ -16,6 +16,7 @@ _NO_SUBJECT = re.compile(  # the words of a name that say who has judged, and no
     r"\b(senti\w*|polar\w*|labels?|class|gold|true|truth|ground|actual|pred\w*|final|manual|human|auto\w*|model|majority"
     r"|annot\w*|raters?|coders?|judges?|vader|text ?blob|bert|gpt|llm|lexicon|original|new|old)\d*\b|\d+"
 )
+_SIGNED_CODES = {"-2", "-1", "0", "1", "2"}
 _OVERALL_NAME = re.compile(r"^(sentiment|polarity) ?\d|^overall|(sentiment|polarity)$")
 
 
@@ -143,7 +144,17 @@ def _unless_metadata(draft: Draft, found: list[int]) -> list[int]:
 def coded_aspects(draft: Draft) -> list[int]:
     """The free columns that share a few numbers, which only the user can interpret."""
     numeric = [index for index in draft.free() if is_numeric(draft.table, index)]
-    return sharing_few_values(draft, [index for index in numeric if not METADATA_NAME.search(draft.plain_name(index))])
+    candidates = [index for index in numeric if not METADATA_NAME.search(draft.plain_name(index))]
+    coded = sharing_few_values(draft, candidates)
+    if not coded or draft.origin.has_rules_before_4:
+        return coded
+    return [index for index in candidates if index in coded or _holds_signed_codes(draft, index)]
+
+
+def _holds_signed_codes(draft: Draft, index: int) -> bool:
+    """In a short table, a column of -1 and 0 may share next to nothing with its siblings."""
+    values = set(words(draft.table, index))
+    return values <= _SIGNED_CODES and any(value.startswith("-") for value in values)
 
 
 def flags_for_aspects(draft: Draft, indices: list[int]) -> str:

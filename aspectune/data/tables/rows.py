@@ -1,5 +1,6 @@
 """A table's rows as documents, in any of its shapes: a row per text, a row per opinion, or a column per aspect."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.data.labels import is_truth, read_category, read_polarity, read_truth, whole_characters
 from aspectune.data.origin import Origin
-from aspectune.data.spans import NO_SPAN, Span, locate, read_span
+from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
 from aspectune.data.tables.cells import Entry, cell_text, entries, separator_in, share_polarity, structure
 from aspectune.data.tables.columns import ANY_LABEL, PREDICTED, choose
 from aspectune.data.tables.contents import is_numeric
@@ -21,6 +22,7 @@ from aspectune.data.tables.tools import time_made, with_answers_applied
 from aspectune.errors import brief
 
 _SAMPLE = 2000
+_OFFSET = re.compile("[0-9]{1,9}")
 _SIGNS = {"+": "positive", "-": "negative", "–": "negative", "0": "neutral", "o": "neutral"}
 
 
@@ -156,8 +158,10 @@ class _Reader:
         names = self.columns.names
         if "annotation_id" not in names:
             return False
-        has_its_columns = "annotator" in names and is_numeric(self.table, names.index("annotation_id"), if_empty=True)
-        return self.origin.has_early_rules or has_its_columns or "lead_time" in names or not self.is_per_opinion
+        if self.origin.has_early_rules or "lead_time" in names or not self.is_per_opinion:
+            return True
+        has_numbers = is_numeric(self.table, names.index("annotation_id"), if_empty=True)
+        return self.origin.has_rules_before_4 and "annotator" in names and has_numbers
 
     def _gather_annotations(self) -> list[_DocumentRows]:
         """Label Studio writes a row for each annotation of a task."""
@@ -206,7 +210,7 @@ class _Reader:
             spelt = {value: read_polarity(origin, row.line, value) for value in written}
             polarities.add(spelt[polarity])
             for entry in labels:
-                category = read_category(origin, row.line, whole_characters(entry.category or NO_CATEGORY))
+                category = read_category(origin, row.line, entry.category or NO_CATEGORY)
                 span = self.span(row, text, entry, [opinion for opinion in opinions if opinion.category == category])
                 opinions.append(Opinion(category, spelt[entry.polarity], *span))
         has_opinions = any(self.roles[role] for role in ("labels", "category", "target", "aspects"))
@@ -268,10 +272,44 @@ class _Reader:
         if target and target.casefold() not in text.casefold():
             self._doubt_the_text(row, text, target)
         if end not in ("", "0"):
-            return read_span(self.origin, row.line, text, {"from": start, "to": end, "target": target})
+            counted = text if self.origin.has_rules_before_4 else self._text_that_offsets_count(row, text)
+            span = read_span(self.origin, row.line, counted, {"from": start, "to": end, "target": target})
+            return moved(span, counted, text)
         if target:
             return locate(self.origin, row.line, text, target, taken={opinion.start for opinion in earlier})
         return NO_SPAN
+
+    def _text_that_offsets_count(self, row: Row, text_of_document: str) -> str:
+        """A row's own text may differ from its document's in white space. Under a merged cell it has none."""
+        own = self.text(row)
+        text = own if own.strip() else text_of_document
+        written = self._as_written(text)
+        return written if written != text and self._offsets_count_texts_as_written else text
+
+    def _as_written(self, text: str) -> str:
+        """Where reading has changed nothing, a program may have taken the carriage returns out before."""
+        return self.origin.as_written.get(text) or re.sub(r"(?<!\r)\n", "\r\n", text)
+
+    @cached_property
+    def _offsets_count_texts_as_written(self) -> bool:
+        """A file's line ends may have changed since it was labelled, so it goes by which offsets fit more often."""
+        lead = 0
+        for row in self.table.rows:
+            text = self.text(row)
+            written = self._as_written(text)
+            for start, end, target in self._offsets_in(row) if written != text else ():
+                lead += fits(written, start, end, target) - fits(text, start, end, target)
+        return lead > 0 or (lead == 0 and bool(self.origin.as_written))
+
+    def _offsets_in(self, row: Row) -> Iterator[tuple[int, int, str]]:
+        in_columns = Entry(
+            None, None, self.cell(row, "start"), self.cell(row, "end"), cell_text(self.cell(row, "target"))
+        )
+        columns = [*self.roles["labels"], *self.roles["category"]]
+        for entry in (in_columns, *(entry for column in columns for entry in self.entries(row, column))):
+            start, end = (cell_text(offset).removesuffix(".0") for offset in (entry.start, entry.end))
+            if _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
+                yield int(start), int(end), entry.target
 
     def _doubt_the_text(self, row: Row, text: str, target: str) -> None:
         """Targets may have been marked on another column, such as a cleaned or translated text."""

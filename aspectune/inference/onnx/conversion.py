@@ -12,7 +12,6 @@ import numpy as np
 from aspectune.data.document import Document
 from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
-from aspectune.inference.fingerprints import load_fingerprints, save_fingerprints
 from aspectune.inference.measuring import measure_saved
 from aspectune.inference.metadata import METADATA_FILE
 from aspectune.inference.onnx import layout
@@ -32,7 +31,7 @@ _SAMPLE = Path(__file__).parents[2] / "data" / "sample" / "dev.jsonl"
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Attempt(Result):
     precision: Precision
-    f1: float | None  # on dev
+    f1: float | None  # None where `original_f1` is
     same_answers: int  # the texts that it labels just as the original does
 
 
@@ -40,7 +39,8 @@ class Attempt(Result):
 class Conversion(Result):
     precision: Precision
     texts: int  # those of dev, or else the bundled sample's
-    original_f1: float | None  # None without a dev set
+    original_f1: float | None  # None without dev texts that are new to the model
+    has_learnt_texts: bool  # then they show how far the two forms differ, but not how good they are
     attempts: list[Attempt]  # the last is the one that was kept
     size: int
     latency: float
@@ -54,19 +54,27 @@ def require_onnx_form(task: Task) -> None:
         )
 
 
-def convert(original: Predictor, out: Path, dev: Sequence[Document] | None) -> Conversion:
-    """Write the ONNX model into the folder `out`. `dev` holds documents that the task has selected."""
+def convert(original: Predictor, out: Path, dev: Sequence[Document] | None, *, is_learnt: bool = False) -> Conversion:
+    """Write the ONNX model into the folder `out`.
+
+    Args:
+        dev: Documents that the task has selected.
+        is_learnt: Whether the model is known to have trained on them, whatever its hashes say.
+    """
     from aspectune.inference.onnx import graph, quantising  # torch
     from aspectune.inference.torch_engine import TorchEngine
 
     assert isinstance(original.engine, TorchEngine)
+    learnt = original.learnt_among(dev or ())
+    is_learnt = is_learnt or 2 * len(learnt) > len(dev or ())
+    if dev and not is_learnt:
+        dev = [document for document in dev if document not in learnt]
     texts, schema = dev or read_labelled(_SAMPLE, log_reading=False).documents, original.metadata.schema
     original_f1 = original.evaluate(dev)["f1"] if dev else None
     original_outputs = original.outputs(texts, schema)
     original_answers = _answers(original, texts, original_outputs)
 
     shutil.copyfile(original.folder / METADATA_FILE, out / METADATA_FILE)
-    save_fingerprints(out, load_fingerprints(original.folder))
     graph.save_description(out, original.engine.network, original.engine.tokenizer)
     traced, attempts = graph.trace(original.engine.network), []
     for precision in PRECISIONS:
@@ -74,7 +82,8 @@ def convert(original: Predictor, out: Path, dev: Sequence[Document] | None) -> C
         converted = Predictor(out)
         outputs, f1 = converted.outputs(texts, schema), converted.evaluate(dev)["f1"] if dev else None
         answers = zip(_answers(converted, texts, outputs), original_answers, strict=True)
-        attempts.append(Attempt(precision=precision, f1=f1, same_answers=sum(own == other for own, other in answers)))
+        same_answers = sum(own == other for own, other in answers)
+        attempts.append(Attempt(precision=precision, f1=None if is_learnt else f1, same_answers=same_answers))
         if f1 is None or original_f1 is None:
             is_faithful = fmean(map(_drift, outputs, original_outputs)) <= _MOST_DRIFT
         else:
@@ -82,7 +91,12 @@ def convert(original: Predictor, out: Path, dev: Sequence[Document] | None) -> C
         if is_faithful:
             taken = measure_saved(converted, texts)
             return Conversion(
-                precision=precision, texts=len(texts), original_f1=original_f1, attempts=attempts, **taken._asdict()
+                precision=precision,
+                texts=len(texts),
+                original_f1=None if is_learnt else original_f1,
+                has_learnt_texts=is_learnt,
+                attempts=attempts,
+                **taken._asdict(),
             )
     raise InputError(
         f"{original.folder}: its ONNX form answers otherwise than the original, even in full precision. "

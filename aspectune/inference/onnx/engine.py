@@ -1,6 +1,5 @@
 """Running an ONNX model on the CPU. It needs ONNX Runtime, tokenizers and NumPy."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from aspectune.cgroup import usable_cores
 from aspectune.inference.engine import Engine
 from aspectune.inference.metadata import reporting_damage
 from aspectune.inference.onnx import layout
@@ -23,7 +23,7 @@ _ROWS_TO_SHARE_OUT = 8  # from here on, the cores take different rows
 class OnnxEngine(Engine):
     def __init__(self, folder: Path) -> None:
         onnxruntime.disable_telemetry_events()
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._cores = usable_cores()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(self._cores, _MOST_THREADS_FOR_A_ROW)
         with reporting_damage(folder):

@@ -13,6 +13,7 @@ from aspectune.files import read_versioned, write_json
 
 FORMAT = 1
 GRAPH_FILE = "model.onnx"
+WEIGHTS_FILE = "model.onnx.data"  # only where they are too large for the graph's own file
 DESCRIPTION_FILE = "onnx.json"
 TOKENIZER_FILE = "tokenizer.json"
 IDS, SEGMENT_TYPES = "input_ids", "token_type_ids"  # the inputs; not every encoder has the second

@@ -8,17 +8,21 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from aspectune.inference.onnx.layout import Precision
+from aspectune.inference.onnx.layout import WEIGHTS_FILE, Precision
 
 _LARGEST_INT8 = 127
 _LARGEST_FOR_INTEGER_PRODUCTS = 63  # with more, a CPU without VNNI overflows, and would answer otherwise than this one
 _LEAST_WEIGHTS = 2**14  # a smaller matrix, such as a head's, stays as it is
+_MOST_BYTES_IN_ONE_FILE = 2_000_000_000  # a little under what protobuf can write
 _RUNTIMES_OPERATORS = "com.microsoft"
 
 
 def save_graph(original: onnx.ModelProto, precision: Precision, file: Path) -> None:
     model = original if precision == "fp32" else _quantised(original, in_integers=precision == "int8")
-    onnx.save(model, file)
+    is_large = sum(len(weight.raw_data) for weight in model.graph.initializer) > _MOST_BYTES_IN_ONE_FILE
+    weights_file = file.with_name(WEIGHTS_FILE)
+    weights_file.unlink(missing_ok=True)  # that of another precision
+    onnx.save(model, file, save_as_external_data=is_large, location=weights_file.name)
 
 
 def _quantised(original: onnx.ModelProto, *, in_integers: bool) -> onnx.ModelProto:

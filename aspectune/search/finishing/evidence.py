@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aspectune.data.document import Document
-from aspectune.data.split import fold_numbers
+from aspectune.data.split import fold_numbers, group_numbers
 from aspectune.inference.stored_outputs import unpack_outputs
 from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
@@ -84,7 +84,7 @@ def estimate_of_best(inputs: Inputs, gold: Sequence[Document], rivals: Sequence[
     The documents are cut into blocks, by group. Each block is answered by the rival that is best on the other blocks.
     The interval is a jackknife over the same blocks, widened by the noise of a seed and by the luck taken off.
     """
-    blocks = np.array(fold_numbers(gold, _BLOCKS))
+    blocks = np.array(fold_numbers(group_numbers(gold), _BLOCKS))
     block_count = int(blocks.max()) + 1
 
     def score(judges: Sequence[Judged], indices: Sequence[int]) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aspectune.data.document import categories_in
 from aspectune.files import new_folder, write_json
+from aspectune.inference import caveats
 from aspectune.inference.averaging import average_weights
 from aspectune.inference.fingerprints import fingerprints, save_fingerprints
 from aspectune.inference.integrity import CHECKSUMS, write_checksums
@@ -19,7 +20,7 @@ from aspectune.planning.inputs import Inputs
 from aspectune.search.finishing.evidence import Evidence, Judged, checked_outputs, estimate_of_best
 from aspectune.search.finishing.runs import PlannedRuns
 from aspectune.search.state import notes
-from aspectune.search.state.final import Approach, Estimate, FinalFacts, FinishPlan, StoredFinal, TriedApproach
+from aspectune.search.state.final import Approach, Estimate, FinalFacts, StoredFinal, TriedApproach
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import CONFIG_FILE
 from aspectune.search.state.ranking import standings
@@ -45,7 +46,7 @@ class _Expectation:
 
 def make_final_model(
     folder: SweepFolder, study: Study, inputs: Inputs, runs: PlannedRuns, evidence: Evidence | None
-) -> StoredFinal:
+) -> None:
     """Save and record it. The earlier final model, if any, stands until then."""
     plan, earlier = runs.plan, study.read(notes.FINAL)
     fallback = next(trial for trial in study.trials() if trial.number == plan.fallback)
@@ -57,15 +58,17 @@ def make_final_model(
         members, made_by, expectation = maker.save_into(scratch)
         write_checksums(scratch)
     approach = None if members == [fallback] else maker.approach
-    if earlier and is_worth_keeping(folder, earlier) and _is_no_better(approach, len(members), plan, earlier):
+    may_keep_earlier = earlier and is_worth_keeping(folder, earlier)
+    if earlier and may_keep_earlier and not (approach and maker.beats(earlier, len(members), expectation.estimate)):
         log.info("No better model came of it, so the final model stays as it was")
         study.write(notes.FINAL, replace(earlier, plan=plan))
-        return earlier
+        return
 
     limits, measured = folder.spec.finish, study.read(notes.MEASURED_LIMITS)
     as_onnx = measured.taken.get(members[0].config.model) if measured and limits.format == "onnx" else None
-    taken = as_onnx or measure_saved(_load(model.path), inputs.data.train)
-    warnings = maker.warnings
+    predictor = _load(model.path)
+    taken = as_onnx or measure_saved(predictor, inputs.data.train)
+    warnings = maker.warnings + (caveats.of_learnt_texts(predictor, inputs.tests) if approach else [])
     if not taken.is_within(limits.max_size, limits.max_latency):
         warnings.append(f"The final model takes {taken} as measured now, which is beyond the limit.")
     facts = FinalFacts(
@@ -81,9 +84,7 @@ def make_final_model(
         warnings=warnings,
         format="onnx" if as_onnx else "torch",
     )
-    final = StoredFinal(number=number, plan=plan, made_with=plan, approach=approach, facts=facts)
-    study.write(notes.FINAL, final)
-    return final
+    study.write(notes.FINAL, StoredFinal(number=number, plan=plan, made_with=plan, approach=approach, facts=facts))
 
 
 def is_worth_keeping(folder: SweepFolder, final: StoredFinal) -> bool:
@@ -94,9 +95,9 @@ def is_worth_keeping(folder: SweepFolder, final: StoredFinal) -> bool:
     return final.approach is not None and is_within_limits and folder.models.final(final.number).exists
 
 
-def _is_no_better(approach: Approach | None, run_count: int, plan: FinishPlan, earlier: StoredFinal) -> bool:
-    is_same = approach == earlier.approach and plan.lessons == earlier.made_with.lessons
-    return approach is None or (is_same and run_count < len(earlier.facts.runs))
+def _is_same(approach: Approach, other: Approach | None) -> bool:
+    """Whatever their names, and wherever a teacher stands in their plans."""
+    return other is not None and (approach.config, approach.teacher is None) == (other.config, other.teacher is None)
 
 
 def _load(path: Path) -> Predictor:
@@ -137,6 +138,19 @@ class _Maker:
         reason = "no other run was better" if refits or on_folds else "no further run ended in time"
         step = f"the model of trial {self._fallback.number} as it is, since {reason}"
         return [self._fallback], [step], self._on_dev
+
+    def beats(self, earlier: StoredFinal, run_count: int, estimate: Estimate) -> bool:
+        """Whether the new model replaces an earlier one. On thinner evidence than that had, it must lead clearly."""
+        plan, evidence, score_to_beat = self._runs.plan, self._evidence, earlier.facts.estimate.score
+        fold_count = evidence.fold_count if evidence else 0
+        if fold_count < earlier.made_with.fold_count:
+            return estimate.low > score_to_beat
+        if _is_same(self.approach, earlier.approach) and plan.lessons == earlier.made_with.lessons:
+            return run_count >= len(earlier.facts.runs)
+        compared = [plan.approaches[place] for place in evidence.by_place] if evidence else []
+        has_won_against_it = any(_is_same(approach, earlier.approach) for approach in compared)
+        is_first_on_folds = fold_count > 0 and earlier.made_with.fold_count == 0  # so the earlier estimate erred high
+        return has_won_against_it or is_first_on_folds or estimate.score > score_to_beat
 
     def _has_lost_to_search(self, estimate: Estimate) -> bool:
         """Whether the folds' interval lies wholly below that of the search's model, as when last epochs diverge."""
@@ -187,7 +201,7 @@ class _Maker:
         gold, outputs = inputs.data.checked_on(trial.run.finishing.fold), checked_outputs(self._folder, trial)
         score = score_outputs(inputs.task, outputs, gold, schema, inputs.objective)[inputs.objective.name]
         if has_collapsed(score, expectation.estimate):
-            self.warnings.append(f"Run {trial.number} collapsed, with a score of {score:.3f}, and was left out.")
+            self.warnings.append(f"Run {trial.number} collapsed, and was left out.")
         return not has_collapsed(score, expectation.estimate)
 
     def _fits_its_texts(self, model: Path, expectation: _Expectation) -> bool:

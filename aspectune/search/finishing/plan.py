@@ -71,7 +71,7 @@ def unfinished_plan(study: Study) -> FinishPlan | None:
 
 
 def is_outdone_already(folder: SweepFolder, study: Study, plan: FinishPlan) -> bool:
-    """Whether the plan is done, or has no news for the final model and no time for the approach that made it.
+    """Whether the plan is done, or has no news for the final model and less time than the plan that made it.
 
     Such a plan is then recorded as carried out.
     """
@@ -79,7 +79,9 @@ def is_outdone_already(folder: SweepFolder, study: Study, plan: FinishPlan) -> b
     if final is None or unfinished_plan(study) is None:
         return final is not None
     has_same_start = (plan.approaches[0], plan.lessons) == (final.made_with.approaches[0], final.made_with.lessons)
-    if not is_worth_keeping(folder, final) or not has_same_start or final.approach in plan.approaches:
+    lacks_its_approach = has_same_start and final.approach not in plan.approaches
+    has_fewer_folds = plan.basis == final.made_with.basis and plan.fold_count < final.made_with.fold_count
+    if not is_worth_keeping(folder, final) or not (lacks_its_approach or has_fewer_folds):
         return False
     study.write(notes.FINAL, replace(final, plan=plan))
     return True

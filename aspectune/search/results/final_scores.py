@@ -65,7 +65,13 @@ class _ModelScorer:
         if study.read(notes.mistakes(model)) is None:
             study.write(notes.mistakes(model), surest_mistakes(data.task.annotations, data.dev, self._on_dev(model)))
         if study.read(notes.warnings(model)) is None:
-            warnings = caveats.of_trained_model(self._predictor(model), data.train, data.dev, self._on_dev(model))
+            warnings = caveats.of_trained_model(
+                self._predictor(model),
+                train=data.train,
+                dev=data.dev,
+                predicted=self._on_dev(model),
+                tests=self._inputs.tests,
+            )
             study.write(notes.warnings(model), warnings)
 
     def note_gain(self, model: SweepModel, rival: SweepModel) -> None:

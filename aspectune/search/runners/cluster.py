@@ -20,6 +20,7 @@ from aspectune.planning.resources import (
     default_share_of_card,
     gpus_per_trial,
     granted_memory,
+    require_whole_cards,
 )
 from aspectune.search.base_driver import BaseDriver
 from aspectune.search.runners import nodes
@@ -54,7 +55,10 @@ class ClusterRunner:
         facts = {node: own for node, own in surveyed.items() if node.slots(asked.cpus or 1, gpus)}
         wanted_memory = asked.memory or comfortable_memory(spec, inputs, on_gpu=bool(gpus))
         is_all_known = len(facts) == len(able)  # and none is yet to be started
-        if gpus and asked.gpus is None and is_all_known:
+        exclusive = [node for node, own in facts.items() if any(card["is_exclusive"] for card in own.cards)]
+        if gpus and exclusive:
+            require_whole_cards(gpus, exclusive[0].name)
+        elif gpus and asked.gpus is None and is_all_known:
             gpus = _default_share(facts, spec, wanted_memory)
         cpus = asked.cpus or _default_cpus(able, facts, gpus, wanted_memory)
         limits = []

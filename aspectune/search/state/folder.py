@@ -11,16 +11,17 @@ from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from aspectune.data.input_file import COPY_SUFFIX
-from aspectune.data.read_options import ReadOptions
 from aspectune.errors import InputError
 from aspectune.files import DamagedFile, new_folder, read_versioned, require_unused, versions, write_json, write_text
 from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
+from aspectune.planning.splits import Splits
 from aspectune.redaction import has_secrets, without_secrets
 from aspectune.search.state import suite
-from aspectune.search.state.layout import MANIFEST_FILE, STUDY_FILE, SWEEP_FILE, is_sweep, lost_file
+from aspectune.search.state.layout import DOCUMENTS_FILE, MANIFEST_FILE, STUDY_FILE, SWEEP_FILE, is_sweep, lost_file
 from aspectune.search.state.manifest import FORMAT, EarlierSweep, Manifest
 from aspectune.search.state.models import SweepModels
 from aspectune.spaces import defaults, entries, yaml_entries
@@ -91,6 +92,7 @@ class SweepFolder:
                 for source, copy in copies.items():
                     shutil.copyfile(source, scratch / copy.name)
                 write_text(scratch / SWEEP_FILE, spec.replace(data=spec.data.with_files_at(copies)).to_yaml())
+                _write_splits(scratch, inputs.splits)
                 if unlabelled:
                     write_json(scratch / _UNLABELLED_FILE, unlabelled)
                 write_json(scratch / MANIFEST_FILE, manifest.to_stored())
@@ -127,15 +129,22 @@ class SweepFolder:
             for encoder, space in self.manifest.spaces.items()
         }
 
-    @property
-    def read_options(self) -> ReadOptions:
-        """With the rules that the sweep began with, so that its data and its dev set stay the same."""
-        return replace(self.spec.data.read_options, rules=self.manifest.format)
-
     @cached_property
     def default_config(self) -> Config:
         """What one `train` would have given: the centre of the first encoder's space."""
         return defaults.centre(next(iter(self.spaces.values())))
+
+    def read_splits(self) -> Splits:
+        path = self.path / DOCUMENTS_FILE
+        try:
+            return TypeAdapter(Splits).validate_python(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            raise lost_file(path, "is missing") from None
+        except ValueError:
+            raise lost_file(path, "is damaged") from None
+
+    def save_splits(self, splits: Splits) -> None:
+        _write_splits(self.path, splits)
 
     def read_unlabelled(self) -> list[str]:
         path = self.path / _UNLABELLED_FILE
@@ -177,6 +186,11 @@ class SweepFolder:
             yield True
         finally:
             lock.release()
+
+
+def _write_splits(folder: Path, splits: Splits) -> None:
+    stored = TypeAdapter(Splits).dump_python(splits, exclude_defaults=True)
+    write_text(folder / DOCUMENTS_FILE, json.dumps(stored, default=sorted))  # `sorted` turns a set into a list
 
 
 def _places_of_copies(spec: SweepSpec, folder: Path) -> dict[Path, Path]:

@@ -7,6 +7,7 @@ from aspectune.errors import InputError
 MANIFEST_FILE = "sweep.json"
 SWEEP_FILE = "sweep.yaml"
 STUDY_FILE = "study.db"
+DOCUMENTS_FILE = "documents.json"
 
 
 def is_sweep(path: Path) -> bool:
@@ -24,7 +25,7 @@ def lost_file(file: Path, problem: str) -> InputError:
     left = [name for name in (SWEEP_FILE, MANIFEST_FILE, STUDY_FILE) if name != file.name and (folder / name).is_file()]
     models = [f"models/{path.name}" for path in sorted(folder.glob("models/trial-*"))]
     advice = "Restore it from a copy."
-    if file.name != STUDY_FILE:
+    if file.name in (SWEEP_FILE, MANIFEST_FILE):
         advice = "Restore it from a copy, or from the artifacts of the sweep's MLflow run."
     if models:
         advice += " Without it, `predict` and `evaluate` still take a model's own folder."

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from aspectune.models.config import Config
-from aspectune.planning.inputs import FileRecord
+from aspectune.planning.splits import FileRecord
 from aspectune.result import to_json
 from aspectune.search.state.trial import Trial
 
-FORMAT = 3
-"""The formats differ only in the rules by which files are read, which have the same number."""
+FORMAT = 4
+"""A sweep of an earlier format does not hold its documents. `migrate.py` adds them."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class EarlierSweep:
 class Manifest:
     """`sweep.json` stores these fields by name, so none may be renamed."""
 
-    format: int = FORMAT  # which a sweep keeps for life
+    format: int = FORMAT
     id: str
     name: str
     created: float

@@ -20,7 +20,15 @@ STUDY_NAME = "sweep"
 _TRIAL_ATTRIBUTE = "aspectune"
 _END_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
-optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+def create_quietly(storage: optuna.storages.BaseStorage | None = None) -> optuna.Study:
+    """A study that maximises. Optuna would announce it, and its verbosity is the user's to set."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(storage=storage, study_name=STUDY_NAME, direction="maximize", load_if_exists=True)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
 
 class Study:
@@ -36,9 +44,7 @@ class Study:
         try:  # loading writes nothing, so it never waits for a running driver
             self._study = optuna.load_study(storage=self._storage, study_name=STUDY_NAME)
         except KeyError:
-            self._study = optuna.create_study(
-                storage=self._storage, study_name=STUDY_NAME, direction="maximize", load_if_exists=True
-            )
+            self._study = create_quietly(self._storage)
         self._id = self._storage.get_study_id_from_name(STUDY_NAME)
         self._unused_numbers: list[int] = []
 

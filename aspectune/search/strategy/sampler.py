@@ -10,14 +10,13 @@ from optuna.trial import TrialState
 
 from aspectune.models.config import Config
 from aspectune.search.state.distributions import searched_settings, to_distribution
+from aspectune.search.state.study import create_quietly
 from aspectune.search.state.trial import Trial
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import Choice, Dimension, Range, Space
 
 STARTUP_TRIALS = 3
 _POSITION = distributions.FloatDistribution(0, 1)
-
-optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 class _Axes:
@@ -60,7 +59,7 @@ class ConfigSampler:
         self._spaces = dict(sorted(spaces.items()))  # so that the order of the encoders plays no part
         self._axes = _Axes(self._spaces)
         self._storage = optuna.storages.InMemoryStorage()
-        self._study = optuna.create_study(storage=self._storage, direction="maximize")
+        self._study = create_quietly(self._storage)
         self._running: dict[int, int] = {}  # each unfinished trial's number in the sampler's study
         for trial in known:
             self.tell(trial)
@@ -124,6 +123,6 @@ class ConfigSampler:
         """A study of those alone, because the GP models only the dimensions that all its trials have."""
         trials = self._study.get_trials(deepcopy=False, states=[TrialState.COMPLETE, TrialState.RUNNING])
         fewest = min(len(searched_settings(self._spaces, centre(space))) for space in self._spaces.values())
-        study = optuna.create_study(direction="maximize")
+        study = create_quietly()
         study.add_trials(trial for trial in trials if len(trial.params) >= fewest)
         return study

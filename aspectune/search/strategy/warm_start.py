@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from aspectune.data.read import read_labelled
-from aspectune.data.read_options import NEWEST_RULES
 from aspectune.errors import InputError
-from aspectune.planning.inputs import FileRecord, Inputs
+from aspectune.planning.inputs import Inputs
+from aspectune.planning.splits import FileRecord
 from aspectune.search.state import suite
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.manifest import EarlierSweep
+from aspectune.search.state.migrate import splits_of
 from aspectune.search.state.ranking import standings
 from aspectune.search.state.trial import Trial, ranked
 from aspectune.spaces.spec import SweepSpec
@@ -30,7 +29,7 @@ def read_earlier(spec: SweepSpec, inputs: Inputs) -> EarlierSweep | None:
 
     of_same_encoders = [trial for trial in trials if trial.config.model in spec.encoder_names]
     has_same_basis = _basis(folder.spec, folder.manifest.data) == _basis(spec, inputs.files)
-    do_compare = bool(ranked(of_same_encoders)) and has_same_basis and _has_read_alike(folder, spec)
+    do_compare = bool(ranked(of_same_encoders)) and has_same_basis and _has_same_split(folder, spec, inputs)
     briefs = [
         replace(trial, number=-1 - trial.number, epochs=[], dev={trial.objective: trial.score})
         for trial in (of_same_encoders if do_compare else trials)
@@ -38,13 +37,10 @@ def read_earlier(spec: SweepSpec, inputs: Inputs) -> EarlierSweep | None:
     return EarlierSweep(briefs, do_compare)
 
 
-def _has_read_alike(folder: SweepFolder, spec: SweepSpec) -> bool:
-    """An older sweep has read the same files by its own rules."""
-    read = partial(read_labelled, log_reading=False)
-    return folder.manifest.format == NEWEST_RULES or all(
-        read(path, folder.read_options).documents == read(path, spec.data.read_options).documents
-        for path in (*spec.data.train, *spec.data.dev)
-    )
+def _has_same_split(folder: SweepFolder, spec: SweepSpec, inputs: Inputs) -> bool:
+    """Another release may have read or split the same files otherwise."""
+    earlier = splits_of(folder, spec.replace(data=spec.data.replace(test={})))
+    return (earlier.train, earlier.dev) == (inputs.splits.train, inputs.splits.dev)
 
 
 def _scored_trials(folder: SweepFolder) -> list[Trial]:

@@ -4,8 +4,8 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,7 +16,6 @@ from aspectune.search.tracking import uri as uris
 
 # MLflow reads these when it is imported.
 os.environ.update(uris.NO_TELEMETRY)
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
@@ -34,28 +33,49 @@ __all__ = [
     "Run",
     "RunTag",
     "connect",
+    "our_settings",
     "types",
     "uploading",
 ]
 
-logging.getLogger("mlflow").setLevel(logging.ERROR)
-
 # It reads these at each request. With its defaults, an outage blocks a call for minutes.
 _RETRIES, _TIMEOUT = "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "MLFLOW_HTTP_REQUEST_TIMEOUT"
-_SET_BY_USER = {name for name in (_RETRIES, _TIMEOUT) if name in os.environ}
-os.environ.setdefault(_RETRIES, "0")
-os.environ.setdefault(_TIMEOUT, "20")
+_SETTINGS = {_RETRIES: "0", _TIMEOUT: "20", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
+_set_by_us: set[str] = set()  # the variables that hold our values just now, and not the user's
 
 _UPLOAD_RETRIES = 3
 _LEAST_UPLOAD_SECONDS = 120
 _SLOWEST_BYTES_PER_SECOND = 100_000
 
 
+@contextmanager
+def our_settings() -> Iterator[None]:
+    """MLflow's settings hold for the whole process, which may be the user's. So ours last only for this block."""
+    logger = logging.getLogger("mlflow")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with _unless_set_by_user(_SETTINGS):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def _unless_set_by_user(variables: Mapping[str, str]) -> Iterator[None]:
+    unset = variables.keys() - os.environ.keys()
+    _set_by_us.update(unset)
+    try:
+        with environment({name: value for name, value in variables.items() if name in _set_by_us}):
+            yield
+    finally:
+        _set_by_us.difference_update(unset)
+
+
 def uploading(files: Iterable[Path]) -> AbstractContextManager[None]:
     """Give these files the time that a slow link needs. A proxy may take them all in before the server answers."""
     seconds = _LEAST_UPLOAD_SECONDS + sum(file.stat().st_size for file in files) // _SLOWEST_BYTES_PER_SECOND
-    variables = {_RETRIES: str(_UPLOAD_RETRIES), _TIMEOUT: str(seconds)}
-    return environment({name: value for name, value in variables.items() if name not in _SET_BY_USER})
+    return _unless_set_by_user({_RETRIES: str(_UPLOAD_RETRIES), _TIMEOUT: str(seconds)})
 
 
 def connect(uri: str, experiment: str) -> tuple[MlflowClient, str]:

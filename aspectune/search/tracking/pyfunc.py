@@ -10,6 +10,7 @@ import yaml
 
 from aspectune.inference import wheel
 from aspectune.inference.chain import stages_in
+from aspectune.inference.fingerprints import FINGERPRINTS_FILE
 from aspectune.inference.metadata import read_metadata
 from aspectune.inference.onnx.layout import is_onnx
 from aspectune.search.tracking.client import MlflowClient, Model, ModelSignature, types, uploading
@@ -26,17 +27,24 @@ def upload_model(client: MlflowClient, run_id: str, folder: Path, artifact_path:
         _write_environment(folder, Path(scratch))
         _write_description(folder, Path(scratch), Model(artifact_path=artifact_path, run_id=run_id))
         for part in (folder, Path(scratch)):
-            with uploading(part.rglob("*")):
-                client.log_artifacts(run_id, str(part), artifact_path)
+            for file in sorted(filter(Path.is_file, part.rglob("*"))):
+                if file.name != FINGERPRINTS_FILE:
+                    below = file.parent.relative_to(part)
+                    with uploading([file]):
+                        client.log_artifact(run_id, str(file), (artifact_path / below).as_posix())
 
 
 def _write_environment(model: Path, out: Path) -> None:
-    """Aspectune comes from a wheel beside the model, and the libraries in the versions that made it."""
-    own_wheel, libraries = wheel.write_wheel(out).name, list(wheel.FOR_ONNX)
+    """Aspectune comes from a wheel beside the model, and the libraries in the versions that made it.
+
+    pip looks for a path where it runs, which in a Docker build is elsewhere, but for links beside the requirements.
+    """
+    version, libraries = wheel.version_of(wheel.write_wheel(out)), list(wheel.FOR_ONNX)
+    ours = f"aspectune=={version}"
     if not is_onnx(stages_in(model)[0]):
-        own_wheel, libraries = f"{own_wheel}[torch]", [*libraries, *wheel.FOR_TORCH]
+        ours, libraries = f"aspectune[torch]=={version}", [*libraries, *wheel.FOR_TORCH]
     pins = [f"{name}=={metadata.version(name).partition('+')[0]}" for name in ("mlflow", *libraries)]
-    requirements, python = [*pins, f"./{own_wheel}"], platform.python_version()
+    requirements, python = ["--find-links .", *pins, ours], platform.python_version()
     (out / "requirements.txt").write_text("\n".join(requirements) + "\n", encoding="utf-8")
     environments = {
         "virtualenv": {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]},

@@ -1,11 +1,12 @@
 """Putting a model in MLflow's model registry."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from aspectune.errors import InputError, SweepError, cause
+from aspectune.errors import InputError, SweepError, brief, cause
 from aspectune.files import sha256
 from aspectune.inference.chain import stages_in
 from aspectune.result import Result
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from aspectune.search.tracking.client import MlflowClient
 
 _CONTENT_TAG = "aspectune.content"
+_ALIAS = re.compile(r"(?!latest$|v\d+$)[\w-]{1,255}", re.IGNORECASE)
 _LONGEST_DESCRIPTION = 5000  # that MLflow stores
 
 
@@ -33,17 +35,29 @@ class Registered(Result):
     format: ModelFormat
 
 
+def require_usable_alias(alias: str) -> None:
+    """MLflow would refuse it too, but only after the version is made."""
+    if not _ALIAS.fullmatch(alias):
+        raise InputError(
+            f"the alias {brief(alias)} is not one that MLflow takes. Write letters, digits, _ and - alone, "
+            "and neither 'latest' nor a version such as v2."
+        )
+
+
 def register_export(exported: Exported, sources: Sequence[Source], name: str, alias: str) -> Registered:
     """Register a copy of an export of these sources. The same model in the same form keeps its version."""
+    from aspectune.search.tracking.client import our_settings  # slow to import
+
     sweep = sources[0].sweep
     if sweep:
         repair_mlflow(sweep)
     store = sweep.manifest.tracking_uri if sweep else chosen_uri()
     try:
-        version = _register(exported, sources, store, name=name, alias=alias)
+        with our_settings():
+            version = _register(exported, sources, store, name=name, alias=alias)
     except Exception as error:  # MLflow, SQLAlchemy and the database's driver each have their own types
         if getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE":
-            raise InputError(f"MLflow refuses the name or the alias: {cause(error)} Choose another.") from None
+            raise InputError(f"MLflow refuses the name: {cause(error)} Choose another.") from None
         raise SweepError(f"MLflow at {store} failed ({cause(error)[:200]}).") from None
     uri = f"models:/{name}@{alias}"
     return Registered(name=name, version=version, alias=alias, uri=uri, tracking_uri=store, format=exported.format)

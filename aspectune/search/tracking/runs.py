@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from aspectune.inference.integrity import require_whole
 from aspectune.search.results.markdown import escaped, verdict_in_markdown
@@ -135,7 +134,8 @@ class MlflowRuns:
     def upload_files(self, best: Best | None) -> None:
         """Upload the sweep's own files, and the winner if it is a new one."""
         for path in (self._folder.sweep_file, self._folder.manifest_file):
-            self.attach(path)
+            with uploading([path]):
+                self.client.log_artifact(self.run_id, str(path))
         if best and best.final:
             self._upload_final(best.final)
         if not best or not best.model:
@@ -160,10 +160,6 @@ class MlflowRuns:
             "model_folder": final.model.name,
         }
         self._log(self.run_id, tags={f"final.{name}": value for name, value in facts.items()})
-
-    def attach(self, file: Path) -> None:
-        with uploading([file]):
-            self.client.log_artifact(self.run_id, str(file))
 
     def _existing_runs(self) -> list[Run]:
         query = f"tags.`{_SWEEP_TAG}` = '{self._folder.manifest.id}'"

@@ -129,6 +129,9 @@ def repair_mlflow(folder: SweepFolder) -> None:
         if not is_idle or (run_ids.settled and run_ids.has_ranks and not has_lost_its_runs(folder)):
             return
         with open_study(folder, for_writing=True) as study, suppress(OSError):  # a full disk must not hide the trials
+            from aspectune.search.tracking.client import our_settings  # slow to import
+
             claim_runs(folder)
             status = study.read(notes.STATUS) or "KILLED"
-            MlflowSync(folder).close(status, as_interrupted(study.all_trials()), summarise(folder, study))
+            with our_settings():
+                MlflowSync(folder).close(status, as_interrupted(study.all_trials()), summarise(folder, study))

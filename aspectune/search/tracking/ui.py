@@ -27,15 +27,16 @@ def mlflow_ui(folders: list[SweepFolder], port: int | None) -> Iterator[tuple[st
     """Yield the address of these sweeps' runs, or of all sweeps', and the server if one had to be started."""
     uri = folders[0].manifest.tracking_uri if folders else uris.chosen_uri()
     experiment = (folders[0].spec if folders else SweepSpec()).experiment
-    from aspectune.search.tracking.client import connect  # slow to import
+    from aspectune.search.tracking.client import connect, our_settings  # slow to import
 
     try:
-        client, experiment_id = connect(uri, experiment)
+        with our_settings():
+            client, experiment_id = connect(uri, experiment)
     except Exception as error:  # MLflow, SQLAlchemy and the database's driver each have their own types
         raise SweepError(f"MLflow at {uri} cannot be reached ({cause(error)[:200]}). Check that it is up.") from None
     page = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     view = view_of(folders)
-    with suppress(Exception):  # a store that we may only read still has the plain table
+    with suppress(Exception), our_settings():  # a store that we may only read still has the plain table
         client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{view.key}", view.tag_value)
         page += f"&viewStateShareKey={view.key}"
     if uris.is_server(uri):

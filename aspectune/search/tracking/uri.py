@@ -4,6 +4,7 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from aspectune.errors import InputError
 from aspectune.files import home
@@ -18,8 +19,14 @@ def chosen_uri() -> str:
     """The store that MLFLOW_TRACKING_URI names, without its password; else the user's shared SQLite file."""
     uri = os.environ.get("MLFLOW_TRACKING_URI", "").strip() or sqlite_uri(home() / "mlflow.db")
     if path := sqlite_path(uri):
-        return sqlite_uri(path.expanduser().resolve())
-    if not uri.startswith("databricks") and ("://" not in uri or uri.partition("://")[0].lower() in ("file", "sqlite")):
+        _, mark, query = uri.partition("?")
+        return sqlite_uri(path.expanduser().resolve()) + mark + query
+    if uri.startswith("databricks"):
+        raise InputError(
+            "MLFLOW_TRACKING_URI names Databricks, whose experiments and registry Aspectune cannot use. "
+            "Write sqlite:///mlflow.db or http://HOST:PORT, or unset it."
+        )
+    if "://" not in uri or uri.partition("://")[0].lower() in ("file", "sqlite"):
         raise InputError(
             f"MLFLOW_TRACKING_URI is '{redact_foreign(uri.rpartition('@')[2])}', which is no database or server. "
             "Write sqlite:///mlflow.db or http://HOST:PORT, or unset it."
@@ -34,11 +41,12 @@ def with_secrets(uri: str) -> str:
 
 
 def sqlite_uri(path: Path) -> str:
-    return f"{_SQLITE}{path}"
+    """SQLAlchemy decodes a % in it, and ends the path at a ?."""
+    return _SQLITE + str(path).replace("%", "%25").replace("?", "%3F")
 
 
 def sqlite_path(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])) if uri.startswith(_SQLITE) else None
 
 
 def lacks_run(uri: str, run_id: str) -> bool:
@@ -54,4 +62,4 @@ def lacks_run(uri: str, run_id: str) -> bool:
 
 
 def is_server(uri: str) -> bool:
-    return uri.startswith(("http://", "https://", "databricks"))
+    return uri.startswith(("http://", "https://"))

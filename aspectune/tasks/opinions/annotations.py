@@ -20,7 +20,7 @@ class WholeOpinions(Annotations):
         return True
 
     def of_one_file(self, documents: Sequence[Document]) -> list[Document]:
-        documents = without_copied_labels(list(map(_without_lost_terms, documents)))
+        documents = list(map(without_lost_terms, without_copied_labels(documents)))
         kinds = kinds_in(documents)
         return [replace(document, kinds_in_file=kinds) for document in documents]
 
@@ -52,7 +52,7 @@ def only_of_kinds(gold: Document, kinds: frozenset[LabelKind]) -> Document:
     return replace(reduced, opinions=tuple(parts))
 
 
-def _without_lost_terms(document: Document) -> Document:
+def without_lost_terms(document: Document) -> Document:
     """Leave out the opinions that have neither a category nor a span, since no prediction could match them.
 
     A term becomes such an opinion when it is not found in its text.

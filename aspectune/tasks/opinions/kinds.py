@@ -30,17 +30,20 @@ def without_copied_labels(documents: Sequence[Document]) -> list[Document]:
 
     A row for each opinion gives a text the polarity that its opinions share. A lone column of the user's own names is
     both polarity and category. Here numbers, such as stars, are taken for the first, and words for the second.
+    But where some text has a polarity and no opinion, the texts' polarity is a label of its own, and stays.
     """
     with_both = [document for document in documents if document.polarity and document.opinions]
     if not with_both:
         return list(documents)
     is_lone_column = all(document.opinions == (Opinion(document.polarity or ""),) for document in with_both)
-    if is_lone_column and all(_NUMBER.fullmatch(document.polarity or "") for document in with_both):
+    has_polarity_alone = any(document.polarity and not document.opinions for document in documents)
+    are_numbers = all(_NUMBER.fullmatch(document.polarity or "") for document in with_both)
+    if is_lone_column and (are_numbers or has_polarity_alone):
         return [replace(document, opinions=None) for document in documents]
     is_shared = all(
         {opinion.polarity for opinion in document.opinions or ()} == {document.polarity} for document in with_both
     )
-    if is_lone_column or is_shared:
+    if (is_lone_column or is_shared) and not has_polarity_alone:
         return [replace(document, polarity=None) for document in documents]
     return list(documents)
 

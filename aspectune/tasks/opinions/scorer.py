@@ -35,7 +35,7 @@ class OpinionScorer(Scorer):
     objectives = ("f1", "f1_macro", *SCORES_OF_PARTS)
 
     def objectives_on(self, gold: Sequence[Document]) -> tuple[str, ...]:
-        names = {*self.score(gold, gold), *(["accuracy"] if any(map(with_known_polarities, gold)) else [])}
+        names = {*self.score(gold, gold), *(["accuracy"] if len(_polarities_in(gold)) > 1 else [])}
         return tuple(name for name in self.objectives if name in names)
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
@@ -66,7 +66,12 @@ class OpinionScorer(Scorer):
         return {item for item in answers if item.end}, {item for item in wanted if item.end}
 
     def score_raw_outputs(self, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema) -> Metrics:
-        """The accuracy of the polarity on every gold opinion, also on those that the model does not find."""
+        """The accuracy of the polarity on every gold opinion, also on those that the model does not find.
+
+        Where there is only one polarity, no answer could be wrong, and there is no such score.
+        """
+        if len({*schema.labels, *_polarities_in(gold)}) < 2:
+            return {}
         is_right = []
         for document, output in zip(gold, outputs, strict=True):
             question = with_known_polarities(document)
@@ -89,6 +94,11 @@ def with_known_polarities(document: Document) -> Document | None:
     """A relevant document with only those opinions that have a polarity, or None if there are none."""
     opinions = tuple(opinion for opinion in document.opinions or () if opinion.polarity)
     return replace(document, opinions=opinions) if opinions and document.relevant is not False else None
+
+
+def _polarities_in(gold: Sequence[Document]) -> set[str | None]:
+    questions = filter(None, map(with_known_polarities, gold))
+    return {opinion.polarity for question in questions for opinion in question.opinions or ()}
 
 
 def _f1(predicted_and_gold: Sequence[tuple[set[Item], set[Item]]]) -> float:

@@ -142,9 +142,8 @@ def test_right_xml_offsets_are_never_moved(case):
     assert not file.origin.repairs.counts
 
 
-def test_a_damaged_byte_in_utf_8_is_shown_and_then_found():
+def test_a_damaged_byte_in_utf_8_is_found():
     content = '{"text": "ü"}\n'.encode() + b'{"text": "\xfc"}'
-    (doubt,) = read(content).origin.doubts
-    assert "gives 'Ã¼'" in doubt and "--encoding utf-8" in doubt
-    with pytest.raises(InputError, match=":2: bytes that are not valid utf-8"):
-        read(content, read_as="utf-8")
+    for encoding in (None, "utf-8"):
+        with pytest.raises(InputError, match=":2: bytes that are not valid utf-8"):
+            read(content, read_as=encoding)

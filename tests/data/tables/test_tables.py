@@ -2,13 +2,16 @@
 
 import csv
 import io
+import tracemalloc
 import zipfile
 from dataclasses import replace
 
+import pyarrow
 import pytest
 from helpers import read
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 from sample_files import OPINIONS, SHAPES, TEXTS, as_csv, as_parquet, as_xlsx
 
 from aspectune import InputError
@@ -186,6 +189,25 @@ def test_an_unclear_file_names_the_cause_and_the_way_out(content, message):
     assert message in str(error.value)
 
 
+def test_a_parquet_file_with_a_nested_column_in_several_row_groups():
+    opinions = [{"category": "food", "polarity": "positive"}]
+    table = pyarrow.table({"text": [f"Soup {number}" for number in range(6)], "labels": [opinions] * 6})
+    parquet.write_table(table, stream := io.BytesIO(), row_group_size=2)
+    assert [document.opinions for document in read(stream.getvalue()).documents] == [(Opinion("food", "positive"),)] * 6
+
+
+def test_too_many_cells_are_refused_before_they_are_loaded(tmp_path, monkeypatch):
+    monkeypatch.setattr("aspectune.data.limits.CELLS", 200_000)
+    (tmp_path / "wide.csv").write_text("text,label" + ",ab" * 98 + "\n" + ("ab," * 99 + "ab\n") * 2001)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="200,000 cells"):
+            read_labelled(tmp_path / "wide.csv")
+        assert tracemalloc.get_traced_memory()[1] < 8 * (tmp_path / "wide.csv").stat().st_size
+    finally:
+        tracemalloc.stop()
+
+
 def test_an_entity_in_an_xlsx_file_is_not_expanded():
     original, stream = zipfile.ZipFile(io.BytesIO(as_xlsx([["text", "label"], ["HERE", "b"]]))), io.BytesIO()
     with zipfile.ZipFile(stream, "w") as changed:
@@ -206,11 +228,11 @@ def test_what_is_written_reads_back(tmp_path_factory, kind, before, after):
         tmp_path_factory.getbasetemp() / "table",
     )
     for has_spans in (True, False):
-        rows = table_writers.rows_of([(document, document)], table_writers.RowLayout(has_spans=has_spans))
+        layout = table_writers.RowLayout(has_spans=has_spans, has_relevance=True, has_polarity=True)
         if kind == "xlsx":
-            table_writers.write_xlsx(rows, path)
+            table_writers.write_xlsx([(document, document)], layout, path)
         else:
             with path.open("w", encoding="utf-8", newline="") as stream:
-                table_writers.write_delimited(rows, stream, kind)
+                table_writers.write_delimited([(document, document)], layout, stream, kind)
         spanless = replace(document, opinions=tuple(replace(o, start=None, end=None) for o in opinions))
         assert read_labelled(path, purpose="predictions").documents == [document if has_spans else spanless]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aspectune import Document, Opinion
-from aspectune.data.split import fold_numbers
+from aspectune.data.split import fold_numbers, group_numbers
 from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
 from aspectune.planning.inputs import TrainingData
 from aspectune.search.finishing.evidence import Judged, estimate_of_best
@@ -38,11 +38,12 @@ def share_right(predicted, gold):
 @given(groups=st.lists(st.integers(0, 12), min_size=1, max_size=60))
 def test_a_run_learns_dev_and_nothing_of_its_folds_reviews(groups):
     train = [Document(n, str(n), opinions=[Opinion("a")], group=f"review {group}") for n, group in enumerate(groups)]
-    data = TrainingData("aspects", train, [Document("dev", "dev")])
+    copies = [Document("copy", f" {document.text}") for document in train]
+    data = TrainingData("aspects", train, [*copies, Document("dev", "dev")], folds=fold_numbers(group_numbers(train)))
     assert data.has_folds == (len(set(groups)) >= 4)
-    for fold in set(fold_numbers(train)):
+    for fold in set(data.folds):
         learnt, held_out = [data.labelled[index] for index in data.learnt_in(fold)], data.checked_on(fold)
-        assert (len(learnt) + len(held_out), learnt[-1].id) == (len(groups) + 1, "dev")
+        assert (len(learnt) + 2 * len(held_out), learnt[-1].id) == (2 * len(groups) + 1, "dev")
         assert {document.group for document in learnt}.isdisjoint(document.group for document in held_out)
 
 

@@ -16,6 +16,7 @@ from aspectune import InputError
 from aspectune.inference.averaging import average_weights
 from aspectune.inference.fingerprints import fingerprints, load_fingerprints
 from aspectune.search.finishing import driver as finish_driver
+from aspectune.search.finishing import plan as finish_plan
 from aspectune.search.state.models import SweepModels
 from aspectune.tasks import BUILT_IN_TASKS
 
@@ -71,7 +72,9 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
     assert before.final is None
     assert (best.trial, best.dev, best.default.trial) == (before.trial, before.dev, 0)
     final = dict(best)["final"]
-    assert 0 < final["estimate"]["low"] < final["estimate"]["score"] < final["estimate"]["high"] < 1
+    estimate, on_folds = final["estimate"], [tried["score"] for tried in final["tried"]]
+    assert min(on_folds) - 0.05 < estimate["score"] <= max(on_folds) == final["held_out"]["f1"]
+    assert (estimate["method"][:21], 0.1 < estimate["high"] - estimate["low"] < 0.5) == ("on 48 labelled texts,", True)
     assert final["made_by"][1:] == ["trained again on all 116 labelled texts", "the weights of 2 runs averaged"]
     assert aspectune.evaluate(finished.path, sample("test")[:20])["f1"] == final["test"]["test"]["f1"]
     assert load_fingerprints(best.final.model) == fingerprints([*sample("train")[:96], *sample("dev")[:20]])
@@ -147,6 +150,39 @@ def test_a_finish_with_less_time_keeps_the_final_model_and_a_lost_one_is_made_ag
     with pytest.raises(InputError, match="run `aspectune finish` again"):
         aspectune.load(sweep.path)
     assert finish(sweep).final.test == final.test
+
+
+@pytest.mark.parametrize("has_new_trial", [False, True])
+def test_a_finish_with_time_for_a_refit_and_no_fold_keeps_a_model_that_folds_chose(
+    searched, tmp_path, monkeypatch, has_new_trial
+):
+    """The approach that comes first, and wins on the folds, is not the dev winner's."""
+    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.promising_approaches
+
+    def another_first(*arguments, **options):
+        (first,), *_ = promising(*arguments, **options)
+        return [[replace(first, name="longer", config=first.config.replace(epochs=5))]]
+
+    monkeypatch.setattr(finish_plan, "promising_approaches", another_first)
+    earlier = finish(sweep).final
+    if has_new_trial:
+        with without_ray():
+            sweep.resume(trials=2, progress=False)
+    monkeypatch.setattr(finish_plan.Scheduler, "choose", lambda self, groups, seconds: (list(groups[0]), 0))
+    monkeypatch.setattr(finish_driver, "_MOST_REFITS", 1)
+    final = finish(sweep, time="1h").final
+    assert (final.model, final.model.is_dir(), final.made_by[0]) == (earlier.model, True, "longer")
+
+
+def test_weights_that_a_kill_in_the_tidy_up_leaves_go_with_the_next_command(searched, tmp_path, monkeypatch):
+    sweep = copy_of(searched, tmp_path / "s")
+    with monkeypatch.context() as patch, pytest.raises(pytest.fail.Exception):
+        patch.setattr(SweepModels, "tidy_after_finish", lambda *_: pytest.fail("killed"))
+        finish(sweep)
+    assert list(sweep.path.glob("models/run-*/model.safetensors"))
+    sweep.resume(progress=False)
+    assert {path.parent.name for path in sweep.path.glob("models/*/model.safetensors")} == {"trial-0", "final-1"}
+    assert len({path.stat().st_mode for path in sweep.path.glob("models/final-1/*")}) == 1
 
 
 def test_a_killed_finish_can_be_followed_by_one_with_another_time(searched, tmp_path):

@@ -19,6 +19,7 @@ from processes import check_record, wait_for
 import aspectune
 from aspectune.search.state import notes
 from aspectune.search.tracking.client import connect
+from aspectune.search.tracking.uri import chosen_uri
 
 TEXTS = ["The soup was delicious.", "Rude waiter."]
 
@@ -65,7 +66,30 @@ def test_a_registered_chain_answers_about_aspects_and_asks_no_index_for_us(monke
     )
     folder = Path(mlflow.artifacts.download_artifacts(registered.uri))
     (ours,) = [line for line in (folder / "requirements.txt").read_text().splitlines() if "aspectune" in line]
-    assert (folder / ours.removesuffix("[torch]")).is_file()
+    version = ours.removeprefix("aspectune[torch]==")
+    assert ("+" in version, (folder / f"aspectune-{version}-py3-none-any.whl").is_file()) == (True, True)
+    assert (folder / "stage-2" / "aspectune.json").is_file()
+
+
+@pytest.mark.parametrize("alias", ["not allowed", "latest", "V2", ""])
+def test_a_bad_alias_leaves_no_version(cli, alias):
+    code, _, said = cli("register", ROOT / "tests/stored/onnx-1/model", "bad alias", f"--alias={alias}")
+    assert (code, "alias" in said) == (2, True)
+    assert not connect(chosen_uri(), "aspectune")[0].search_model_versions("name = 'bad alias'")
+
+
+def test_neither_texts_nor_their_hashes_leave_the_users_folders(cli, stored_auto, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASPECTUNE_HOME", str(tmp_path / "home"))
+    path = stored_auto / "sweep"
+    for command in (["report"], ["register", "private"], ["export", "--out", tmp_path / "export"]):
+        assert cli(command[0], path, *command[1:])[0] == 0
+    texts = json.loads((path.parent / "answers.json").read_text())["dev_texts"]
+    secrets = [*texts, *json.loads((path / "models/final-1/trained_texts.json").read_text())]
+    sent = [file for folder in ("home", "export") for file in (tmp_path / folder).rglob("*") if file.is_file()]
+    assert {"report.html", "model.safetensors"} <= {file.name for file in sent}
+    assert [file.name for file in sent if any(secret.encode() in file.read_bytes() for secret in secrets)] == []
+    (copy,) = (file for file in sent if file.name == "report.html")
+    assert [any(text in Page(page).text for text in texts) for page in (path / "report.html", copy)] == [True, False]
 
 
 def test_a_registered_model_loads_and_answers_over_http(sweep, cli, monkeypatch):
@@ -73,7 +97,6 @@ def test_a_registered_model_loads_and_answers_over_http(sweep, cli, monkeypatch)
 
     registered = [json.loads(cli("register", sweep.path, "reviews", "--json")[1]) for _ in range(2)]
     assert [(found["uri"], found["version"]) for found in registered] == [("models:/reviews@champion", 1)] * 2
-    assert cli("register", sweep.path, "reviews", "--alias=not allowed")[0] == 2
     monkeypatch.setenv("MLFLOW_TRACKING_URI", sweep.status["tracking_uri"])
     expected = aspectune.load(sweep.path).predict(TEXTS)
     assert mlflow.pyfunc.load_model(f"runs:/{sweep.status['run_id']}/model").predict(TEXTS) == expected

@@ -4,11 +4,15 @@ import re
 import shutil
 import socket
 import sys
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 import yaml
 from helpers import ROOT, SAMPLE, run, sample_flags
+from packaging.requirements import Requirement
+from packaging.version import Version
 from processes import Running, check_record, trials_in, wait_for
 from ray_nodes import ray_nodes
 
@@ -33,6 +37,14 @@ def test_the_launcher_file_passes_rays_schema_and_opens_nothing():
     assert "constraints.txt" in " ".join(config["setup_commands"])
     assert "mlflow server --host 127.0.0.1" in " ".join(config["head_start_ray_commands"])
     assert "0.0.0.0" not in text
+    assert set(config["file_mounts"].values()) == {"aspectune", "pyproject.toml", "constraints.txt", "README.md"}
+
+
+def test_ray_is_capped_at_the_tested_minor_version_as_we_call_private_names():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (allowed,) = (own.specifier for own in map(Requirement, declared) if own.name == "ray")
+    tested = Version(metadata.version("ray"))
+    assert (tested in allowed, f"{tested.major}.{tested.minor + 1}" in allowed) == (True, False)
 
 
 def test_slots_on_a_node():

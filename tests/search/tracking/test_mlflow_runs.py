@@ -21,6 +21,7 @@ from processes import Running, check_record, trials_in, wait_for
 import aspectune
 from aspectune import InputError
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.tracking import client as mlflow_client
 from aspectune.search.tracking.client import connect
 from aspectune.search.tracking.ownership import claim_runs
 from aspectune.search.tracking.runs import MlflowRuns
@@ -84,6 +85,18 @@ def test_the_tracking_uri(monkeypatch, tmp_path):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
     with pytest.raises(InputError, match="no database or server"):
         chosen_uri()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "databricks")
+    with pytest.raises(InputError, match="names Databricks"):
+        chosen_uri()
+
+
+def test_a_home_whose_name_has_the_marks_of_a_uri(start, tmp_path, monkeypatch):
+    home = tmp_path / "homes" / "my%20files? #1"
+    monkeypatch.setenv("ASPECTUNE_HOME", str(home))
+    driver = start()
+    play(driver, driver.next_trial(), [0.5])
+    assert check_record(driver.folder.path).data.metrics["score"] == 0.5
+    assert (list(home.parent.iterdir()), len(list(home.glob("artifacts/**/model.safetensors")))) == ([home], 1)
 
 
 def test_a_trial_that_no_worker_took_up_still_gets_its_run(start):
@@ -176,7 +189,9 @@ def test_a_model_arrives_over_a_link_that_is_slow_and_fails_once(start, monkeypa
             self.send_response(503 if fails else 200)
             self.end_headers()
 
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")  # in place of the 20 seconds for other calls
+    monkeypatch.setitem(
+        mlflow_client._SETTINGS, "MLFLOW_HTTP_REQUEST_TIMEOUT", "1"
+    )  # in place of 20 seconds for other calls
     with ThreadingHTTPServer(("127.0.0.1", 0), Artifacts) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         location = f"http://127.0.0.1:{server.server_port}/api/2.0/mlflow-artifacts/artifacts"
@@ -184,9 +199,10 @@ def test_a_model_arrives_over_a_link_that_is_slow_and_fails_once(start, monkeypa
         driver = start(experiment="far away")
         play(driver, driver.next_trial(), [0.5])
         try:
-            MlflowRuns(driver.folder).upload_files(aspectune.open(driver.folder.path).best())
+            with mlflow_client.our_settings():
+                MlflowRuns(driver.folder).upload_files(aspectune.open(driver.folder.path).best())
+                assert os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] == "1"
         finally:
             server.shutdown()
     for name in ("model.safetensors", "head.safetensors"):
         assert received[name] == (driver.folder.models.of(driver.trials[0]).path / name).read_bytes()
-    assert os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] == "1"

@@ -11,6 +11,7 @@ from aspectune.data.read import LabelledData
 from aspectune.errors import InputError
 from aspectune.files import new_folder, require_unused
 from aspectune.inference.chain import new_chain
+from aspectune.inference.fingerprints import FINGERPRINTS_FILE
 from aspectune.inference.integrity import CHECKSUMS
 from aspectune.inference.measuring import SizeAndLatency
 from aspectune.inference.onnx.conversion import Conversion, convert, require_onnx_form
@@ -27,7 +28,7 @@ from aspectune.spaces.spec import ModelFormat
 
 log = logging.getLogger(__name__)
 
-_STAY_BEHIND = (CONFIG_FILE, CHECKSUMS)  # the config holds the paths of the user's data
+_STAY_BEHIND = (CONFIG_FILE, CHECKSUMS, FINGERPRINTS_FILE)  # the config holds the paths of the user's data
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,7 +58,7 @@ def export_models(
             raise InputError(f"{stage.folder} is an ONNX model, which has no other form. Export its original.")
 
     conversions, wheel, out = [], None, out.resolve()
-    with new_folder(out) as scratch:
+    with new_folder(out, is_output=True) as scratch:
         for source, stage, folder in zip(sources, stages, new_chain(scratch, len(sources)), strict=True):
             if format == "onnx" and not is_onnx(source.model):
                 conversions.append(_convert(source, stage, folder, dev))
@@ -95,9 +96,8 @@ def _convert(source: Source, model: Predictor, out: Path, dev: LabelledData | No
     else:
         gold = source.dev()
     log.info("Converting the %s model to ONNX, and comparing it with the original", model.task.name)
-    conversion = convert(model, out, gold)
-    has_learnt_dev = bool(source.best and source.best.final and not dev)
-    sections = [source.card().rstrip(), onnx_section(conversion, has_learnt_dev=has_learnt_dev), light_install()]
+    conversion = convert(model, out, gold, is_learnt=bool(gold) and not dev and source.has_learnt_dev)
+    sections = [source.card().rstrip(), onnx_section(conversion), light_install()]
     (out / CARD_FILE).write_text("\n\n".join(sections) + "\n", encoding="utf-8")
 
     taken, limits = SizeAndLatency(conversion.size, conversion.latency), source.sweep and source.sweep.spec.finish

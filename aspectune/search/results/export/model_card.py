@@ -74,14 +74,12 @@ def chain_card(tasks: Sequence[str], *, with_light_install: bool) -> str:
     )
 
 
-def onnx_section(conversion: Conversion, *, has_learnt_dev: bool) -> str:
+def onnx_section(conversion: Conversion) -> str:
     rows = [
         ["the original", format_score(conversion.original_f1), conversion.texts],
         *([f"ONNX, {own.precision}", format_score(own.f1), own.same_answers] for own in conversion.attempts),
     ]
     sentences = conversion_in_words(conversion)
-    if has_learnt_dev:
-        sentences.append("The model has learnt the dev texts, so only the difference counts here.")
     sentences.append("The scores further up are the original's.")
     return "\n\n".join([_ONNX_HEADING, " ".join(sentences), table(["", "dev f1", "same answers"], rows)])
 
@@ -91,7 +89,13 @@ def conversion_in_words(conversion: Conversion) -> list[str]:
     sentences = [
         f"The ONNX model is in {kept.precision}, and takes {SizeAndLatency(conversion.size, conversion.latency)}."
     ]
-    if conversion.original_f1 is None or first.f1 is None:
+    if conversion.has_learnt_texts:
+        sentences.append(
+            f"It labels {kept.same_answers} of the {conversion.texts} dev texts just as the original does. "
+            "The model has learnt those, so they give no score. For one, export it with --dev and a file of new texts."
+        )
+        fault = "changed too many answers"
+    elif conversion.original_f1 is None or first.f1 is None:
         sentences.append(
             f"It had no dev set, so its score was not compared. It labels {kept.same_answers} of {conversion.texts} "
             "English sample texts just as the original does. For a score, export it with --dev FILE."

@@ -2,24 +2,21 @@
 
 import logging
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from aspectune.data.document import Document
-from aspectune.data.read import read_labelled, spelt_alike
 from aspectune.errors import InputError
 from aspectune.inference.chain import stages_in
 from aspectune.inference.integrity import require_whole
 from aspectune.inference.metadata import read_metadata
 from aspectune.inference.onnx.layout import is_onnx
-from aspectune.planning.inputs import train_and_dev
 from aspectune.search.results.export.model_card import CARD_FILE, saved_model_card, sweep_model_card
 from aspectune.search.results.summary import Best, require_best, summarise, winning_model
 from aspectune.search.state import suite
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.layout import looks_like_sweep
-from aspectune.search.state.same_data import with_data_found
+from aspectune.search.state.migrate import splits_of
 from aspectune.spaces.spec import ModelFormat
 
 log = logging.getLogger(__name__)
@@ -38,6 +35,14 @@ class Source:
             return self.sweep.spec.finish.format
         return "onnx" if is_onnx(self.model) else "torch"
 
+    @property
+    def has_learnt_dev(self) -> bool:
+        """A final model has, unless it is a copy of one of the search's."""
+        if not (self.sweep and self.best and self.best.final):
+            return False
+        with open_study(self.sweep) as study:
+            return any(run.number == self.trained_by for run in study.finishing_runs())
+
     def card(self) -> str:
         if self.sweep and self.best:
             return sweep_model_card(self.sweep, self.best)
@@ -46,17 +51,14 @@ class Source:
         return saved_model_card(self.model.resolve().name, read_metadata(self.model))
 
     def dev(self) -> list[Document] | None:
-        """Its sweep's dev set, if it has a sweep whose files are still there."""
+        """Its sweep's dev set, if it has a sweep whose data is still there."""
         if self.sweep is None:
             return None
         try:
-            spec = with_data_found(self.sweep, self.sweep.spec)
+            return splits_of(self.sweep).dev
         except InputError:
             log.warning("the sweep's data is gone or has changed, so there is no dev set. Name one with --dev")
             return None
-        paths = list(dict.fromkeys((*spec.data.train, *spec.data.dev)))
-        read = partial(read_labelled, options=self.sweep.read_options, log_reading=False)
-        return train_and_dev(spec, dict(zip(paths, spelt_alike(map(read, paths)), strict=True)))[1]
 
 
 def sources_at(path: Path, trial: int | None = None) -> list[Source]:

@@ -12,7 +12,7 @@ from aspectune.models.config import MAIN_SETTINGS
 from aspectune.search.results.report import charts
 from aspectune.search.results.report.importance import stable_importances
 from aspectune.search.results.report.marking import gold_and_predicted
-from aspectune.search.results.summary import Best, require_best
+from aspectune.search.results.summary import require_best
 from aspectune.search.results.verdict import has_failed_to_learn, verdict
 from aspectune.search.state import notes
 from aspectune.search.state.folder import SweepFolder
@@ -22,6 +22,7 @@ from aspectune.search.state.trial import Trial
 from aspectune.tasks.opinions.scorer import SCORES_OF_PARTS
 from aspectune.units import format_duration, format_size
 
+REPORT_FILE = "report.html"
 _MARK = b'<meta name="generator" content="Aspectune">'
 
 
@@ -37,15 +38,21 @@ class _ShapeCell:
 
 def write_report(folder: SweepFolder, out: Path | None = None) -> Path:
     """Write the page. It replaces an earlier report, and no other file."""
-    best, out = require_best(folder), out or folder.path / "report.html"
+    page, out = _page(folder, with_quotes=True), out or folder.path / REPORT_FILE
     is_other_file = out.exists() and (out.is_dir() or _MARK not in out.read_bytes())
     if is_other_file or not out.parent.is_dir():
         raise InputError(f"--out {out}: name a new file, or an earlier report, in a folder that exists.")
-    write_text(out, _page(folder, best))
+    write_text(out, page)
     return out
 
 
-def _page(folder: SweepFolder, best: Best) -> str:
+def report_without_quotes(folder: SweepFolder) -> str:
+    """The page that may leave the user's own folders."""
+    return _page(folder, with_quotes=False)
+
+
+def _page(folder: SweepFolder, *, with_quotes: bool) -> str:
+    best = require_best(folder)
     with open_study(folder) as study:
         everything = study.trials()
         winner = standings(everything)[0]
@@ -86,6 +93,7 @@ def _page(folder: SweepFolder, best: Best) -> str:
             "lengths": sorted({length for _, length in cells}),
             "cells": cells,
         },
+        with_quotes=with_quotes,
         errors=mistakes and [(mistake, gold_and_predicted(mistake)) for mistake in mistakes],
     )
 
