@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test test-slow test-gpu lint
+.PHONY: install demo test test-gpu lint
 
 install: $(INSTALLED)
 
@@ -17,10 +17,7 @@ demo: install
 	$(BIN)/aspectune demo
 
 test: install
-	$(BIN)/python -m pytest -m 'not slow' --numprocesses 2 --dist loadgroup
-
-test-slow: install
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 # It installs nothing, as a GPU machine often has no network: it takes .venv if there is one, else $(PYTHON).
 GPU_PYTHON := $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import COMMAND, ROOT, SAMPLE, TINY, new_driver, play, run_json
+from helpers import COMMAND, ROOT, SAMPLE, TINY, best_of, new_driver, play, status_of
 from hypothesis import settings
 
 from aspectune.search.runners.ray_session import LOOPBACK_RAY, QUIET_RAY
@@ -16,6 +17,7 @@ from aspectune.search.tracking.uri import NO_TELEMETRY
 
 os.environ.update(QUIET_RAY | LOOPBACK_RAY | NO_TELEMETRY)  # before any test imports Ray or MLflow
 os.environ["OMP_NUM_THREADS"] = "1"  # two tests run at once
+os.environ.update(RAY_worker_niceness="0")  # or Ray's workers starve beside the other test
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too
 
@@ -33,6 +35,13 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def aspectune_home(tmp_path_factory):
     os.environ["ASPECTUNE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_garbage_collection():
+    """Each run collects garbage, and would walk through all that has been imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -96,7 +105,7 @@ def sweep(tmp_path_factory, tiny):
     cwd = shutil.copytree(SAMPLE, tmp_path_factory.mktemp("sweep") / "my reviews")
     shutil.copytree(tiny.folder, cwd / "encoder")
     flags = ["--model", "encoder", "--trials", "4", "--set", "space.epochs=3", "--set", "resources.cpus=1"]
-    flags += ["--task", "aspects", "--set", "search.prune=false"]
+    flags += ["--task", "aspects", "--set", "search.prune=false", "--set", "resources.parallel=2"]
     addresses, workers, open_to_others = set(), set(), set()
     with (cwd / "out").open("w") as out, (cwd / "err").open("w") as err:
         process = psutil.Popen(
@@ -116,7 +125,7 @@ def sweep(tmp_path_factory, tiny):
     stdout, stderr = (cwd / "out").read_text(), (cwd / "err").read_text()
     assert process.returncode == 0, stderr
     path = cwd / "run 1"
-    best, status = run_json("best", path), run_json("status", path)
+    best, status = best_of(path), status_of(path)
     return SimpleNamespace(**locals())
 
 

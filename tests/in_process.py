@@ -1,5 +1,6 @@
 """Running a sweep's trials one after another in this process. All is real but Ray, which is slow to start."""
 
+import gc
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,14 @@ from aspectune.trainables.finishing_run import train_request
 from aspectune.trainables.worker_cache import WorkerCache
 
 ONE_AT_A_TIME = {"resources.cpus": 1, "resources.parallel": 1}
+ONE_WORKER = [f"--set={key}={value}" for key, value in ONE_AT_A_TIME.items()]
 
 
 @contextmanager
 def without_ray(before_trial=lambda request: None):
     def run(self, driver, job):
         cache = WorkerCache(job)
+        gc.freeze()  # each run collects garbage, and would walk through all that has just been imported
         while request := driver.next_trial():
             before_trial(request)
             driver.on_start(request.number)

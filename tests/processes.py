@@ -1,14 +1,21 @@
 """Real sweeps in their own processes, and the checks that must hold however they were treated."""
 
+import json
+import multiprocessing
 import os
+import re
 import subprocess
+import sys
 import time
-from contextlib import closing, suppress
-from tempfile import TemporaryFile
+from contextlib import closing, nullcontext, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import psutil
 from helpers import COMMAND, status_of
 
+from aspectune.cli.main import main
+from aspectune.environment import environment
 from aspectune.search.state.study import Study
 
 
@@ -36,26 +43,49 @@ def is_alive(process):
     return False
 
 
-class Running:
-    """A command in the background. It is killed when the block ends."""
+_FORK_SERVER = multiprocessing.get_context("forkserver")
+_FORK_SERVER.set_forkserver_preload(["preloaded"])
 
-    def __init__(self, *args, prefix=(), **options):
-        self._output = TemporaryFile("a+")  # noqa: SIM115
-        self.process = psutil.Popen(
-            [*prefix, *COMMAND, *map(str, args)],
-            stdout=self._output,
-            stderr=subprocess.STDOUT,
-            **options,
-        )
+
+def _run_command(args, within, cwd, env, output_path):
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    output = os.open(output_path, os.O_WRONLY | os.O_APPEND)
+    for stream in (1, 2):
+        os.dup2(output, stream)
+    with within():
+        code = main(args)
+    sys.exit(code)
+
+
+class Running:
+    """A command in the background, forked from a process that has imported the libraries.
+
+    It runs `within` a context, such as `scripted_workers`. It is killed when the block ends.
+    """
+
+    def __init__(self, *args, within=nullcontext, cwd=".", env=None):
+        self._output = NamedTemporaryFile("a+")  # noqa: SIM115
+        arguments = list(map(str, args)), within, Path(cwd).resolve(), dict(env or os.environ), self._output.name
+        self._forked = _FORK_SERVER.Process(target=_run_command, args=arguments)
+        with environment({"PYTHONPATH": os.pathsep.join(sys.path)}):  # where the server looks for what it preloads
+            self._forked.start()
+        self.process = psutil.Process(self._forked.pid)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        if self.process.poll() is None:
+        if self.wait(0) is None:
             self.process.kill()
-            self.process.wait()
+            self.wait()
         self._output.close()
+
+    def wait(self, seconds=600):
+        """The exit code, or None if it still runs."""
+        self._forked.join(seconds)
+        return self._forked.exitcode
 
     @property
     def output(self):
@@ -63,7 +93,7 @@ class Running:
 
     def until(self, condition):
         def check():
-            assert self.process.poll() is None, self.output
+            assert self.wait(0) is None, self.output
             return condition()
 
         return wait_for(check)
@@ -72,13 +102,39 @@ class Running:
         """Send a signal, and see that nothing the command started outlives it."""
         started = self.process.children(recursive=True)
         self.process.send_signal(how)
-        code = self.process.wait(120)
+        code = self.wait(120)
         wait_for(lambda: not any(map(is_alive, started)), 30)
         return code
 
     def finish(self):
-        assert self.process.wait(600) == 0, self.output
+        assert self.wait() == 0, self.output
         return self.output
+
+
+class Started(Running):
+    """The same in a new process, behind a `prefix` such as `ip netns exec`."""
+
+    def __init__(self, *args, prefix, **options):
+        self._output = NamedTemporaryFile("a+")  # noqa: SIM115
+        command = [*prefix, *COMMAND, *map(str, args)]
+        self.process = psutil.Popen(command, stdout=self._output, stderr=subprocess.STDOUT, **options)
+
+    def wait(self, seconds=600):
+        with suppress(psutil.TimeoutExpired):
+            return self.process.wait(seconds)
+        return None
+
+
+def completed(*args, **options):
+    """Runs a command as `Running` does, and returns its exit code and its output."""
+    with Running(*args, **options) as command:
+        return command.wait(), command.output
+
+
+def json_of(*args, **options):
+    code, output = completed(*args, "--json", **options)
+    assert code == 0, output
+    return json.loads(output[re.search("^{$", output, re.MULTILINE).start() :])
 
 
 def check_record(folder):

@@ -33,7 +33,6 @@ def test_the_three_shapes_say_the_same():
     assert said == [[("food", "positive"), ("service", "negative")]] * 3
 
 
-@pytest.mark.slow
 def test_the_quickstart_runs_as_written(tmp_path):
     (tmp_path / "aspectune").symlink_to(ROOT / "aspectune")
     env = {**os.environ, "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}

@@ -14,7 +14,6 @@ from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.testing import TaskContract
 
 
-@pytest.mark.slow
 def test_an_outside_task_keeps_the_contract_is_swept_and_predicts(cli, tmp_path):
     package = shutil.copytree(ROOT / "examples" / "complaints-task", tmp_path / "package")
     install = ["install", "--no-deps", "--no-index", "--no-build-isolation", "--target", tmp_path / "site", package]

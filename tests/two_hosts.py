@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 import psutil
-from helpers import SAMPLE
-from processes import Running, check_record, trials_in, wait_for
+from helpers import SAMPLE, SMALLEST
+from processes import Started, check_record, trials_in, wait_for
 
 from aspectune.search.runners.ray_session import private_home
 
@@ -55,9 +55,9 @@ def loopback_host(cwd):
         yield ray
 
 
-def sweep_on_two_hosts(tmp_path, encoder):
+def sweep_on_two_hosts(tmp_path):
     project = shutil.copytree(SAMPLE, tmp_path / "project")
-    shutil.copytree(encoder.folder, project / "encoder")
+    shutil.copytree(SMALLEST, project / "encoder")
     names = {host: f"aspectune-{host}-{os.getpid()}" for host in ADDRESSES}
     head = f"{ADDRESSES['head']}:6379"
     with ExitStack() as stack:
@@ -87,7 +87,7 @@ def sweep_on_two_hosts(tmp_path, encoder):
         start("worker", [project, temp], f"--address={head}")
         flags = ["demo.yaml", "--model=encoder", "--trials=4", "--set=space.epochs=6", "--address", head, "--out=sweep"]
         flags.append("--set=search.prune=false")
-        with Running("sweep", *flags, prefix=["ip", "netns", "exec", names["head"]], cwd=project, env=env) as sweep:
+        with Started("sweep", *flags, prefix=["ip", "netns", "exec", names["head"]], cwd=project, env=env) as sweep:
             sweep.finish()
     check_record(project / "sweep")
     return trials_in(project / "sweep")

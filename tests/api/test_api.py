@@ -6,7 +6,7 @@ import threading
 
 import pandas as pd
 import pytest
-from helpers import ROOT, SAMPLE, TINY, finish, sample
+from helpers import ROOT, SAMPLE, SMALLEST, TINY, finish, sample
 
 import aspectune
 from aspectune import Document, InputError, Opinion
@@ -136,13 +136,12 @@ def test_a_query_changes_nothing(tmp_path):
     assert {path: sha256(path) for path in stored.rglob("*") if path.is_file()} == before
 
 
-@pytest.mark.slow
 def test_a_function_from_the_users_own_file_ranks_the_trials_on_a_cluster(tmp_path):
     from ray_nodes import ray_nodes
 
     with ray_nodes() as nodes:
         nodes.add(1)
-        arguments = {"task": "aspects", "train": frame("train"), "model": TINY, "trials": 2, "settings": QUICK}
+        arguments = {"task": "aspects", "train": frame("train"), "model": SMALLEST, "trials": 2, "settings": QUICK}
         best = aspectune.sweep(out=tmp_path / "s", objective=exact_match, address=nodes.address, **arguments)
         confirmed = aspectune.open(tmp_path / "s").confirm(top=1, seeds=1, objective=exact_match)
     assert best["dev"]["exact_match"] == aspectune.open(tmp_path / "s").trials()["score"].max()

@@ -2,7 +2,6 @@ import re
 
 import nbformat
 import pandas as pd
-import pytest
 from helpers import ROOT
 from nbclient import NotebookClient
 
@@ -17,7 +16,6 @@ def test_the_notebook_uses_public_names_only():
     assert not re.search(r"\._\w|from aspectune", code)
 
 
-@pytest.mark.slow
 def test_the_notebook_runs_and_shows_its_progress(cli, tmp_path):
     (tmp_path / "examples").mkdir()
     (tmp_path / "aspectune").symlink_to(ROOT / "aspectune")

@@ -54,7 +54,7 @@ def test_a_row_for_each_opinion(cli, tmp_path):
             record["text"][opinion.get("start", 0) : opinion.get("end", 0)],
         )
         for record in records
-        for opinion in record["opinions"]
+        for opinion in record["opinions"] or [{}]  # the empty text keeps a row
     ]
     assert len(rows) > 2 * len(texts)
     assert [(row["shop"], row["text"], row["opinion_category"], row["opinion_target"]) for row in rows] == expected

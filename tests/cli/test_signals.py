@@ -3,17 +3,16 @@ import os
 import signal
 from contextlib import suppress
 
-import pytest
-from helpers import sample_flags
-from processes import Running, trials_in
+from helpers import SMALLEST, sample_flags
+from in_process import ONE_WORKER
+from processes import Started, trials_in
 
 
-@pytest.mark.slow
 def test_closing_the_terminal_ends_a_sweep_in_good_order(tmp_path):
     terminal, device = os.openpty()
     prefix = ["setsid", "--ctty", "sh", "-c", 'exec "$@" >&0 2>&0', "sh"]
-    flags = [*sample_flags(), "--set=space.epochs=30", "--out", tmp_path / "sweep"]
-    with Running("sweep", *flags, prefix=prefix, stdin=device) as sweep:
+    flags = [*sample_flags(model=SMALLEST), *ONE_WORKER, "--set=space.epochs=300", "--out", tmp_path / "sweep"]
+    with Started("sweep", *flags, prefix=prefix, stdin=device) as sweep:
         os.close(device)
         os.set_blocking(terminal, False)
 
@@ -24,7 +23,7 @@ def test_closing_the_terminal_ends_a_sweep_in_good_order(tmp_path):
 
         sweep.until(is_training)
         os.close(terminal)
-        assert sweep.process.wait(120) == 129
+        assert sweep.wait(120) == 129
     assert "running" not in {trial.state for trial in trials_in(tmp_path / "sweep")}
     assert json.loads((tmp_path / "sweep/mlflow.json").read_text())["settled"]
 

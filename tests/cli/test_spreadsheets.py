@@ -1,4 +1,3 @@
-import csv
 import json
 from datetime import datetime
 
@@ -38,8 +37,7 @@ def test_from_a_spreadsheet_to_a_spreadsheet(cli, tmp_path, monkeypatch):
         0,
         2,
     ]
-    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
-        header, *rows = csv.reader(stream, delimiter=";")
+    header, *rows = (line.split(";") for line in (tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert header == ["no", "review", "predicted_labels", "predicted_confidence"]
     assert [row[:2] for row in rows] == [["-1", "'=1+1"], ["0", ""], ["1", "NA"], ["2", texts[3]]]
     _, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows()

@@ -44,6 +44,7 @@ def test_half_an_emoji_in_an_id(cli, tmp_path):
     assert [json.loads(line)["id"] for line in (tmp_path / "out.jsonl").open(encoding="utf-8")] == ["a\ufffd", "b"]
 
 
+# The stored `decoder-cls` gives every text the same output, so it cannot show this.
 @pytest.mark.parametrize("model", [own for own in MODELS if own.name != "decoder-cls"], ids=lambda model: model.name)
 def test_every_task_reads_the_end_of_a_long_text(model):
     (predictor,), opinions = aspectune.load(model).stages, sample("dev")[0].opinions

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FAST_FAMILIES, ROOT, SAMPLE, TINY, epochs_of, random_encoder, sample, saved, worker_cache
+from helpers import FAST_FAMILIES, ROOT, SAMPLE, SMALLEST, TINY, epochs_of, random_encoder, sample, saved, worker_cache
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,6 +23,7 @@ from aspectune import Document, InputError
 from aspectune.inference.onnx import conversion, graph, quantising
 from aspectune.inference.wheel import FOR_ONNX
 from aspectune.models.config import Config
+from aspectune.models.encoder import resolve
 from aspectune.models.tokens import tokenize
 from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.values import Example
@@ -196,15 +197,14 @@ def test_a_chain_is_one_folder(exact, tmp_path):
     assert_same_outputs(chain, aspectune.export(chain, format="onnx").model)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("task", sorted(BUILT_IN_TASKS.keys() - {"per-aspect"}))
-def test_every_task(task, tiny, exact, tmp_path):
+def test_every_task(task, exact, tmp_path):
     (tmp_path / "model").mkdir()
-    epochs_of(worker_cache(tiny, task), Config(model=TINY, epochs=1, max_length=32, pooling="mean"), tmp_path / "model")
+    config = Config(model=str(SMALLEST), epochs=1, max_length=32, pooling="mean")
+    epochs_of(worker_cache(resolve(config.model), task), config, tmp_path / "model")
     assert_same_outputs(tmp_path / "model", aspectune.export(tmp_path / "model", format="onnx").model)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "family", ["distilbert", "roberta", "xlm-roberta", "mpnet", "electra", "modernbert", "deberta-v2", "albert", "gpt2"]
 )

@@ -1,12 +1,10 @@
 """Real `opinions` models: trained on partial labels and long texts, asked about given aspects, and in a chain."""
 
-import csv
 import json
 from dataclasses import replace
 
 import pytest
-from helpers import ROOT, SAMPLE, TINY, run, run_json, sample
-from processes import check_record
+from helpers import ROOT, SAMPLE, TINY, sample
 
 import aspectune
 from aspectune import Document, InputError, Opinion
@@ -116,25 +114,3 @@ def test_in_a_chain(model):
     assert judged["f1_aspect"] == aspectune.evaluate(model, TEST)["f1_aspect"]
     with pytest.raises(InputError, match="finds the aspects and their spans itself"):
         aspectune.load(models / "targets", model)
-
-
-@pytest.mark.slow
-def test_from_a_csv_file_to_whole_opinions(cli, tmp_path):
-    with (tmp_path / "reviews.csv").open("w", newline="") as stream:
-        rows = [
-            [d.text, o.category, o.polarity, d.text[o.start : o.end] if o.end else ""]
-            for d in sample("train")
-            for o in d.opinions
-        ]
-        csv.writer(stream).writerows([["text", "category", "polarity", "target"], *rows])
-    flags = ["--train=reviews.csv", "--model", TINY, "--trials=2", "--set=resources.cpus=1", "--out=s"]
-    best = run_json("sweep", *flags, cwd=tmp_path)
-    assert (best["task"], best["params"]["crf"]) == ("opinions", True)
-    (opinion,) = json.loads(run("predict", "s", input="The soup was delicious.", cwd=tmp_path).stdout)["opinions"]
-    assert opinion.items() >= {"category": "food", "polarity": "positive", "start": 4, "end": 8}.items()
-
-    assert check_record(tmp_path / "s").data.metrics["score"] == best["dev"]["f1"]
-    for command in (["report"], ["export"], ["register", "opinions"]):
-        assert cli(command[0], tmp_path / "s", *command[1:])[0] == 0
-    assert "labelled spans" in cli("best", tmp_path / "s")[1]
-    assert "labelled spans" in (tmp_path / "s" / "report.html").read_text()

@@ -6,8 +6,10 @@ import shutil
 import signal
 
 import pytest
-from helpers import best_of, play, reopened, run, sample_flags, status_of
-from processes import Running, check_record, trials_in
+from helpers import SMALLEST, best_of, play, reopened, sample_flags, status_of
+from in_process import ONE_WORKER
+from processes import Running, check_record, completed, trials_in
+from scripted import scripted_workers
 
 from aspectune import SweepError
 from aspectune.search import reopening
@@ -107,8 +109,8 @@ def test_a_resume_cannot_change_the_comparison(project, cli, flag, message):
 @pytest.mark.parametrize(
     "stops",
     [
-        pytest.param([(signal.SIGKILL, -9)], id="killed", marks=pytest.mark.slow),
-        pytest.param([(signal.SIGINT, 130), (signal.SIGTERM, 143)], id="asked", marks=pytest.mark.slow),
+        pytest.param([(signal.SIGKILL, -9)], id="killed"),
+        pytest.param([(signal.SIGINT, 130), (signal.SIGTERM, 143)], id="asked"),
     ],
 )
 def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, cli, monkeypatch, stops):
@@ -116,7 +118,7 @@ def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, 
     folder, ended = tmp_path / "my sweep", {}
     command = [
         "sweep",
-        *sample_flags(),
+        *sample_flags(model=SMALLEST),
         "--trials=6",
         "--set=space.epochs=6",
         "--set=search.prune=false",
@@ -129,7 +131,7 @@ def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, 
         return sum(t.ended for t in trials) > len(ended) and any(t.state == "running" and t.epochs for t in trials)
 
     for how, code in stops:
-        with Running(*command, cwd=tmp_path) as sweep:
+        with Running(*command, cwd=tmp_path, within=scripted_workers) as sweep:
             if how == signal.SIGKILL:
                 sweep.until(lambda: trials_in(folder))
                 refused = cli("resume", folder)
@@ -143,30 +145,30 @@ def test_the_driver_is_stopped_and_the_sweep_is_finished_and_extended(tmp_path, 
         ended = {trial.number: trial for trial in trials_in(folder) if trial.ended}
         command = ["resume", folder.name]
 
-    assert run("resume", folder, "--trials=7").returncode == 0
+    assert completed("resume", folder, "--trials=7", within=scripted_workers)[0] == 0
     trials = trials_in(folder)
     assert [(trial.number, trial.state) for trial in trials] == [(number, "complete") for number in range(7)]
     assert all(trials[number] == trial for number, trial in ended.items())
     assert check_record(folder).info.status == "FINISHED"
-    assert len(list(folder.glob("models/*"))) <= 3
+    kept = {path.name for path in folder.glob("models/*")}
+    assert kept == {"trial-0", f"trial-{best_of(folder)['default']['trial']}", "trial-5", "trial-6"}
     assert "pass --trials 9" in cli("resume", folder, "--trials=2")[2]
 
 
-@pytest.mark.slow
-def test_trials_that_keep_diverging_stop_the_sweep_with_their_cause(tmp_path, tiny):
+def test_trials_that_keep_diverging_stop_the_sweep_with_their_cause(tmp_path):
     from safetensors.torch import load_file, save_file
 
-    weights = shutil.copytree(tiny.folder, tmp_path / "encoder") / "model.safetensors"
+    weights = shutil.copytree(SMALLEST, tmp_path / "encoder") / "model.safetensors"
     save_file({name: weight * float("nan") for name, weight in load_file(weights).items()}, weights)
-    result = run("sweep", *sample_flags(model=weights.parent), "--out", tmp_path / "sweep")
-    assert (result.returncode, "diverged" in result.stderr.splitlines()[-1]) == (1, True)
-    assert 3 <= len(trials_in(tmp_path / "sweep")) <= 6
+    code, output = completed("sweep", *sample_flags(model=weights.parent), *ONE_WORKER, "--out", tmp_path / "sweep")
+    assert (code, "diverged" in output.splitlines()[-1]) == (1, True)
+    assert len(trials_in(tmp_path / "sweep")) == 3
     assert check_record(tmp_path / "sweep").info.status == "FAILED"
 
 
-@pytest.mark.slow
 def test_workers_that_rays_memory_monitor_kills_are_retried(tmp_path):
     env = {**os.environ, "RAY_memory_usage_threshold": "0.01", "RAY_min_memory_free_bytes": "-1"}
-    result = run("sweep", *sample_flags(), "--trials=1", "--out", tmp_path / "sweep", env=env)
-    assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
+    flags = [*sample_flags(model=SMALLEST), "--trials=1", "--set=space.epochs=100", "--out", tmp_path / "sweep"]
+    code, output = completed("sweep", *flags, env=env, within=scripted_workers)
+    assert (code, "Traceback" in output) == (1, False), output
     assert "died 4 times" in trials_in(tmp_path / "sweep")[0].error

@@ -1,22 +1,23 @@
 """One sweep file with several tasks."""
 
 import json
+import shutil
 import signal
 
-import pytest
-from helpers import SAMPLE, TINY, random_encoder, run_json, sample_flags
-from processes import Running, check_record, trials_in
+from helpers import SAMPLE, SMALLEST, sample_flags
+from in_process import ONE_WORKER, without_ray
+from processes import Running, check_record, json_of, trials_in
 
 
-@pytest.mark.slow
-def test_several_tasks_are_interrupted_resumed_and_end_in_one_table(cli, tmp_path, tokenizer):
-    other, out = random_encoder(tmp_path / "other", tokenizer, "bert").name, tmp_path / "all"
-    flags = [*sample_flags("pair-combined"), "--task=per-aspect", f"--model={other}", "--trials=3", "--out", out]
-    with Running("sweep", *flags, "--set=space.epochs=1", "--set=data.drop=[food]") as sweep:
+def test_several_tasks_are_interrupted_resumed_and_end_in_one_table(cli, tmp_path):
+    other, out = str(shutil.copytree(SMALLEST, tmp_path / "other")), tmp_path / "all"
+    flags = [*sample_flags("pair-combined", SMALLEST), "--task=per-aspect", f"--model={other}", "--trials=3"]
+    flags += ["--set=space.epochs=1", "--set=data.drop=[food]", *ONE_WORKER, "--out", out]
+    with Running("sweep", *flags, within=without_ray) as sweep:
         sweep.until(lambda: trials_in(out / "pair-combined"))
         assert sweep.stop(signal.SIGKILL) == -9
     assert "(no finished trial)" in cli("best", out)[1]
-    tasks = run_json("resume", out)["tasks"]
+    tasks = json_of("resume", out, within=without_ray)["tasks"]
     table = [line.split() for line in cli("best", out)[1].splitlines()]
     assert list(tasks) == list(json.loads(cli("status", out, "--json")[1])["tasks"]) == ["pair-combined", "per-aspect"]
     for task, best in tasks.items():
@@ -26,7 +27,7 @@ def test_several_tasks_are_interrupted_resumed_and_end_in_one_table(cli, tmp_pat
         assert list(json.loads(cli("evaluate", out / task, SAMPLE / "dev.jsonl", "--json")[1]).values()) == [
             best["dev"]
         ]
-        for encoder in (TINY, other):
+        for encoder in (str(SMALLEST), other):
             found = best["encoders"][encoder]
             scores = (f"{metrics['f1']:.4f}" for metrics in (found["dev"], found["test"]["test"]))
             assert [task, encoder, str(found["trial"]), *scores] in table

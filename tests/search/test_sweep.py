@@ -8,7 +8,9 @@ import urllib.request
 from pathlib import Path
 
 import psutil
-from helpers import COMMAND, SAMPLE, TINY, run, run_json, saved
+from helpers import COMMAND, SAMPLE, TINY, run, saved, status_of
+from in_process import without_ray
+from processes import json_of
 
 import aspectune
 from aspectune.files import sha256
@@ -29,7 +31,7 @@ def test_everything_stays_on_loopback(sweep):
 
 
 def test_workers_are_reused_and_end_with_the_sweep(sweep):
-    assert 1 <= len(sweep.workers) <= psutil.cpu_count()
+    assert len(sweep.workers) in (1, 2)  # for four trials
     assert not [pid for pid in sweep.workers if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"]
 
 
@@ -42,12 +44,12 @@ def test_the_winner_has_the_top_dev_score_and_beats_the_commonest_label(sweep):
 
 
 def test_the_best_model_reproduces_its_scores_in_a_new_process(sweep):
-    scores = run_json("evaluate", sweep.best["model"], "dev.jsonl", "test.jsonl", cwd=sweep.cwd)
+    scores = json_of("evaluate", sweep.best["model"], "dev.jsonl", "test.jsonl", cwd=sweep.cwd)
     assert scores == {"dev.jsonl": sweep.best["dev"], "test.jsonl": sweep.best["test"]["test"]}
 
 
 def test_the_best_config_retrains_the_same_model(sweep, tmp_path):
-    assert run_json("train", sweep.best["config"], "--out", tmp_path / "again")["dev"] == sweep.best["dev"]
+    assert json_of("train", sweep.best["config"], "--out", tmp_path / "again")["dev"] == sweep.best["dev"]
     assert sha256(tmp_path / "again" / "model.safetensors") == sha256(Path(sweep.best["model"], "model.safetensors"))
 
 
@@ -55,12 +57,10 @@ def test_test_data_changes_no_trial(sweep, tmp_path):
     """The baseline and the priors again, with other test data, and through the Python entry point."""
     settings = {"space.epochs": 3, "resources.cpus": 1, "search.prune": False}
     (other := tmp_path / "other.jsonl").write_text('{"text": "The view!", "opinions": [{"category": "view"}]}')
-    best = aspectune.sweep(
-        SAMPLE / "demo.yaml", task="aspects", out=tmp_path / "b", model=TINY, test=other, trials=3, settings=settings
-    )
-    assert [t["score"] for t in run_json("status", tmp_path / "b")["trials"]] == [
-        t["score"] for t in sweep.status["trials"][:3]
-    ]
+    with without_ray():
+        arguments = {"task": "aspects", "model": TINY, "test": other, "trials": 3, "settings": settings}
+        best = aspectune.sweep(SAMPLE / "demo.yaml", out=tmp_path / "b", **arguments)
+    assert [t["score"] for t in status_of(tmp_path / "b")["trials"]] == [t["score"] for t in sweep.status["trials"][:3]]
     assert best["test"]["test"]["f1"] == 0
     assert "view" not in saved(tmp_path / "b").metadata.schema.labels
 

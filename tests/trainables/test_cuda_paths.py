@@ -253,7 +253,6 @@ def test_a_card_without_kernels_is_refused_before_a_folder_is_made(bert, tmp_pat
     assert "--set resources.gpus=0" in result.stderr
 
 
-@pytest.mark.slow
 def test_two_trials_of_a_local_sweep_share_a_card(bert, tmp_path):
     flags = ["--trials=2", "--set=space.epochs=1", "--out", tmp_path / "sweep", "--json"]
     result = run("sweep", *sample_flags("opinions", bert.name), *flags, env=with_a_card(tmp_path))

@@ -54,11 +54,11 @@ def test_a_span_at_word_4000_is_found(tiny, tmp_path):
     assert [(o["start"], o["end"]) for o in record["opinions"]] == [(16000, 16004)]
 
 
-def test_an_aspect_beyond_max_length_stays_in_the_gold(tiny, tmp_path):
+def test_an_aspect_beyond_max_length_stays_in_the_gold_and_is_found(tiny, tmp_path):
     texts = {"soup": ["food"], "and " * 30 + "soup": ["food"], "and " * 31: [], "and " * 32: [], "and " * 33: []}
     documents = [Document(1, text, opinions=tuple(map(Opinion, found))) for text, found in texts.items()] * 8
     epochs = epochs_of(worker_cache(tiny, "aspects", documents, documents), QUICK.replace(max_length=16), tmp_path)
-    assert (epochs[-1].dev["precision"], epochs[-1].dev["recall"]) == (1, 0.5)
+    assert (epochs[-1].dev["per_label"]["food"]["support"], epochs[-1].dev["f1"]) == (16, 1)
 
 
 def test_per_aspect_holds_one_network_at_a_time(tiny, tmp_path, monkeypatch):

@@ -1,14 +1,13 @@
 """`finish` on real runs of a tiny encoder."""
 
-import json
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import ROOT, SAMPLE, TINY, random_encoder, sample, saved
-from in_process import ONE_AT_A_TIME, without_ray
-from processes import Running, check_record, trials_in
+from helpers import ROOT, SAMPLE, SMALLEST, TINY, random_encoder, sample, saved
+from in_process import ONE_AT_A_TIME, ONE_WORKER, without_ray
+from processes import Running, check_record, json_of, trials_in
 from safetensors.numpy import load_file, save_file
 
 import aspectune
@@ -23,7 +22,6 @@ from aspectune.tasks import BUILT_IN_TASKS
 TEXTS = [
     f"{first.text} {second.text}" for first, second in zip(sample("train")[:30], sample("train")[30:], strict=False)
 ]
-IN_EVERY_RUN = ("targets",)
 QUICK = {"space.epochs": 2, "space.adversarial": 0, "baseline": False, **ONE_AT_A_TIME}
 
 
@@ -141,7 +139,6 @@ def test_without_time_for_a_run_the_winner_is_the_final_model(searched, tmp_path
     assert "errs high" in best.final.estimate.method
 
 
-@pytest.mark.slow
 def test_a_finish_with_less_time_keeps_the_final_model_and_a_lost_one_is_made_again(finished, tmp_path):
     sweep = copy_of(finished, tmp_path / "s")
     final = finish(sweep, pytest.fail, time="1s").final
@@ -215,7 +212,6 @@ def test_a_limit_that_nothing_meets_is_refused_before_any_training(searched, tmp
     assert not (tmp_path / "auto").exists()
 
 
-@pytest.mark.slow
 def test_the_limits_can_be_for_the_onnx_form(searched, tmp_path):
     sweep = copy_of(searched, tmp_path / "s")
     final, exported = finish(sweep, max_size="7MB", format="onnx").final, sweep.export()
@@ -230,7 +226,6 @@ def small(tokenizer, tmp_path_factory):
     return random_encoder(tmp_path_factory.mktemp("small"), tokenizer, "bert", num_hidden_layers=1)
 
 
-@pytest.mark.slow
 def test_an_encoder_beyond_the_size_teaches_one_within_it(small, tmp_path, monkeypatch):
     monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
     final = finish(search(tmp_path / "s", model=[small.name, TINY], trials=2), max_size="10MB").final
@@ -239,21 +234,18 @@ def test_an_encoder_beyond_the_size_teaches_one_within_it(small, tmp_path, monke
     assert final.size == sum(path.stat().st_size for path in final.model.iterdir()) < 10e6
 
 
-@pytest.mark.parametrize(
-    "task",
-    [task if task in IN_EVERY_RUN else pytest.param(task, marks=pytest.mark.slow) for task in sorted(BUILT_IN_TASKS)],
-)
-def test_every_task_is_finished(small, tmp_path, monkeypatch, task):
+@pytest.mark.parametrize("task", sorted(BUILT_IN_TASKS))
+def test_every_task_is_finished(tmp_path, monkeypatch, task):
     monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
-    sweep = search(tmp_path / "s", task, small.name, train=slice(32), **{"space.epochs": 1})
+    sweep = search(tmp_path / "s", task, SMALLEST, train=slice(32), **{"space.epochs": 1})
     final = finish(sweep, unlabelled=[{"text": text} for text in TEXTS[:4]]).final
     assert any("student" in tried.name for tried in final.tried) == (task != "pair-polarity")
     assert {trial.state for trial in sweep.status().finishing} == {"complete"}
     assert aspectune.evaluate(sweep.path, sample("test")[:20])["f1"] == final.test["test"]["f1"]
 
 
-def test_for_unseen_aspects_dev_has_other_categories_and_the_final_model_learns_all(small, tmp_path):
-    sweep = search(tmp_path / "s", "pair-aspect", small.name, **{"space.epochs": 1, "data.unseen_aspects": True})
+def test_for_unseen_aspects_dev_has_other_categories_and_the_final_model_learns_all(tmp_path):
+    sweep = search(tmp_path / "s", "pair-aspect", SMALLEST, **{"space.epochs": 1, "data.unseen_aspects": True})
     best = finish(sweep)
     chosen, final = (saved(model).metadata.schema for model in (best.model, best.final.model))
     assert set(best.dev["per_label"]) == set(final.categories) - set(chosen.categories) != set()
@@ -262,7 +254,7 @@ def test_for_unseen_aspects_dev_has_other_categories_and_the_final_model_learns_
         search(tmp_path / "other", "aspects", **{"data.unseen_aspects": True})
 
 
-@pytest.mark.parametrize("name", ["confirmed", pytest.param("several-tasks", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["confirmed", "several-tasks"])
 def test_a_sweep_of_format_1_is_finished(tmp_path, monkeypatch, name):
     monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
     stored = shutil.copytree(ROOT / "tests/stored/format-1-kinds", tmp_path / "stored")
@@ -285,23 +277,21 @@ def test_the_average_is_the_mean_of_each_weight(tmp_path):
     }
 
 
-@pytest.mark.slow
 def test_auto_killed_in_each_phase_resumes_and_loses_no_finished_run(tmp_path):
     out, kept = tmp_path / "s", {}
-    command = ["auto", SAMPLE / "train.jsonl", "--model", TINY, "--time=4min", "--out", out]
+    command = ["auto", SAMPLE / "train.jsonl", "--model", SMALLEST, "--time=1h", *ONE_WORKER, "--out", out]
+    command += ["--set=space.epochs=2", "--set=space.adversarial=0"]
 
     def ended(is_finishing):
         return [trial for trial in trials_in(out) if trial.state == "complete" and trial.is_finishing == is_finishing]
 
     for is_time in (lambda: ended(False), lambda: ended(True), lambda: "Making the final model" in running.output):
-        with Running(*command) as running:
+        with Running(*command, within=without_ray) as running:
             running.until(is_time)
             running.stop(9)
         kept |= {trial.number: trial for trial in (*ended(False), *ended(True))}
         command = ["resume", out]
-    with Running("resume", out, "--json") as running:
-        output = running.finish()
-    assert json.loads(output[output.index("{\n") :])["final"]["runs"]
+    assert json_of("resume", out, within=without_ray)["final"]["runs"]
     assert all(trials_in(out)[number] == trial for number, trial in kept.items())
     assert (out / "report.html").is_file()
     check_record(out)

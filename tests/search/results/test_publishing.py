@@ -13,8 +13,8 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
-from helpers import ROOT, SAMPLE, play, run_json
-from processes import check_record, wait_for
+from helpers import ROOT, SAMPLE, play
+from processes import check_record, json_of, wait_for
 
 import aspectune
 from aspectune.search.state import notes
@@ -24,10 +24,9 @@ from aspectune.search.tracking.uri import chosen_uri
 TEXTS = ["The soup was delicious.", "Rude waiter."]
 
 
-@pytest.mark.slow
 def test_confirm_on_real_workers(sweep, tmp_path):
     path = shutil.copytree(sweep.path, tmp_path / "copy")
-    best = run_json("confirm", path, "--top=1", "--seeds=2")
+    best = json_of("confirm", path, "--top=1", "--seeds=2", "--set=resources.parallel=1")
     (winner, baseline), gain = best["confirmed"], best["comparisons"]["baseline"]
     assert (winner["trial"], baseline["trial"]) == (sweep.best["trial"], 0)
     assert len({*winner["scores"], winner["search"]}) > 1

@@ -10,19 +10,25 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROOT, SAMPLE, run, sample_flags
+from helpers import ROOT, SAMPLE, SMALLEST, best_of, sample_flags
 from packaging.requirements import Requirement
 from packaging.version import Version
-from processes import Running, check_record, trials_in, wait_for
+from processes import Running, check_record, completed, trials_in, wait_for
 from ray_nodes import ray_nodes
+from scripted import scripted_workers
 
+import aspectune
 from aspectune import InputError
 from aspectune.planning.inputs import read_inputs
 from aspectune.search.runners.nodes import Node
 from aspectune.search.state.folder import SweepFolder
 from aspectune.spaces.spec import ResourceSettings
 
-LONG = ["--set=space.epochs=12", "--set=space.batch_size=8"]
+EPOCHS = 25
+needs_namespaces = pytest.mark.skipif(
+    sys.platform != "linux" or os.geteuid() != 0 or not shutil.which("ip"),
+    reason="network namespaces need root on Linux, and iproute2",
+)
 
 
 def test_the_launcher_file_passes_rays_schema_and_opens_nothing():
@@ -60,7 +66,6 @@ def test_a_wrong_address(cli, tmp_path, address, message):
     assert (code, message in stderr, (tmp_path / "out").exists()) == (2, True, False)
 
 
-@pytest.mark.slow
 def test_a_cluster_is_checked_before_the_first_trial(start, tmp_path):
     from aspectune.search.runners.cluster import ClusterRunner
     from aspectune.search.runners.ray_session import joined_ray
@@ -100,8 +105,9 @@ def sweep_that_loses_a_node(folder, storage):
     with ray_nodes() as nodes:
         nodes.add(1)
         doomed = nodes.add(1)
-        flags = ["--trials=3", *LONG, f"--set=storage={storage}", "--address", nodes.address, "--out", folder]
-        with Running("sweep", *sample_flags(), *flags) as sweep:
+        flags = ["--trials=2", f"--set=storage={storage}", "--address", nodes.address, "--out", folder]
+        flags += [f"--set=space.epochs={EPOCHS}", "--set=space.batch_size=4"]
+        with Running("sweep", *sample_flags(model=SMALLEST), *flags) as sweep:
             sweep.until(lambda: sum(t.state == "running" and len(t.epochs) > 1 for t in trials_in(folder)) == 2)
             before = trials_in(folder)
             nodes.kill(doomed)
@@ -109,20 +115,18 @@ def sweep_that_loses_a_node(folder, storage):
             assert "no cause given" not in sweep.output
         assert not list(Path(nodes.head.get_session_dir_path()).glob("artifacts/*/*"))
     trials = trials_in(folder)
-    assert [(trial.state, len(trial.epochs)) for trial in trials] == [("complete", 12)] * 3
+    assert [(trial.state, len(trial.epochs)) for trial in trials] == [("complete", EPOCHS)] * 2
     (retried,) = (trial for trial in trials if trial.attempts == 2)
     assert retried.epochs[:2] == before[retried.number].epochs[:2]  # with their times: they were not run again
     assert check_record(folder).info.status == "FINISHED"
 
 
-@pytest.mark.slow
 def test_a_node_is_killed_in_mid_trial_and_the_trial_goes_on_from_its_epoch(tmp_path):
     sweep_that_loses_a_node(tmp_path / "sweep", tmp_path / "shared storage")
     assert not list((tmp_path / "shared storage").iterdir())
-    assert run("evaluate", tmp_path / "sweep", ROOT / "aspectune/data/sample/dev.jsonl").returncode == 0
+    assert aspectune.evaluate(tmp_path / "sweep", SAMPLE / "dev.jsonl") == best_of(tmp_path / "sweep")["dev"]
 
 
-@pytest.mark.slow
 def test_the_same_with_s3(tmp_path, monkeypatch):
     for name, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
         monkeypatch.setenv(f"AWS_{name}", value)
@@ -142,7 +146,6 @@ def test_the_same_with_s3(tmp_path, monkeypatch):
         server.stop()
 
 
-@pytest.mark.slow
 def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
     """Ray's real autoscaler, with a provider that starts nothing; the test adds the node."""
     kinds = {name: {"resources": {"CPU": cpus}, "node_config": {}, "min_workers": 0, "max_workers": cpus}
@@ -154,7 +157,7 @@ def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
     with ray_nodes() as nodes:
         nodes.add(0, autoscaling_config=str(tmp_path / "scaling.yaml"))
         flags = [
-            *sample_flags(),
+            *sample_flags(model=SMALLEST),
             "--trials=2",
             "--set=space.epochs=1",
             "--address",
@@ -162,20 +165,19 @@ def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
             "--out",
             tmp_path / "s",
         ]
-        assert "worker (up to 1, autoscaled): 1 CPU, 0 GPU" in run("sweep", *flags, "--set=resources.gpus=1").stderr
-        with Running("sweep", *flags) as sweep:
+        assert "worker (up to 1, autoscaled): 1 CPU, 0 GPU" in completed("sweep", *flags, "--set=resources.gpus=1")[1]
+        with Running("sweep", *flags, within=scripted_workers) as sweep:
             sweep.until(lambda: "Waiting for the autoscaler to start a node with 1 CPU" in sweep.output)
             assert [trial.state for trial in sweep.until(lambda: trials_in(tmp_path / "s"))] == ["waiting"]
             nodes.add(1)
             sweep.finish()
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="network namespaces need root on Linux")
-def test_two_hosts_that_share_no_files(tmp_path, tiny):
+@needs_namespaces
+def test_two_hosts_that_share_no_files(tmp_path):
     from two_hosts import sweep_on_two_hosts
 
-    trials = sweep_on_two_hosts(tmp_path, tiny)
+    trials = sweep_on_two_hosts(tmp_path)
     assert {(trial.state, trial.host) for trial in trials} == {("complete", "head"), ("complete", "worker")}
 
 
@@ -189,17 +191,23 @@ def test_the_workers_profile_comes_with_a_head_that_may_pass_it_on():
     assert (statement["Action"], statement["Resource"].rpartition("/")[2]) == ("iam:PassRole", "aspectune-worker")
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="network namespaces need root on Linux")
-def test_a_submitted_job_is_stopped_and_resumed(tmp_path, tiny):
+@needs_namespaces
+def test_a_submitted_job_is_stopped_and_resumed(tmp_path):
     from two_hosts import loopback_host
 
     project, out = shutil.copytree(SAMPLE, tmp_path / "project"), tmp_path / "sweeps" / "a"
-    shutil.copytree(tiny.folder, project / "encoder")
+    shutil.copytree(SMALLEST, project / "encoder")
     with loopback_host(project) as ray:
         server = "--address=http://127.0.0.1:8265"
-        ray("start", "--head", "--node-ip-address=127.0.0.1", "--num-cpus=2", "--object-store-memory=200000000")
-        flags = ["--model=encoder", "--trials=5", "--set=space.epochs=8", "--address=auto", f"--out={out}"]
+        ray("start", "--head", "--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=200000000")
+        flags = [
+            "--model=encoder",
+            "--trials=5",
+            "--set=space.epochs=8",
+            "--set=search.prune=false",
+            "--address=auto",
+            f"--out={out}",
+        ]
         submit = ["job", "submit", server, "--working-dir", "."]
         ray(*submit, "--submission-id=first", "--no-wait", "--", "aspectune", "sweep", "demo.yaml", *flags)
         wait_for(lambda: {"complete", "running"} <= {trial.state for trial in trials_in(out)})

@@ -1,11 +1,13 @@
 """Workers that stop answering."""
 
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 import psutil
 import pytest
-from helpers import sample_flags
+from helpers import SMALLEST, sample_flags
 from processes import Running, trials_in
+from scripted import scripted_workers
 
 from aspectune.search.runners.watchdog import FROZEN_SECONDS, HUNG_SECONDS, Watchdog
 
@@ -33,18 +35,27 @@ def freeze_workers(sweep):
     return workers
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("budget", ["--time=50s", "--trials=2"])
-def test_a_frozen_worker_does_not_hold_up_the_sweep(tmp_path, budget):
+@contextmanager
+def impatiently():
+    with (
+        scripted_workers(),
+        patch("aspectune.search.runners.watchdog.FROZEN_SECONDS", 6),
+        patch("aspectune.search.runners.tune._CHECK_SECONDS", 1),
+    ):
+        yield
+
+
+@pytest.mark.parametrize(("budget", "within"), [("--time=35s", scripted_workers), ("--trials=1", impatiently)])
+def test_a_frozen_worker_does_not_hold_up_the_sweep(tmp_path, budget, within):
     """The time ends the sweep before the missing heartbeat shows. Without a time, the trial runs again."""
     folder = tmp_path / "sweep"
     flags = ["--set=space.epochs=12", "--set=resources.parallel=1", "--set=resources.cpus=1", "--out", folder]
-    with Running("sweep", *sample_flags(), budget, *flags) as sweep:
+    with Running("sweep", *sample_flags(model=SMALLEST), budget, *flags, within=within) as sweep:
         sweep.until(lambda: any(trial.epochs for trial in trials_in(folder)))
         frozen = freeze_workers(sweep)
-        code, output = sweep.process.wait(240), sweep.output
+        code, output = sweep.wait(240), sweep.output
     assert not [worker for worker in psutil.wait_procs(frozen, timeout=10)[1] if worker.status() != "zombie"]
-    if budget == "--trials=2":
+    if budget == "--trials=1":
         assert (code, "lost its worker and will run again (it gave no sign of life" in output) == (0, True)
     else:
         assert (code, "the time ran out" in output, "Traceback" in output) == (1, True, False)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import sqlite3
 import threading
@@ -11,12 +12,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import (
+    SMALLEST,
     play,
     reopened,
     sample_flags,
     status_of,
 )
+from in_process import ONE_WORKER
 from processes import Running, check_record, trials_in, wait_for
+from scripted import scripted_workers
 
 import aspectune
 from aspectune import InputError
@@ -142,16 +146,15 @@ def test_a_copy_gets_runs_of_its_own(project):
     check_record(project / "sweep")
 
 
-@pytest.mark.slow
 def test_two_sweeps_start_at_once_on_an_empty_store(tmp_path):
     env = {**os.environ, "ASPECTUNE_HOME": str(tmp_path / "home")}
-    command = ["sweep", *sample_flags(), "--trials=2", "--set=space.epochs=1", "--out"]
-    with Running(*command, tmp_path / "a", env=env) as first, Running(*command, tmp_path / "b", env=env) as second:
+    command = ["sweep", *sample_flags(model=SMALLEST), *ONE_WORKER, "--trials=2", "--set=space.epochs=1", "--out"]
+    first, second = (Running(*command, tmp_path / name, env=env, within=scripted_workers) for name in "ab")
+    with first, second:
         assert "MLflow at" not in first.finish() + second.finish()
     assert check_record(tmp_path / "a").info.experiment_id == check_record(tmp_path / "b").info.experiment_id
 
 
-@pytest.mark.slow
 def test_an_mlflow_server_goes_down_and_comes_back(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -163,16 +166,17 @@ def test_an_mlflow_server_goes_down_and_comes_back(tmp_path):
     def with_runs():
         return sum(bool(trial["run_id"]) for trial in status_of(folder)["trials"]) if trials_in(folder) else 0
 
-    with Running("sweep", *sample_flags(), "--trials=60", "--set=space.epochs=4", "--out", folder, env=env) as sweep:
+    flags = [*sample_flags(model=SMALLEST), *ONE_WORKER, "--trials=1000", "--set=space.epochs=4", "--out", folder]
+    with Running("sweep", *flags, env=env, within=scripted_workers) as sweep:
         with server():
             sweep.until(with_runs)
         before = len(trials_in(folder))
         sweep.until(lambda: len(trials_in(folder)) > before + 2)  # training goes on
         with server():
             wait_for(lambda: with_runs() > before + 2)  # and the records arrive
-        assert "record is incomplete" in sweep.finish()
+        assert (sweep.stop(signal.SIGTERM), "record is incomplete" in sweep.output) == (143, True)
     with server():
-        assert check_record(folder).info.status == "FINISHED"
+        assert check_record(folder).info.status == "KILLED"
     assert list(tmp_path.glob("artifacts/**/model/model.safetensors"))
 
 
