@@ -48,7 +48,7 @@ def test_half_an_emoji_in_an_id(cli, tmp_path):
 @pytest.mark.parametrize("model", [own for own in MODELS if own.name != "decoder-cls"], ids=lambda model: model.name)
 def test_every_task_reads_the_end_of_a_long_text(model):
     (predictor,), opinions = aspectune.load(model).stages, sample("dev")[0].opinions
-    beginning = " ".join(document.text for document in sample("train") if not document.opinions)[:300]
+    beginning = "We were there. " * predictor.metadata.max_length
     texts = [f"{beginning} {document.text * 3}" for document in sample("test")]
     outputs = predictor.outputs([Document(1, text, opinions=opinions) for text in texts], predictor.metadata.schema)
     assert len({output.probabilities.round(5).tobytes() for output in outputs}) > 1
