@@ -13,8 +13,11 @@ from in_process import without_ray
 from processes import check_record
 
 import aspectune
+from aspectune.data.formats.jsonl import to_record
+from aspectune.data.read_options import ReadOptions
 from aspectune.search import reopening
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.migrate.old_reading import read_as_then
 
 STORED = ROOT / "tests" / "stored"
 OF_THE_OCCASION = ["run_id", "tracking_uri", "host", "seconds", "peak_memory"]  # they differ between equal sweeps
@@ -115,7 +118,7 @@ def test_a_migration_that_is_killed_loses_nothing(stored_auto, monkeypatch, writ
 
 
 def test_a_migration_that_finds_another_dev_set_changes_nothing(stored_auto, monkeypatch):
-    monkeypatch.setattr("aspectune.search.state.migrate._DEV_SHARE", 0.3)
+    monkeypatch.setattr("aspectune.search.state.migrate.old_split._DEV_SHARE", 0.3)
     with pytest.raises(aspectune.InputError, match="no longer give the documents"):
         resumed(stored_auto / "sweep")
     assert SweepFolder(stored_auto / "sweep").manifest.format == 3
@@ -184,3 +187,13 @@ def test_a_registered_model_answers_what_it_did(kinds, monkeypatch):
     expected = answers("registered")
     model = mlflow.pyfunc.load_model(expected["register"]["uri"])
     assert_says(model.predict([record["text"] for record in expected["predict"]]), expected["predict"])
+
+
+@pytest.mark.parametrize(
+    ("sweep_format", "recorded"),
+    [(1, "readings/format-1.json"), (2, "early-readings.json"), (3, "readings/format-3.json")],
+)
+def test_the_migration_reads_each_file_as_the_release_did(sweep_format, recorded):
+    then = json.loads((STORED / recorded).read_text())
+    now = {name: read_as_then(ROOT / "tests" / "cases" / name, ReadOptions(), sweep_format).documents for name in then}
+    assert {name: list(map(to_record, documents)) for name, documents in now.items()} == then

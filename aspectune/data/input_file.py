@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from aspectune.data import limits
-from aspectune.data.encoding import detect_encoding, telling_words, western_encoding
+from aspectune.data.encoding import detect_encoding, telling_words
 from aspectune.data.origin import Origin, Purpose
 from aspectune.data.read_options import ReadOptions
 from aspectune.errors import InputError, cause
@@ -22,6 +22,8 @@ COPY_SUFFIX = ".documents.jsonl"
 
 
 class InputFile(Origin):
+    detect_encoding = staticmethod(detect_encoding)
+
     def __init__(
         self,
         path: Path,
@@ -114,7 +116,7 @@ class InputFile(Origin):
             return "utf-8-sig" if given == "utf-8" else given
         with self.path.open("rb") as stream:
             content = stream.read(-1 if self.purpose == "gold" else _BYTES_JUDGED_OF_TEXTS)
-        encoding = western_encoding(content) if self.has_rules_before_4 else detect_encoding(content)
+        encoding = self.detect_encoding(content)
         if not encoding.startswith("utf"):
             self._show_some_words(content, encoding)
         return encoding

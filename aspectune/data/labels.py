@@ -53,8 +53,8 @@ def read_polarity(origin: Origin, line: int, value: str | None) -> str | None:
     if value is None or not value.strip():
         return None
     polarity = unicodedata.normalize("NFC", value.strip())
-    if not origin.has_early_rules and is_polarity(narrow := unicodedata.normalize("NFKC", polarity)):
-        polarity = narrow  # as typed on an East Asian keyboard
+    if origin.narrows_letters and is_polarity(narrow := unicodedata.normalize("NFKC", polarity)):
+        polarity = narrow
     if is_polarity(polarity):
         polarity = _POLARITIES.get(polarity.lower(), polarity.lower())
     if ":" in polarity:

@@ -28,6 +28,9 @@ class RepairLog:
 class Origin:
     """A file or a table in memory that is being read. Readers use it for their messages and repairs."""
 
+    mends_offsets_by_words = True  # those without a target, and those whose target differs in white space
+    narrows_letters = True  # of a polarity that was typed on an East Asian keyboard
+
     def __init__(self, name: str, options: ReadOptions | None = None, purpose: Purpose = "gold") -> None:
         self.name = name
         self.options = options or ReadOptions()
@@ -37,17 +40,9 @@ class Origin:
         self.doubts: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line
         self.as_written: dict[str, str] = {}  # for each cell that reading has changed
 
-    @property
-    def has_early_rules(self) -> bool:
-        return self.options.rules < 3
-
-    @property
-    def has_rules_before_4(self) -> bool:
-        return self.options.rules < 4
-
     def changed(self, written: str, text: str) -> str:
         """Return `text`, and remember how the file has written it, as its offsets may count those characters."""
-        if text != written and not self.has_rules_before_4:
+        if text != written:
             self.as_written[text] = self.as_written.get(written, written)
         return text
 

@@ -6,13 +6,6 @@ ROLES = ("text", "id", "group", "relevant", "polarity", "labels", "category", "t
 ROLES_OF_SEVERAL_COLUMNS = ("labels", "aspects")
 DELIMITERS = {",": ",", ";": ";", "|": "|", "tab": "\t"}
 
-NEWEST_RULES = 4
-"""The version of the rules for reading. The migration of an older sweep reads its files by the rules of its format.
-
-Under version 1, a review's id did not group the review's texts, and a lone column of targets was read as labels.
-Earlier versions misread some files. `Origin.has_early_rules` and `Origin.has_rules_before_4` mark each place.
-"""
-
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -21,4 +14,3 @@ class ReadOptions:
     delimiter: str | None = None  # between cells: a key of DELIMITERS
     separator: str | None = None  # between the labels in a cell
     encoding: str | None = None
-    rules: int = NEWEST_RULES

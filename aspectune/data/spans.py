@@ -26,7 +26,7 @@ def read_span(origin: Origin, line: int, text: str, attributes: Mapping[str, str
         origin.repairs.add(line, "target in two segments, joined into one span")
         start, end = min(start, start2), max(end, end2)
 
-    if not origin.has_early_rules and not end2:
+    if origin.mends_offsets_by_words and not end2:
         if not target:
             start, end = _mended_without_target(origin, line, text, start, end)
         elif 0 <= start < end <= len(text) and text[start:end] != target and _are_alike(text[start:end], target):

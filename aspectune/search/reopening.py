@@ -52,13 +52,15 @@ class Reopening:
             new_models: How many more models the folder's disk must have room for.
             trials: How many trials to find resources for, where that is not the sweep's budget.
         """
+        migrate(folder, changed_spec(folder, self.overrides), study)
         spec, address = changed_spec(folder, self.overrides), self.address or folder.manifest.address
         require_budget_left(spec, folder.spec, study)
-        migrate(folder, spec, study.trials())
         inputs = same_inputs(folder, spec, self.objective)
         spec = spec.replace(space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
-        if not any(override.key == "precision" for override in self.overrides):
-            spec = spec.replace(precision=_precision_to_go_on_in(spec, ran_on_gpus=study.read(notes.RAN_ON_GPUS)))
+        has_left_gpus = study.read(notes.RAN_ON_GPUS) and not spec.resources.allows_gpu
+        is_precision_given = any(override.key == "precision" for override in self.overrides)
+        if has_left_gpus and spec.precision != "fp32" and not is_precision_given:
+            spec = spec.replace(precision="auto")
         require_space(folder.path, inputs.model_bytes * new_models)
         with connect_runner(address) as runner:
             budget = spec.budget.replace(trials=trials) if trials else spec.budget
@@ -69,15 +71,6 @@ class Reopening:
             folder.save_spec(session.frozen(spec))
             folder.save_manifest(replace(folder.manifest, address=address))
             yield session
-
-
-def _precision_to_go_on_in(spec: SweepSpec, *, ran_on_gpus: bool | None) -> str:
-    """That in which the sweep ran, unless it moves from GPUs to CPUs."""
-    if ran_on_gpus and not spec.resources.allows_gpu and spec.precision != "fp32":
-        return "auto"
-    if spec.precision == "auto" and ran_on_gpus is False:  # stored when `auto` meant fp32 on every CPU
-        return "fp32"
-    return spec.precision
 
 
 def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:

@@ -8,7 +8,6 @@ import pytest
 from helpers import COMMAND, ROOT, opinions_in_words
 
 from aspectune import InputError
-from aspectune.data.formats.jsonl import to_record
 from aspectune.data.read import read_labelled
 from aspectune.data.read_options import ReadOptions
 from aspectune.spaces.yaml_entries import from_file
@@ -146,8 +145,3 @@ def test_a_parquet_file_that_unpacks_to_gigabytes_is_refused_in_little_memory():
     command = [*COMMAND, "check", CASES / "repeated-text.parquet"]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
     assert (result.returncode, "beyond the limit of 2.00GiB" in result.stdout + result.stderr) == (2, True)
-
-
-def test_a_stored_sweep_reads_each_file_as_it_did_then():
-    then = json.loads((ROOT / "tests" / "stored" / "early-readings.json").read_text())
-    assert {name: list(map(to_record, documents_of(name, rules=2))) for name in then} == then

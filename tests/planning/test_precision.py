@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from helpers import SAMPLE, TINY
+from helpers import SAMPLE, TINY, play
 
+import aspectune
 from aspectune.models.cpu import prefers_bf16, prefers_onednn
 from aspectune.planning.inputs import read_inputs
 from aspectune.planning.memory_check import MemoryCheck
 from aspectune.planning.resources import TrialResources
-from aspectune.search.reopening import _precision_to_go_on_in
+from aspectune.search.state import notes
 from aspectune.spaces.overrides import Override
-from aspectune.spaces.spec import ResourceSettings, SweepSpec
 from aspectune.spaces.sweep_file import load_spec
 from aspectune.units import GIB
 
@@ -62,17 +62,15 @@ def test_auto_stays_fp32_under_a_limit_that_only_fp32_meets(inputs):
 
 
 @pytest.mark.parametrize(
-    ("stored", "ran_on_gpus", "gpus", "expected"),
-    [
-        ("auto", False, None, "fp32"),
-        ("bf16", False, None, "bf16"),
-        ("fp16", True, 0, "auto"),
-        ("fp16", True, 1, "fp16"),
-    ],
+    ("stored", "ran_on_gpus", "changes", "expected"),
+    [("bf16", False, {}, "bf16"), ("fp16", True, {"resources.gpus": 0}, "fp32")],
 )
-def test_a_sweep_goes_on_in_the_precision_that_it_ran_in(stored, ran_on_gpus, gpus, expected):
-    spec = SweepSpec(precision=stored, resources=ResourceSettings(gpus=gpus))
-    assert _precision_to_go_on_in(spec, ran_on_gpus=ran_on_gpus) == expected
+def test_a_sweep_goes_on_in_its_precision_unless_it_leaves_its_gpus(start, stored, ran_on_gpus, changes, expected):
+    driver = start(precision=stored, **{"budget.trials": 1})
+    play(driver, driver.next_trial(), [0.5])
+    driver.study.write(notes.RAN_ON_GPUS, ran_on_gpus)
+    aspectune.open(driver.folder.path).resume(settings=changes, progress=False)
+    assert load_spec(driver.folder.sweep_file).precision == expected
 
 
 def test_the_sweep_file_and_the_winners_config_state_the_precision(sweep):

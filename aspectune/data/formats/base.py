@@ -15,8 +15,9 @@ class Format:
     recognises: Callable[[InputFile], bool]  # by the file's content
     read: Callable[[InputFile], Iterator[Document]]  # it may be called twice on one file
     shared_task: str | None = None  # whose scoring rules go with it: a key of `scoring.official.RULES`
+    read_table: Callable[[InputFile], Table] | None = None  # its raw cells, if it holds a table
 
 
 def table_format(name: str, recognises: Callable[[InputFile], bool], read: Callable[[InputFile], Table]) -> Format:
     """A format that holds named columns. The rules for tables then find what they mean."""
-    return Format(name, recognises, read=lambda file: rows.documents(file, read(file)))
+    return Format(name, recognises, read=lambda file: rows.documents(file, read(file)), read_table=read)

@@ -5,7 +5,7 @@ PyABSA's ATEPC files are the same, with the word's polarity after its tag.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ def _is_remark(line: str) -> bool:
     return line.startswith(("-DOCSTART-", "# ")) and not (line[0] == "#" and TAG.fullmatch(line.split()[-1]))
 
 
-def _columns(line: str) -> list[str]:
+def columns_of(line: str) -> list[str]:
     return line.strip().split("\t") if "\t" in line.strip() else line.split()
 
 
@@ -55,7 +55,7 @@ def _first_rows(file: InputFile, count: int = 30) -> list[list[str]]:
     lines = file.first_text.split("\n")
     if file.size > len(file.first_bytes):
         lines.pop()  # it is cut off
-    return [_columns(line) for line in lines[:count] if line.strip() and not _is_remark(line)]
+    return [columns_of(line) for line in lines[:count] if line.strip() and not _is_remark(line)]
 
 
 def recognises(file: InputFile) -> bool:
@@ -92,18 +92,25 @@ def read(file: InputFile) -> Iterator[Document]:
     ((usual_width, _),) = Counter(map(len, rows)).most_common(1)
     has_numbers = usual_width > 2 and all(row[0].isdecimal() for row in rows)  # as in CoNLL-U
 
+    def word_in(number: int, line: str) -> str:
+        columns, first = columns_of(line), 1 if has_numbers else 0
+        surplus = 0 if "\t" in line else max(len(columns) - usual_width, 0)
+        if surplus:
+            file.repairs.add(number, "line with more columns than the others, read as a word with a space in it")
+        return " ".join(columns[first : first + 1 + surplus])
+
+    return read_tagged_words(file, word_in)
+
+
+def read_tagged_words(file: InputFile, word_in: Callable[[int, str], str]) -> Iterator[Document]:
+    """`word_in` gets a line's number and its text."""
+
     def word_of(number: int, line: str) -> _Word:
-        columns = _columns(line)
+        columns = columns_of(line)
         tag = _tag_in(columns[-1].strip())
         if len(columns) < 2 or not tag:
             raise file.error(number, f"found {brief(line)}. Write a word, then O, B-label or I-label.")
-        first, count = 0, 1
-        if not file.has_early_rules:
-            first = 1 if has_numbers else 0
-            count += 0 if "\t" in line else max(len(columns) - usual_width, 0)
-        if count > 1:
-            file.repairs.add(number, "line with more columns than the others, read as a word with a space in it")
-        return _Word(number, " ".join(columns[first : first + count]), tag)
+        return _Word(number, word_in(number, line), tag)
 
     lines = ((number, line) for number, line in file.lines() if not _is_remark(line))
     for identifier, sentence in enumerate(_sentences(lines), 1):

@@ -25,7 +25,7 @@ from aspectune.data.tables.table import (
 )
 from aspectune.errors import InputError, brief
 
-_GUARDED = re.compile(r"'+\s*[=+@-]")  # how we write a cell that a spreadsheet would take for a formula
+GUARDED = re.compile(r"'+\s*[=+@-]")  # how we write a cell that a spreadsheet would take for a formula
 _GUARDED_CODE = re.compile(r"'[+-]+[\d.,]*")
 _FENCE = re.compile(r"```\w*\s*")  # around a table that was copied from a chat or from Markdown
 _MOSTLY = 0.7
@@ -49,7 +49,7 @@ def _rows(lines: Iterable[str], delimiter: str, quoted: bool = True, **options: 
 
 def _lines(file: InputFile) -> Iterator[str]:
     """The file's lines. Excel's hint at the delimiter, `sep=;`, becomes an empty one, and so does a code fence."""
-    is_fenced = file.first_text.startswith("```") and not file.has_early_rules
+    is_fenced = file.first_text.startswith("```")
     for number, line in file.lines(with_ends=True):
         is_hint = number == 1 and _HINT.fullmatch(line)
         if is_hint or (is_fenced and _FENCE.fullmatch(line)):
@@ -153,7 +153,7 @@ def _with_cells_cleaned(file: InputFile, header: Row, rows: list[Row]) -> list[R
     In any other table an apostrophe is the user's, but before a code.
     """
     is_ours = not {*PREDICTED.values(), *PREDICTED_OPINION.values()}.isdisjoint(header.cells)
-    is_guarded = _GUARDED.match if is_ours or file.has_early_rules else _GUARDED_CODE.fullmatch
+    is_guarded = GUARDED.match if is_ours else _GUARDED_CODE.fullmatch
 
     def cleaned(cell: str) -> str:
         if "\r" in cell:

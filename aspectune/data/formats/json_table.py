@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from aspectune.data.formats.base import table_format
@@ -22,7 +22,7 @@ def _after_separators(content: str, position: int) -> int:
     return separators.end() if separators else position
 
 
-def _objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     content, decoder = "".join(file.chunks()).rstrip(), json.JSONDecoder()
     is_array = content.lstrip().startswith("[")
     position, end = 0, len(content)
@@ -47,8 +47,12 @@ def _objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def read(file: InputFile) -> Table:
+    return table_of(file, objects(file))
+
+
+def table_of(file: InputFile, numbered_objects: Iterable[tuple[int, dict[str, Any]]]) -> Table:
     records = []
-    for line, record in _objects(file):
+    for line, record in numbered_objects:
         if isinstance(record.get("data"), dict) and "text" not in record:
             try:
                 record = _label_studio(file, line, record)
@@ -69,8 +73,7 @@ def _label_studio(file: InputFile, line: int, task: dict[str, Any]) -> dict[str,
     made = [a for a in task.get("annotations") or task.get("completions") or () if not a.get("was_cancelled")]
     if len(made) > 1:
         file.repairs.add(line, "task with several annotations, read as its ground truth or else its latest")
-    if not file.has_early_rules:
-        made.sort(key=lambda annotation: time_made(annotation.get("created_at"), annotation.get("id")))
+    made.sort(key=lambda annotation: time_made(annotation.get("created_at"), annotation.get("id")))
     given = {f"data.{key}" if plain_name(key) in _LABEL_NAMES else key: value for key, value in task["data"].items()}
     record = {**given, "id": task.get("id"), "annotation_id": line if made else None}
     last = made[-1] if made else {}

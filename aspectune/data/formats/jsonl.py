@@ -50,57 +50,71 @@ def recognises(file: InputFile) -> bool:
     """Whether the first lines are objects with a text and our keys for labels. Other objects are rows of a table."""
     if file.is_copy:
         return True
-    start = file.first_text
-    if not looks_like_objects(start):
-        return False
-    keys: set[str] = set()
-    has_foreign_targets = False
-    for line in start.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]:
+    return has_our_keys(file) and not (has_foreign_opinions(file) or has_target_key(file) or _quotes_its_texts(file))
+
+
+def _first_records(file: InputFile) -> list[dict[str, Any]]:
+    records = []
+    for line in file.first_text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]:
         try:
-            keys |= set(record := json.loads(line))
-        except (ValueError, TypeError, RecursionError):
+            records.append(json.loads(line))
+        except (ValueError, RecursionError):
             break
-        if not file.has_early_rules and _has_foreign_opinions(record):
-            return False
-        has_foreign_targets |= _quotes_its_text(record)
+    return [record for record in records if isinstance(record, dict)]
+
+
+def _first_keys(file: InputFile) -> set[str]:
+    return {key for record in _first_records(file) for key in record}
+
+
+def has_our_keys(file: InputFile) -> bool:
+    if not looks_like_objects(file.first_text):
+        return False
+    keys = _first_keys(file)
     if not keys:  # the first line is no whole object, or is longer than what was looked at
-        has_foreign_labels = re.search(r'"(labels?|entities|annotations)":', start)
-        return bool(re.match(r'\{[^\n]*"text"', start)) and not has_foreign_labels
+        has_foreign_labels = re.search(r'"(labels?|entities|annotations)":', file.first_text)
+        return bool(re.match(r'\{[^\n]*"text"', file.first_text)) and not has_foreign_labels
     if "text" not in keys:
         return False
     if "opinions" in keys:
         return True
-    if file.options.columns or (has_foreign_targets and not file.has_rules_before_4):
+    if file.options.columns:
         return False
     foreign_keys = keys - set(KEYS)
-    if not file.has_early_rules and any(TARGET_NAME.search(plain_name(key)) for key in foreign_keys):
-        return False
     has_our_labels = file.purpose == "gold" and bool(keys & {"polarity", "relevant"})
     return not foreign_keys or (has_our_labels and _FOREIGN_LABEL_KEYS.isdisjoint(map(plain_name, foreign_keys)))
 
 
-def _quotes_its_text(record: object) -> bool:
+def has_target_key(file: InputFile) -> bool:
+    keys = _first_keys(file)
+    return "opinions" not in keys and any(TARGET_NAME.search(plain_name(key)) for key in keys)
+
+
+def _quotes_its_texts(file: InputFile) -> bool:
     """Whether a key that is not ours holds words from the text, which the rules for tables may take for a target."""
-    if not isinstance(record, dict) or not isinstance(text := record.get("text"), str):
-        return False
-    return Quotes((value, text) for key, value in record.items() if key not in KEYS and value != text).share > 0
-
-
-def _has_foreign_opinions(record: object) -> bool:
-    """Whether they are tuples, or have other tools' keys where ours are missing."""
-    opinions = record.get("opinions") if isinstance(record, dict) else None
-    return isinstance(opinions, list) and any(
-        isinstance(opinion, list)
-        or (
-            isinstance(opinion, dict)
-            and any(own not in opinion and _has_key_for(opinion, own) for own in _FOREIGN_KEYS)
-        )
-        for opinion in opinions
+    values_and_texts = (
+        (value, record["text"])
+        for record in _first_records(file)
+        for key, value in record.items()
+        if key not in KEYS and isinstance(record.get("text"), str) and value != record["text"]
     )
+    return "opinions" not in _first_keys(file) and Quotes(values_and_texts).share > 0
 
 
-def _has_key_for(opinion: dict[str, Any], own_key: str) -> bool:
-    return any(plain_name(key) in _FOREIGN_KEYS[own_key] for key in opinion)
+def has_foreign_opinions(file: InputFile) -> bool:
+    """Whether they are tuples, or have other tools' keys where ours are missing."""
+    lists = (record["opinions"] for record in _first_records(file) if isinstance(record.get("opinions"), list))
+    return any(_is_foreign(opinion) for opinions in lists for opinion in opinions)
+
+
+def _is_foreign(opinion: object) -> bool:
+    if isinstance(opinion, dict):
+        return any(our_key not in opinion and _has_key_for(opinion, our_key) for our_key in _FOREIGN_KEYS)
+    return isinstance(opinion, list)
+
+
+def _has_key_for(opinion: dict[str, Any], our_key: str) -> bool:
+    return any(plain_name(key) in _FOREIGN_KEYS[our_key] for key in opinion)
 
 
 def looks_like_objects(text: str) -> bool:

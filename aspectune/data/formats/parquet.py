@@ -19,7 +19,7 @@ def read(file: InputFile) -> Table:
         require_shape(file, stored.metadata.num_rows, stored.metadata.num_columns)
         _require_unpacked_size(file, stored.metadata)
         table = stored.read()
-        features = {} if file.has_early_rules else _hugging_face_features(table.schema.metadata)
+        features = _hugging_face_features(table.schema.metadata)
         columns = [
             [_with_class_names(cell, features.get(name)) for cell in column.to_pylist()]
             for name, column in zip(table.column_names, table.columns, strict=True)

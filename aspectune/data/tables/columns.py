@@ -51,12 +51,15 @@ class Columns:
 def choose(origin: Origin, table: Table) -> Columns:
     """Give each column its role, or none."""
     names = list(map(str, table.header.cells))
-    predicted = {n for n, name in enumerate(names) if name in (*PREDICTED.values(), PREDICTED_SPANS)}
-    draft = _by_word_and_name(origin, table, left_out=predicted)
+    draft = by_word_and_name(origin, table)
+    has_predictions = bool(draft.left_out)
+    if not origin.options.columns.get("text"):
+        draft.roles["text"] = _column_of_tokens(draft) or [text_column(draft)]
+    find_review_id(draft)
     texts = {role: draft.roles[role] for role in ("text", "id", "group")}
     if origin.purpose == "texts":
         return Columns(names, texts)
-    if origin.purpose == "predictions" and predicted:  # its other columns may hold the gold
+    if origin.purpose == "predictions" and has_predictions:  # its other columns may hold the gold
         own = PREDICTED | ({"labels": PREDICTED_SPANS} if PREDICTED_SPANS in names else {})
         return Columns(names, texts | {role: [names.index(name)] for role, name in own.items() if name in names})
     _by_contents(draft)
@@ -65,10 +68,12 @@ def choose(origin: Origin, table: Table) -> Columns:
     return Columns(names, draft.roles)
 
 
-def _by_word_and_name(origin: Origin, table: Table, left_out: set[int]) -> Draft:
+def by_word_and_name(origin: Origin, table: Table) -> Draft:
+    """The roles that the user has given, and those that usual names tell. Our own predictions are left out."""
+    predicted = {n for n, name in enumerate(table.header.cells) if name in (*PREDICTED.values(), PREDICTED_SPANS)}
     given = origin.options.columns
     roles = {role: [_find(origin, table, role, name) for name in named] for role, named in given.items()}
-    draft = Draft(origin, table, roles, set(left_out))
+    draft = Draft(origin, table, roles, predicted)
     for role in OPINION_ROLES if draft.has_given_opinions else ():
         roles.setdefault(role, [])
     for role in USUAL_NAMES:
@@ -76,39 +81,38 @@ def _by_word_and_name(origin: Origin, table: Table, left_out: set[int]) -> Draft
             roles[role] = _by_name(origin, table, role, draft.free())
     if not known_names(origin, table.header.cells):
         _require_header(origin, table)
-    if not given.get("text"):
-        roles["text"] = [_text(origin, table, roles["text"], draft.free())]
-    if draft.is_open("group") and origin.options.rules > 1:
-        roles["group"] = _shared_review_id(table, [*roles["id"], *draft.free()], draft.text)
     return draft
 
 
 def _by_contents(draft: Draft) -> None:
+    settle_offsets_and_annotations(draft)
+    if has_lone_target(draft) and not quotes_its_text(draft, draft.roles["target"][0]):  # as scikit-learn names a label
+        draft.move(draft.roles["target"][0], "labels")
+    find_opinion_columns(draft)
+    draft.left_out |= settle_label(draft)
+    find_polarity(draft)
+    find_aspects(draft)
+    if not draft.has_given_opinions:
+        _doubt_what_is_left(draft)
+
+
+def settle_offsets_and_annotations(draft: Draft) -> None:
     if not (draft.has("start") and draft.has("end")):
         draft.roles |= {"start": [], "end": []}
     if "aspects" not in draft.roles and not draft.is_given("labels"):
         draft.roles["labels"] += [index for index in draft.free() if _holds_annotations(draft.table, index)]
-    _settle_lone_target(draft)
-    if not draft.origin.has_early_rules:
-        find_opinion_columns(draft)
-    _settle_label(draft)
-    if not draft.origin.has_early_rules:
-        find_polarity(draft)
-    find_aspects(draft)
-    if not draft.origin.has_early_rules and not draft.has_given_opinions:
-        _doubt_what_is_left(draft)
 
 
-def _shared_review_id(table: Table, candidates: list[int], text: int) -> list[int]:
-    """The first column that names a whole review, and gives one name to different texts."""
-    for index in candidates:
-        if plain_name(table.header.cells[index]) in _REVIEW_IDS:
+def find_review_id(draft: Draft) -> None:
+    """The group is the first column that names a whole review, and gives one name to different texts."""
+    for index in [*draft.roles["id"], *draft.free()] if draft.is_open("group") else ():
+        if draft.plain_name(index) in _REVIEW_IDS:
             first_texts: dict[str, str] = {}
-            for row in table.rows:
-                review, own = cell_text(row.cells[index]), cell_text(row.cells[text])
-                if review and own and first_texts.setdefault(review, own) != own:
-                    return [index]
-    return []
+            for row in draft.table.rows:
+                review, text = cell_text(row.cells[index]), cell_text(row.cells[draft.text])
+                if review and text and first_texts.setdefault(review, text) != text:
+                    draft.roles["group"] = [index]
+                    return
 
 
 def _doubt_what_is_left(draft: Draft) -> None:
@@ -127,16 +131,16 @@ def _doubt_what_is_left(draft: Draft) -> None:
         )
 
 
-def _settle_lone_target(draft: Draft) -> None:
-    """scikit-learn's users call a label `target`."""
-    if draft.has("target") and not draft.is_given("target") and not draft.has(*OPINION_ROLES, "polarity", "start"):
-        (index,) = draft.roles["target"]
-        if draft.origin.options.rules < 2 or not _quotes(draft.table, index, draft.text):
-            draft.move(index, "labels")
+def has_lone_target(draft: Draft) -> bool:
+    return draft.has("target") and not draft.is_given("target") and not draft.has(*OPINION_ROLES, "polarity", "start")
 
 
-def _settle_label(draft: Draft) -> None:
-    """`label` says little. Beside a category, it is its polarity; beside a polarity, its code."""
+def settle_label(draft: Draft) -> set[int]:
+    """`label` says little. Beside a category, it is its polarity; beside a polarity, its code.
+
+    Returns the columns that are no longer labels.
+    """
+    removed = set()
     table, roles = draft.table, draft.roles
     for index in [] if draft.is_given("labels") else list(roles["labels"]):
         is_plain = all(structure(cell) is None for cell in filled(table, index))
@@ -145,12 +149,16 @@ def _settle_label(draft: Draft) -> None:
                 roles["polarity"] = [index]
             if roles["category"] or (roles["polarity"] and is_numeric(table, index)):
                 roles["labels"].remove(index)
-                draft.left_out.update([] if draft.origin.has_early_rules else [index])
+                removed.add(index)
+    return removed
 
 
-def _quotes(table: Table, index: int, text: int) -> bool:
+def quotes_its_text(draft: Draft, index: int) -> bool:
     """Whether a column's whole cells are mostly words from the text in their row."""
-    pairs = [(cell_text(row.cells[index]).lower(), cell_text(row.cells[text]).lower()) for row in table.rows[:SAMPLE]]
+    pairs = [
+        (cell_text(row.cells[index]).lower(), cell_text(row.cells[draft.text]).lower())
+        for row in draft.table.rows[:SAMPLE]
+    ]
     is_quoted = [cell in own_text and not is_number(cell) and not is_polarity(cell) for cell, own_text in pairs if cell]
     return sum(is_quoted) > MOSTLY * len(is_quoted)
 
@@ -195,16 +203,19 @@ def _require_header(origin: Origin, table: Table) -> None:
         )
 
 
-def _text(origin: Origin, table: Table, by_name: list[int], free: list[int]) -> int:
+def _column_of_tokens(draft: Draft) -> list[int]:
+    if draft.has("text"):
+        return []
+    named = [index for index in draft.free() if draft.plain_name(index) in ("tokens", "words")]
+    return [index for index in named if not is_numeric(draft.table, index)][:1]
+
+
+def text_column(draft: Draft) -> int:
     """The column with a text's name, or else the one with by far the most words."""
+    table, by_name, free = draft.table, draft.roles["text"], draft.free()
     names = list(map(str, table.header.cells))
     if len(names) == 1:
         return 0
-    tokens = [
-        index for index in free if plain_name(names[index]) in ("tokens", "words") and not is_numeric(table, index)
-    ]
-    if tokens and not by_name and not origin.has_early_rules:
-        return tokens[0]
     if by_name and plain_name(names[by_name[0]]) in _SURE_TEXT_NAMES:
         return by_name[0]
     by_words = sorted(((word_count(table, index), index) for index in free), reverse=True)
@@ -217,9 +228,7 @@ def _text(origin: Origin, table: Table, by_name: list[int], free: list[int]) -> 
         by_length = sorted(free, key=lambda index: -sum(map(len, words(table, index))))
         likeliest = sorted(by_length[:2], key=lambda index: "text" not in plain_name(names[index]))
         flags = "; or ".join(column_flag("text", names[index]) for index in dict.fromkeys([*by_name, *likeliest]))
-        raise origin.error(
-            table.header.line, f"which of {listed(names)} holds the text? Pass {flags or '--column text=NAME'}"
-        )
+        raise draft.error(f"which of {listed(names)} holds the text? Pass {flags or '--column text=NAME'}")
     return wordiest
 
 

@@ -203,8 +203,7 @@ def _find_target(draft: Draft) -> None:
         if not draft.is_open("target"):
             return
         name, quotes = draft.plain_name(index), contents.quotes(draft.table, index, draft.text)
-        is_word = name == "word" and not draft.origin.has_rules_before_4
-        is_named = is_word or TARGET_NAME.search(name) or _ASPECT_NAME.search(name)
+        is_named = name == "word" or TARGET_NAME.search(name) or _ASPECT_NAME.search(name)
         fills_marks = is_named and contents.has_target_marks(draft.table, draft.text)
         if fills_marks or (quotes.mostly and (is_named or _offsets_of(draft, index))):
             draft.move(index, "target")

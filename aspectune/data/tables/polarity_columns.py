@@ -7,6 +7,7 @@ from aspectune.data.labels import is_truth
 from aspectune.data.tables import contents
 from aspectune.data.tables.contents import FEW_VALUES, has_gaps, is_judgement, is_numeric, is_polar, words
 from aspectune.data.tables.draft import Draft
+from aspectune.data.tables.table import Table
 
 METADATA_NAME = re.compile(
     r"^(is|has|was|verified|recommend\w*)\b|\b(stars?|sterne|ratings?|year|month|day|id|index|helpful\w*|votes?|likes?|count)\b"
@@ -17,7 +18,7 @@ _NO_SUBJECT = re.compile(  # the words of a name that say who has judged, and no
     r"|annot\w*|raters?|coders?|judges?|vader|text ?blob|bert|gpt|llm|lexicon|original|new|old)\d*\b|\d+"
 )
 _SIGNED_CODES = {"-2", "-1", "0", "1", "2"}
-_OVERALL_NAME = re.compile(r"^(sentiment|polarity) ?\d|^overall|(sentiment|polarity)$")
+OVERALL_NAME = re.compile(r"^(sentiment|polarity) ?\d|^overall|(sentiment|polarity)$")
 
 
 def find_polarity(draft: Draft) -> None:
@@ -73,30 +74,30 @@ def _has_empty_siblings(draft: Draft, index: int) -> bool:
 
 def find_aspects(draft: Draft) -> None:
     """Settle the columns of polarities that are left, or else look for aspects that are marked in other words."""
-    is_early, free = draft.origin.has_early_rules, draft.free()
-    polar = [index for index in free if is_polar(draft.table, index, in_any_language=not is_early)]
+    free = draft.free()
+    polar = [index for index in free if is_polar(draft.table, index)]
     if draft.has_given_opinions or draft.is_given("aspects"):
         if draft.is_open("polarity") and not draft.has("aspects"):
             draft.roles["polarity"] = polar[:1]
         return
     _refuse_numbered_pairs(draft, polar)
     has_opinions = draft.has("labels", "category", "target")
-    if len(polar) == 1 and (has_opinions or _OVERALL_NAME.search(draft.plain_name(polar[0]))):
+    if len(polar) == 1 and (has_opinions or OVERALL_NAME.search(draft.plain_name(polar[0]))):
         if draft.is_open("polarity"):
             draft.roles["polarity"] = polar
     elif polar and not draft.has("labels", "target") and not (draft.has("category") and draft.has("polarity")):
         draft.roles["aspects"], draft.roles["category"] = polar, []  # a product's category, then
     elif not has_opinions and not draft.is_given("polarity"):
-        pattern = re.compile("^(verified|recommend)") if is_early else METADATA_NAME
-        found = _own_aspects(draft, [index for index in free if not pattern.search(draft.plain_name(index))])
-        if not is_early:
-            _refuse_ticks_among_codes(draft, found)
-        draft.roles["aspects"] = found if is_early else _unless_metadata(draft, found)
-    if not is_early and not draft.has("aspects"):
+        found = aspects_in_other_words(
+            draft, [index for index in free if not METADATA_NAME.search(draft.plain_name(index))]
+        )
+        _refuse_ticks_among_codes(draft, found)
+        draft.roles["aspects"] = _unless_metadata(draft, found)
+    if not draft.has("aspects"):
         _doubt_unused_aspects(draft)
 
 
-def _own_aspects(draft: Draft, free: list[int]) -> list[int]:
+def aspects_in_other_words(draft: Draft, free: list[int]) -> list[int]:
     """Two or more columns of yes and no; else two or more that share a few words."""
     values = {index: own for index in free if (own := words(draft.table, index))}
     ticked = [index for index, own in values.items() if all(map(is_truth, own))]
@@ -146,14 +147,14 @@ def coded_aspects(draft: Draft) -> list[int]:
     numeric = [index for index in draft.free() if is_numeric(draft.table, index)]
     candidates = [index for index in numeric if not METADATA_NAME.search(draft.plain_name(index))]
     coded = sharing_few_values(draft, candidates)
-    if not coded or draft.origin.has_rules_before_4:
+    if not coded:
         return coded
-    return [index for index in candidates if index in coded or _holds_signed_codes(draft, index)]
+    return [index for index in candidates if index in coded or holds_signed_codes(draft.table, index)]
 
 
-def _holds_signed_codes(draft: Draft, index: int) -> bool:
+def holds_signed_codes(table: Table, index: int) -> bool:
     """In a short table, a column of -1 and 0 may share next to nothing with its siblings."""
-    values = set(words(draft.table, index))
+    values = set(words(table, index))
     return values <= _SIGNED_CODES and any(value.startswith("-") for value in values)
 
 

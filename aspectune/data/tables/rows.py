@@ -12,8 +12,7 @@ from aspectune.data.labels import is_truth, read_category, read_polarity, read_t
 from aspectune.data.origin import Origin
 from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
 from aspectune.data.tables.cells import Entry, cell_text, entries, separator_in, share_polarity, structure
-from aspectune.data.tables.columns import ANY_LABEL, PREDICTED, choose
-from aspectune.data.tables.contents import is_numeric
+from aspectune.data.tables.columns import ANY_LABEL, PREDICTED, Columns, choose
 from aspectune.data.tables.draft import column_flag
 from aspectune.data.tables.plausible import require_plausible_labels
 from aspectune.data.tables.spelt_out import spelt_out
@@ -32,17 +31,18 @@ class _DocumentRows(NamedTuple):
 
 
 def documents(origin: Origin, table: Table) -> Iterator[Document]:
-    if origin.purpose == "gold" and not origin.has_early_rules:
-        table = with_answers_applied(origin, table)
-    reader = _Reader(origin, table if origin.purpose == "texts" else _with_signs_spelt(origin, table))
     if origin.purpose == "gold":
-        gathered = reader.gather()
-        if reader.is_per_opinion and len(gathered) < len(table.rows):
-            origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gathered)} texts"
-        found = [reader.document(number, rows, reader.text(rows[0])) for number, rows in gathered]
-        if not origin.has_early_rules:
-            require_plausible_labels(origin, found, reader.columns)
-        yield from found
+        table = with_answers_applied(origin, table)
+    with_signs = table if origin.purpose == "texts" else with_signs_spelt(origin, table)
+    columns = choose(origin, with_signs)
+    origin.column_roles = str(columns)
+    reader = RowReader(origin, *spelt_out(origin, with_signs, columns))
+    if origin.purpose == "gold":
+        gold = reader.gold_documents()
+        if reader.is_per_opinion and len(gold) < len(table.rows):
+            origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"
+        require_plausible_labels(origin, gold, reader.columns)
+        yield from gold
         return
     text = ""
     for number, (row, given) in enumerate(zip(reader.table.rows, table.rows, strict=True), 1):
@@ -56,7 +56,7 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
         )
 
 
-def _with_signs_spelt(origin: Origin, table: Table) -> Table:
+def with_signs_spelt(origin: Origin, table: Table) -> Table:
     """Where a table has "+" for positive, its "-" is negative, and not an empty cell."""
     marks = [
         {cell_text(row.cells[n]) or str(row.cells[n] or "").strip() for row in table.rows[:_SAMPLE]}
@@ -73,14 +73,13 @@ def _with_signs_spelt(origin: Origin, table: Table) -> Table:
     return Table(table.header, rows)
 
 
-class _Reader:
-    def __init__(self, origin: Origin, table: Table) -> None:
-        self.origin, self.table = origin, table
-        self.columns = choose(origin, table)
-        origin.column_roles = str(self.columns)
-        if not origin.has_early_rules:
-            self.table, self.columns = spelt_out(origin, table, self.columns)
-        self.roles = defaultdict(list, self.columns.roles)
+class RowReader:
+    def __init__(self, origin: Origin, table: Table, columns: Columns) -> None:
+        self.origin, self.table, self.columns = origin, table, columns
+        self.roles = defaultdict(list, columns.roles)
+
+    def gold_documents(self) -> list[Document]:
+        return [self.document(number, rows, self.text(rows[0])) for number, rows in self._gather()]
 
     def cell(self, row: Row, role: str) -> Any:
         return row.cells[self.roles[role][0]] if self.roles[role] else None
@@ -142,35 +141,29 @@ class _Reader:
         cells = {cell_text(row.cells[index]) for index in self.roles["aspects"] for row in self.table.rows}
         return all(map(is_truth, cells - {""}))
 
-    def gather(self) -> list[_DocumentRows]:
+    def _gather(self) -> list[_DocumentRows]:
         """The rows of each document."""
-        if self._is_of_label_studio():
+        if self.is_of_label_studio():
             return self._gather_annotations()
         if not self.is_per_opinion:
             return [_DocumentRows(number, [row]) for number, row in enumerate(self.table.rows, 1)]
         return self._gather_opinions()
 
-    def _is_of_label_studio(self) -> bool:
+    def is_of_label_studio(self) -> bool:
         """Whether each row is a whole annotation of a task, of which only the latest counts.
 
         A table with a row for each opinion may have an `annotation_id` too, and all of its rows count.
         """
         names = self.columns.names
-        if "annotation_id" not in names:
-            return False
-        if self.origin.has_early_rules or "lead_time" in names or not self.is_per_opinion:
-            return True
-        has_numbers = is_numeric(self.table, names.index("annotation_id"), if_empty=True)
-        return self.origin.has_rules_before_4 and "annotator" in names and has_numbers
+        return "annotation_id" in names and ("lead_time" in names or not self.is_per_opinion)
+
+    def time_made(self, row: Row) -> tuple[str, int]:
+        by_name = dict(zip(self.columns.names, row.cells, strict=True))
+        return time_made(by_name.get("created_at"), by_name["annotation_id"])
 
     def _gather_annotations(self) -> list[_DocumentRows]:
         """Label Studio writes a row for each annotation of a task."""
         annotation = self.columns.names.index("annotation_id")
-
-        def made(row: Row) -> tuple[str, int]:
-            by_name = dict(zip(self.columns.names, row.cells, strict=True))
-            return time_made(by_name.get("created_at"), by_name["annotation_id"])
-
         tasks: dict[object, _DocumentRows] = {}
         for number, row in enumerate(self.table.rows, 1):
             if is_blank(row.cells[annotation]):
@@ -179,7 +172,7 @@ class _Reader:
             task = cell_text(self.cell(row, "id")) or number
             if task in tasks:
                 self.origin.repairs.add(row.line, "task with several annotations, read as its latest")
-                if not self.origin.has_early_rules and made(row) < made(tasks[task].rows[0]):
+                if self.time_made(row) < self.time_made(tasks[task].rows[0]):
                     continue
             tasks[task] = _DocumentRows(number, [row])
         return list(tasks.values())
@@ -272,14 +265,14 @@ class _Reader:
         if target and target.casefold() not in text.casefold():
             self._doubt_the_text(row, text, target)
         if end not in ("", "0"):
-            counted = text if self.origin.has_rules_before_4 else self._text_that_offsets_count(row, text)
+            counted = self.text_that_offsets_count(row, text)
             span = read_span(self.origin, row.line, counted, {"from": start, "to": end, "target": target})
             return moved(span, counted, text)
         if target:
             return locate(self.origin, row.line, text, target, taken={opinion.start for opinion in earlier})
         return NO_SPAN
 
-    def _text_that_offsets_count(self, row: Row, text_of_document: str) -> str:
+    def text_that_offsets_count(self, row: Row, text_of_document: str) -> str:
         """A row's own text may differ from its document's in white space. Under a merged cell it has none."""
         own = self.text(row)
         text = own if own.strip() else text_of_document
