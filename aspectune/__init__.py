@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from aspectune.errors import InputError, SweepError
 
 if TYPE_CHECKING:
-    from aspectune.api.judging import check, evaluate, score
+    from aspectune.api.evaluating import check, evaluate, score
     from aspectune.api.loading import load
     from aspectune.api.shipping import export, register
     from aspectune.api.stored_sweep import Sweep
@@ -43,14 +43,14 @@ _MODULE_OF = {
     "Opinion": "data.document",
     "Sweep": "api.stored_sweep",
     "auto": "api.training",
-    "check": "api.judging",
-    "evaluate": "api.judging",
+    "check": "api.evaluating",
+    "evaluate": "api.evaluating",
     "export": "api.shipping",
     "load": "api.loading",
     "open": "api.stored_sweep",
     "plan": "api.training",
     "register": "api.shipping",
-    "score": "api.judging",
+    "score": "api.evaluating",
     "sweep": "api.training",
     "train": "api.training",
 }

@@ -31,5 +31,5 @@ def _groups(controller: str) -> Iterator[Path]:
     for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.is_file() else ():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            own = Path(path.lstrip("/"))
-            yield from (_ROOT / controllers / group for group in (own, *own.parents))
+            innermost = Path(path.lstrip("/"))
+            yield from (_ROOT / controllers / group for group in (innermost, *innermost.parents))

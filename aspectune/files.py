@@ -102,7 +102,7 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
 
 
 def _nearest_existing(path: Path) -> Path:
-    return next(place for place in (path, *path.absolute().parents) if place.exists())
+    return next(parent for parent in (path, *path.absolute().parents) if parent.exists())
 
 
 def require_space(folder: Path, needed: int) -> None:

@@ -1,15 +1,20 @@
 """The base of the typed results, and their one way into JSON."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import Field, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+
+
+def _key_of(member: Field[Any]) -> str:
+    """A field keeps the key under which a release has stored it, as its `alias`. pydantic reads that too."""
+    return str(member.metadata.get("alias", member.name))
 
 
 def to_json(value: Any) -> Any:
     """The same value in dicts, lists, strings and numbers."""
     if is_dataclass(value):
-        return {field.name: to_json(getattr(value, field.name)) for field in fields(value)}
+        return {_key_of(member): to_json(getattr(value, member.name)) for member in fields(value)}
     if hasattr(value, "to_json"):
         return value.to_json()
     if isinstance(value, Mapping):
@@ -29,7 +34,7 @@ class Result(Mapping[str, Any]):
     """
 
     def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self))
+        return (member.name for member in fields(self))
 
     def __len__(self) -> int:
         return len(fields(self))

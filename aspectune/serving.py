@@ -32,7 +32,7 @@ class _Served:
             return [self._answer(text, aspects) | {"id": number} for number, (text, aspects) in enumerate(rows, 1)]
 
     def _answer(self, text: str, aspects: list[str]) -> dict[str, Any]:
-        if self._pipeline.needs_aspects and not aspects:  # so there is nothing to judge
+        if self._pipeline.needs_aspects and not aspects:  # so there is nothing to classify
             return {"id": 1, "text": whole_characters(text), "opinions": []}
         return self._pipeline.predict([text], aspects)[0]
 

@@ -11,7 +11,7 @@ from aspectune.data.document import Document, categories_in
 from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
 from aspectune.tasks import bio, get_task
-from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Task
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, Task
 from aspectune.tasks.metrics import PER_LABEL
 from aspectune.tasks.objective import Objective, score_outputs
 from aspectune.tasks.values import LabelSchema, Output, SigmoidTarget
@@ -25,10 +25,12 @@ def perfect_output(task: Task, document: Document, schema: LabelSchema) -> Outpu
     """The output of a model that has learnt this document's target by heart."""
     target = task.examples.target(document, schema)
     if task.examples.head_kind == "tags":
-        further = task.examples.further_targets(document, schema, [len(target)])
+        auxiliary = task.examples.auxiliary_targets(document, schema, [len(target)])
         tags = [max(tag, bio.OUTSIDE) for tag in target]
         return Output(
-            np.ones(len(tags), dtype=np.float32), tags, {name: _as_lines(*own) for name, own in further.items()}
+            np.ones(len(tags), dtype=np.float32),
+            tags,
+            {name: _as_lines(*by_window) for name, by_window in auxiliary.items()},
         )
     if task.examples.head_kind == "labels":
         return Output(np.isin(np.arange(len(schema.labels)), target).astype(np.float32)[np.newaxis])
@@ -63,8 +65,8 @@ class TaskContract:
     def test_targets_are_classes_of_the_head(self) -> None:
         task, gold, schema = self._prepare()
         for part in task.parts(schema) or [task]:
-            own_schema = part.examples.schema(gold, {})
-            classes = {number for document in gold for number in part.examples.target(document, own_schema)}
+            part_schema = part.examples.schema(gold, {})
+            classes = {number for document in gold for number in part.examples.target(document, part_schema)}
             assert classes - {bio.UNKNOWN} <= set(range(task.examples.class_count(schema))), (
                 "a target is no class of the head"
             )
@@ -81,7 +83,7 @@ class TaskContract:
         task, gold, schema = self._prepare()
         for document in gold:
             bare = Document(document.id, document.text)
-            if task.role == JUDGES_GIVEN_ASPECTS:
+            if task.role == CLASSIFIES_GIVEN_ASPECTS:
                 bare = replace(bare, opinions=tuple(replace(given, polarity=None) for given in document.opinions or ()))
             output = perfect_output(task, document, schema)
             examples = [task.examples.example(given, schema) for given in (document, bare)]

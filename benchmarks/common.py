@@ -27,10 +27,12 @@ def spread(values, digits=2):
 
 
 def worker_cache(task, train, dev, encoder, resources, precision="auto"):
-    from aspectune.planning.inputs import TrainingData
+    from aspectune.planning.training_data import TrainingData
+    from aspectune.spaces.spec import SweepSpec
     from aspectune.tasks import get_task
     from aspectune.trainables.job import Job
     from aspectune.trainables.worker_cache import WorkerCache
 
-    data = TrainingData(task, *(get_task(task).select(part, task) for part in (train, dev)))
+    train, dev = (get_task(task).select(part, task) for part in (train, dev))
+    data = TrainingData.of(SweepSpec(task=task), train, dev, folds=[])
     return WorkerCache(Job(data=data, encoders={encoder.name: encoder}, resources=resources, precision=precision))

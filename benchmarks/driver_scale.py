@@ -15,9 +15,11 @@ from aspectune.planning.inputs import read_inputs
 from aspectune.planning.memory_check import MemoryCheck
 from aspectune.planning.resources import TrialResources
 from aspectune.search.driver import Driver
+from aspectune.search.policies.search import SearchPolicy
 from aspectune.search.runners.ray_session import local_ray
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.study import Study
+from aspectune.search.strategy.time_limit import budget_limit
 from aspectune.search.tracking.sync import MlflowSync
 from aspectune.search.tracking.uri import chosen_uri
 from aspectune.spaces.overrides import Override
@@ -91,10 +93,12 @@ def main(scratch, trials, workers, seconds):
     folder = SweepFolder.create(scratch / "sweep", spec, inputs, tracking_uri=chosen_uri(), address="local")
     meter, sync = Meter(), MlflowSync(folder)
     (arrived := scratch / "workers").mkdir()
-    with closing(Study(folder.study_file)) as study, local_ray(resources) as temp:
+    with closing(Study(folder.study_file)) as study, local_ray(resources.cpus * resources.parallel) as temp:
         from aspectune.search.runners.tune import run_trials, ship
 
-        driver = Driver(folder, study, MemoryCheck.of(inputs, "auto", resources), [sync, meter])
+        memory_check = MemoryCheck.of(inputs, "auto", resources)
+        policy = SearchPolicy(folder, study, memory_check, budget_limit(folder.spec, study, time.monotonic()))
+        driver = Driver(folder, study, memory_check, [sync, meter], policy)
         shipment = ship(driver, Job.of(inputs, resources, "auto", in_ray=True), with_encoders=False)
         run_trials(driver, shipment, temp, lambda: workers, sleeper(seconds, workers, arrived))
         started = time.monotonic()

@@ -29,10 +29,10 @@ def main():
     parser.add_argument("--steps", type=int, default=40)
     parser.add_argument("--cpu", action="store_true", help="try the script itself where there is no GPU")
     args = parser.parse_args()
-    machine = this_machine(use_cards=not args.cpu)
-    if not machine.cards and not args.cpu:
+    machine = this_machine(allow_gpu=not args.cpu)
+    if not machine.gpu_count and not args.cpu:
         sys.exit("torch finds no GPU.")
-    resources = TrialResources(min(machine.cores, 4), min(machine.cards, 1), machine.card_memory or machine.ram, 1)
+    resources = TrialResources(min(machine.cores, 4), min(machine.gpu_count, 1), machine.gpu_memory or machine.ram, 1)
     precision = choose_precision(torch.device(resources.device), "auto")
     device_name = "CPU" if args.cpu else torch.cuda.get_device_name()
     print(f"{device_name}, {precision}, torch {torch.__version__}, batch {BATCH}\n")

@@ -53,7 +53,7 @@ def main():
     args = parser.parse_args()
     machine = this_machine()
     resources = TrialResources(
-        args.threads, min(machine.cards, 1), args.memory or machine.card_memory or machine.ram, 1
+        args.threads, min(machine.gpu_count, 1), args.memory or machine.gpu_memory or machine.ram, 1
     )
     print(f"{resources}, in {args.precision}")
     print("encoder          task     shape   passes  predicted MiB  real MiB  ratio")

@@ -1,6 +1,6 @@
 """The operators and the waits for the device in one step of `opinions`, in its CUDA shape. It needs no GPU.
 
-A GPU is bound by launches at these sizes. The count runs on the tests' simulated card, with each encoder's real depth
+A GPU is bound by launches at these sizes. The count runs on the tests' simulated GPU, with each encoder's real depth
 and narrow layers. Views launch nothing, and are left out.
 """
 
@@ -19,26 +19,26 @@ from aspectune.trainables.job import Run
 from aspectune.trainables.stepper import Stepper
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from simulated_card import fused_kernels, simulated_card
+from simulated_gpu import fused_kernels, simulated_gpu
 
 BATCH = 32
 NARROW = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16}
 
 
-def count(card, work):
+def count(gpu, work):
     work()  # the first step also makes the optimiser's state
-    card.operators = card.waits = 0
+    gpu.operators = gpu.waits = 0
     work()
-    return card.operators, card.waits
+    return gpu.operators, gpu.waits
 
 
-def our_step(card, cache, config):
+def our_step(gpu, cache, config):
     network, rows, targets = cache.new_network(Run(config, 0)), cache.train_rows(config), cache.targets(config)
     stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), "bf16")
-    return count(card, lambda: stepper.step(rows, targets, rate_factor=1, seed=[0]))
+    return count(gpu, lambda: stepper.step(rows, targets, rate_factor=1, seed=[0]))
 
 
-def padded_call(card, cache, config):
+def padded_call(gpu, cache, config):
     """The encoder's own forward and backward pass, without any head, loss or optimiser."""
     encoder = cache.new_network(Run(config, 0)).encoder.train()
     texts = [document.text for document in cache.job.data.train]
@@ -51,7 +51,7 @@ def padded_call(card, cache, config):
         states.sum().backward()
         encoder.zero_grad()
 
-    return count(card, work)
+    return count(gpu, work)
 
 
 if __name__ == "__main__":
@@ -63,10 +63,10 @@ if __name__ == "__main__":
             encoder = make_encoder(name, Path(folder), **NARROW)
             for texts, median in {"sentences": 14, "reviews": 80}.items():
                 documents, config = made_up_reviews(skewed_lengths(median, BATCH)), Config(model=name)
-                with simulated_card() as card, fused_kernels():
+                with simulated_gpu() as gpu, fused_kernels():
                     cache = worker_cache("opinions", documents, documents[:1], encoder, TrialResources(1, 1, 2**34, 1))
-                    ours, waits = our_step(card, cache, config)
-                    with_crf, crf_waits = our_step(card, cache, config.replace(crf=True))
-                    padded, _ = padded_call(card, cache, config)
+                    ours, waits = our_step(gpu, cache, config)
+                    with_crf, crf_waits = our_step(gpu, cache, config.replace(crf=True))
+                    padded, _ = padded_call(gpu, cache, config)
                 cells = [name, texts, ours, padded, f"{ours / padded:.2f}", with_crf - ours, max(waits, crf_waits)]
                 print(f"| {' | '.join(map(str, cells))} |", flush=True)

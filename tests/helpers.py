@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import aspectune
@@ -79,14 +80,16 @@ def status_of(path):
 
 
 def worker_cache(encoder, task="aspects", train=None, dev=None, gpus=0, memory=8 * 2**30, precision="auto"):
-    from aspectune.planning.inputs import TrainingData
     from aspectune.planning.resources import TrialResources
+    from aspectune.planning.training_data import TrainingData
+    from aspectune.spaces.spec import SweepSpec
     from aspectune.tasks import get_task
     from aspectune.trainables.job import Job
     from aspectune.trainables.worker_cache import WorkerCache
 
     train, dev = (get_task(task).select(part, "test") for part in (train or sample("train"), dev or sample("dev")))
-    data, resources = TrainingData(task, train, dev), TrialResources(cpus=1, gpus=gpus, memory=memory, parallel=1)
+    data = TrainingData.of(SweepSpec(task=task), train, dev, folds=[])
+    resources = TrialResources(cpus=1, gpus=gpus, memory=memory, parallel=1)
     return WorkerCache(Job(data=data, encoders={encoder.name: encoder}, resources=resources, precision=precision))
 
 
@@ -107,7 +110,6 @@ def new_driver(path, **settings):
     from aspectune.planning.inputs import read_inputs
     from aspectune.planning.memory_check import MemoryCheck, resources_on
     from aspectune.planning.resources import Machine
-    from aspectune.search.driver import Driver
     from aspectune.search.state.folder import SweepFolder
     from aspectune.search.state.study import Study
     from aspectune.search.strategy.warm_start import read_earlier
@@ -123,7 +125,17 @@ def new_driver(path, **settings):
     earlier = read_earlier(spec, inputs)
     folder = SweepFolder.create(path, spec, inputs, tracking_uri=chosen_uri(), address="local", earlier=earlier)
     memory_check = MemoryCheck.of(inputs, spec.precision, resources_on(Machine(2, 2**34), spec, inputs))
-    return Driver(folder, Study(folder.study_file), memory_check, [])
+    return driver_of(folder, Study(folder.study_file), memory_check)
+
+
+def driver_of(folder, study, memory_check, policy=None, costs=None, started=None):
+    """A driver for the search, or with another `policy` class."""
+    from aspectune.search.driver import Driver
+    from aspectune.search.policies.search import SearchPolicy
+    from aspectune.search.strategy.time_limit import budget_limit
+
+    limit = budget_limit(folder.spec, study, started or time.monotonic())
+    return Driver(folder, study, memory_check, [], (policy or SearchPolicy)(folder, study, memory_check, limit, costs))
 
 
 def random_encoder(folder, tokenizer, kind, **sizes):
@@ -179,9 +191,8 @@ def finish(driver, objective):
 
 def reopened(driver):
     """The driver that a resume would make."""
-    from aspectune.search.driver import Driver
     from aspectune.search.state.folder import SweepFolder
     from aspectune.search.state.study import Study
 
     folder = SweepFolder(driver.folder.path)
-    return Driver(folder, Study(folder.study_file), driver.memory_check, [])
+    return driver_of(folder, Study(folder.study_file), driver.memory_check)

@@ -17,6 +17,7 @@ from helpers import COMMAND, status_of
 from aspectune.cli.main import main
 from aspectune.environment import environment
 from aspectune.search.state.study import Study
+from aspectune.search.state.trial import ON_DEV
 
 
 def wait_for(condition, seconds=180):
@@ -153,7 +154,7 @@ def check_record(folder):
     for trial, listed in zip(trials_in(folder), listed_trials, strict=True):
         run = client.get_run(listed["run_id"])
         assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(trial.state, "KILLED")
-        if trial.state == "complete" and not trial.is_finishing:
+        if trial.state == "complete" and trial.kind in ON_DEV:
             history = client.get_metric_history(run.info.run_id, "dev_f1")
             assert sorted((m.step, m.value) for m in history) == [(e.number, e.dev["f1"]) for e in trial.epochs]
             assert [metric.value for metric in client.get_metric_history(run.info.run_id, "score")] == [trial.score]

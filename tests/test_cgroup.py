@@ -30,12 +30,12 @@ def limit(tmp_path, monkeypatch):
 @pytest.mark.parametrize("groups", [VERSION_2, VERSION_1], ids=["2", "1"])
 def test_a_quota_of_the_group_or_one_above_it_counts(limit, groups):
     limit(*groups)
-    assert this_machine(use_cards=False).cores == 1
+    assert this_machine(allow_gpu=False).cores == 1
 
 
 def test_without_a_quota_all_cores_count_and_memory_has_its_own_limit(limit):
     limit("0::/mine", {"mine/cpu.max": "max 100000", "mine/memory.max": str(3 * 2**30), "memory.max": "max"})
-    machine = this_machine(use_cards=False)
+    machine = this_machine(allow_gpu=False)
     assert (machine.cores, machine.total_ram) == (64, 3 * 2**30)
 
 

@@ -153,9 +153,9 @@ def test_a_sweep_answers_what_it_did(cli, kinds, name):
 
 def test_a_sweep_on_review_ids_keeps_the_split_that_it_ran_with(kinds):
     status_of(kinds / "sweeps" / "review-id")  # which rewrites sweep.json, as the folder has moved
-    splits, expected = resumed(kinds / "sweeps" / "review-id"), answers("review-id")
-    assert [document.text for document in splits.dev] == expected["dev_texts"]
-    assert [document.text for document in splits.train] == expected["train_texts"]
+    data, expected = resumed(kinds / "sweeps" / "review-id"), answers("review-id")
+    assert [document.text for document in data.dev] == expected["dev_texts"]
+    assert [document.text for document in data.train] == expected["train_texts"]
 
 
 def test_an_interrupted_sweep_ends_as_it_would_have(kinds):

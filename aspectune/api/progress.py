@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from aspectune.search.state.trial import Trial, ranked
+from aspectune.search.state.trial import ON_DEV, Trial, ranked
 from aspectune.stderr_log import LogToStderr
 from aspectune.terminal import format_score, tell, trial_name
 from aspectune.trainables.job import TrialUpdate
@@ -91,7 +91,7 @@ class SweepProgress:
         self._bar_of_trial, self._epochs_told = {}, {}
         self._best_score = next((trial.score for trial in ranked(trials)), None)
         done = len([trial for trial in trials if trial.ended and not trial.too_big])
-        reruns = len([trial for trial in trials if trial.is_rerun])
+        reruns = len([trial for trial in trials if trial.kind == "rerun"])
         total = budget + reruns if budget else None
         self._sweep_bar = self._bars.add_task("sweep", total=total, completed=done, note="")
 
@@ -108,13 +108,13 @@ class SweepProgress:
             self._tell_outcome(name, trial)
         if trial.ended and not trial.too_big:
             self._bars.advance(self._sweep_bar)
-        if not trial.is_finishing:
+        if trial.kind in ON_DEV:
             self._bars.update(self._sweep_bar, note=f"best dev {trial.objective} {format_score(self._best_score)}")
 
     def _show_running(self, name: str, trial: Trial, progress: float) -> None:
         if trial.number not in self._bar_of_trial:
             self._bar_of_trial[trial.number] = self._bars.add_task(name, total=1, note="")
-        if trial.is_finishing:
+        if trial.kind not in ON_DEV:
             note = f"epoch {trial.epochs_run}/{trial.config.epochs}"
             self._bars.update(self._bar_of_trial[trial.number], completed=progress, note=note)
             return
@@ -128,7 +128,7 @@ class SweepProgress:
 
     def _tell_outcome(self, name: str, trial: Trial) -> None:
         outcome = trial.error or f"dev {trial.objective} {format_score(trial.score)} at epoch {trial.best_epoch}"
-        if trial.is_finishing:
+        if trial.kind not in ON_DEV:
             outcome = trial.error or f"{trial.epochs_run} epochs"
         if ranked([trial]) and trial.score is not None and (self._best_score is None or trial.score > self._best_score):
             self._best_score = trial.score

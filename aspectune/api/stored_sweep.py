@@ -196,9 +196,9 @@ class Sweep:
         if isinstance(best, Best):
             return summary.save_config(SweepFolder(self.path), best)
         saved = dict(best.tasks)
-        for task, own in best.tasks.items():
-            if own:
-                saved[task] = summary.save_config(SweepFolder(self.path / task), own)
+        for task, of_task in best.tasks.items():
+            if of_task:
+                saved[task] = summary.save_config(SweepFolder(self.path / task), of_task)
         return ByTask(saved)
 
     def sync_mlflow(self) -> None:

@@ -175,12 +175,12 @@ def plan(
 
     The arguments are those of `sweep`. `gpu` is the memory of a GPU that is not here, such as "16GiB".
     """
-    card_memory = checked(_PlanArguments, "gpu", gpu)
+    gpu_memory = checked(_PlanArguments, "gpu", gpu)
     given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "trials": trials, "time": time}
     with specs_of(sweep_file, settings, None, **given) as specs:
         from aspectune.planning.plan import make_plan
 
-        plans = {spec.task: make_plan(spec, _measure_speed, card_memory) for spec in specs}
+        plans = {spec.task: make_plan(spec, _measure_speed, gpu_memory) for spec in specs}
     return ByTask(plans) if len(plans) > 1 else plans[specs[0].task]
 
 

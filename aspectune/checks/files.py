@@ -82,21 +82,21 @@ def check_data(
         if not documents:
             findings.append(Finding("error", f"{data.name}: it holds no documents. Name a file that does."))
         if task and len(selected) < len(documents):
-            place = next(document.place for document in documents if not task.annotations.takes_part(document))
+            location = next(document.location for document in documents if not task.annotations.takes_part(document))
             message = f"{len(documents) - len(selected)} irrelevant or unlabelled documents take no part"
-            findings.append(Finding("info", f"{place}: {message} in '{task.name}'."))
+            findings.append(Finding("info", f"{location}: {message} in '{task.name}'."))
         by_split[split].append(selected)
 
     train = [document for documents in by_split["train"] for document in documents]
     dev = [document for documents in by_split["dev"] for document in documents]
     if train and task:
         try:
-            learnable_split(task, train, dev, train[0].place.rpartition(":")[0])
+            learnable_split(task, train, dev, train[0].location.rpartition(":")[0])
         except InputError as error:
             findings.append(Finding("error", str(error)))
     elif train and not any(summary.tasks for summary in summaries):
         advice = "`aspectune check --task polarity`, or another task, says why."
-        findings.append(Finding("warning", f"{train[0].place}: no task can learn from these labels. {advice}"))
+        findings.append(Finding("warning", f"{train[0].location}: no task can learn from these labels. {advice}"))
     if train:
         findings += find_all(CheckedSplits(task, train, dev, by_split["test"]))
     return CheckReport(summaries, findings)
@@ -104,9 +104,9 @@ def check_data(
 
 def _repair_findings(data: LabelledData) -> list[Finding]:
     repairs = data.origin.repairs
-    messages = [(line, visible(message)) for message, line in data.origin.doubts.items()]
+    messages = [(line, visible(message)) for message, line in data.origin.warnings.items()]
     messages += [(repairs.first_lines[what], f"{count} x {what}.") for what, count in repairs.counts.items()]
-    return [Finding("warning", f"{data.origin.place(line)}: {message}") for line, message in messages]
+    return [Finding("warning", f"{data.origin.location(line)}: {message}") for line, message in messages]
 
 
 def _guess_splits(names: Sequence[str]) -> list[str]:

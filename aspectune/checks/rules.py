@@ -13,7 +13,7 @@ from aspectune.data.copies import copy_key
 from aspectune.data.document import NO_CATEGORY, Document
 from aspectune.data.spelling import names_in
 from aspectune.data.split import DEV_SHARE
-from aspectune.data.tables.contents import is_judgement, is_number
+from aspectune.data.tables.contents import is_number, is_rating
 from aspectune.errors import brief, visible
 from aspectune.result import Result
 from aspectune.tasks.base import Task
@@ -55,7 +55,7 @@ def find_all(splits: CheckedSplits) -> list[Finding]:
         _labels_not_in_train,
         _misspelt_labels,
         _stand_ins_for_no_label,
-        _categories_that_judge_nothing,
+        _categories_without_sentiment,
         _every_category_everywhere,
         _texts_in_two_splits,
         _contradicting_copies,
@@ -77,13 +77,13 @@ def _without_repeated_polarity(document: Document) -> Document:
 
 
 def _count_labels(documents: Iterable[Document], task: Task | None) -> tuple[Counter[str], dict[str, str]]:
-    """Each label's count, and the place of its first use."""
-    counts, places = Counter[str](), dict[str, str]()
+    """Each label's count, and the location of its first use."""
+    counts, locations = Counter[str](), dict[str, str]()
     for document in documents:
         for label in _labels(document, task):
             counts[label] += 1
-            places.setdefault(label, document.place)
-    return counts, places
+            locations.setdefault(label, document.location)
+    return counts, locations
 
 
 def _some_of(names: Sequence[str]) -> str:
@@ -91,20 +91,18 @@ def _some_of(names: Sequence[str]) -> str:
     return f"{shown} and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else shown
 
 
-def _relative_place(place: str, first_place: str) -> str:
-    """A place, without its file if the message has already named that."""
-    file, _, line = place.rpartition(":")
-    return f"line {line}" if file == first_place.rpartition(":")[0] else place
+def _relative(location: str, first_location: str) -> str:
+    """A location, without its file if the message has already named that."""
+    file, _, line = location.rpartition(":")
+    return f"line {line}" if file == first_location.rpartition(":")[0] else location
 
 
 def _rare_labels(splits: CheckedSplits) -> Iterator[str]:
-    counts, places = _count_labels(splits.train, splits.task)
+    counts, locations = _count_labels(splits.train, splits.task)
     rare = [label for label, count in counts.items() if count < RARE]
     if rare:
-        first = places[rare[0]]
-        listed = _some_of(
-            [f"{brief(label)} ({counts[label]}, {_relative_place(places[label], first)})" for label in rare]
-        )
+        first = locations[rare[0]]
+        listed = _some_of([f"{brief(label)} ({counts[label]}, {_relative(locations[label], first)})" for label in rare])
         yield f"{first}: labels with under {RARE} training examples: {listed}. Add more, or merge or drop them."
 
 
@@ -114,17 +112,17 @@ def _labels_not_in_train(splits: CheckedSplits) -> Iterator[str]:
     asks_by_phrase = task and task.examples.is_paired and task.role == "aspects"
     fate = "are asked about by their phrases" if asks_by_phrase else "count as misses"
     for documents in splits.held_out:
-        _, places = _count_labels(documents, task)
-        new = [label for label in places if label not in known]
+        _, locations = _count_labels(documents, task)
+        new = [label for label in locations if label not in known]
         if new:
-            first = places[new[0]]
-            listed = _some_of([f"{brief(label)} ({_relative_place(places[label], first)})" for label in new])
+            first = locations[new[0]]
+            listed = _some_of([f"{brief(label)} ({_relative(locations[label], first)})" for label in new])
             yield f"{first}: labels that are not in train, and so {fate}: {listed}."
 
 
 def _misspelt_labels(splits: CheckedSplits) -> Iterator[str]:
     """Find names that are equal after each has lost at most one letter. "food" and "mood" pass if both are common."""
-    counts, places = _count_labels((document for documents in splits.all for document in documents), task=None)
+    counts, locations = _count_labels((document for documents in splits.all for document in documents), task=None)
     letters = {name: re.sub(r"[\W_]", "", name.casefold()) for name in counts}
     alike = defaultdict(list)
     for name, word in letters.items():
@@ -139,7 +137,7 @@ def _misspelt_labels(splits: CheckedSplits) -> Iterator[str]:
         is_much_rarer = 10 * counts[rarer] < counts[commoner]
         if has_letters and (lacks_a_letter or has_swapped_letters or is_much_rarer):
             uses = f"{brief(rarer)} ({counts[rarer]}) looks like {brief(commoner)} ({counts[commoner]})"
-            yield f"{places[rarer]}: the label {uses}. If they are one, spell them alike."
+            yield f"{locations[rarer]}: the label {uses}. If they are one, spell them alike."
 
 
 def _without_one_letter(word: str) -> list[str]:
@@ -150,36 +148,36 @@ def _without_one_letter(word: str) -> list[str]:
 
 def _stand_ins_for_no_label(splits: CheckedSplits) -> Iterator[str]:
     """Find a number among words, one such as -999 among small numbers, or an unknown word that outnumbers the known."""
-    counts, places = Counter[str](), dict[str, str]()
+    counts, locations = Counter[str](), dict[str, str]()
     for document in map(_without_repeated_polarity, splits.train):
         polarities = [document.polarity, *(opinion.polarity for opinion in document.opinions or ())]
         for polarity in filter(None, polarities):
             counts[polarity] += 1
-            places.setdefault(polarity, document.place)
-    numbers, known = set(filter(is_number, counts)), set(filter(is_judgement, counts))
+            locations.setdefault(polarity, document.location)
+    numbers, known = set(filter(is_number, counts)), set(filter(is_rating, counts))
     known_uses = sum(counts[polarity] for polarity in known)
     for polarity in sorted(counts.keys() - known):
         is_lone_number = numbers == {polarity} and len(counts) > 2
         outnumbers_known = len(known) > 1 and counts[polarity] > known_uses
         if is_lone_number or outnumbers_known or _FAR_OFF_CODE.fullmatch(polarity):
             problem = f"the polarity {brief(polarity)} ({counts[polarity]}) looks like a code for no label"
-            yield f"{places[polarity]}: {problem}. If it is, pass {_drop_flags([polarity])}."
+            yield f"{locations[polarity]}: {problem}. If it is, pass {_drop_flags([polarity])}."
 
 
-def _categories_that_judge_nothing(splits: CheckedSplits) -> Iterator[str]:
+def _categories_without_sentiment(splits: CheckedSplits) -> Iterator[str]:
     """Find a field such as a summary, which has been read as an aspect because it stands among aspects."""
-    polarities, places = defaultdict[str, set[str]](set), dict[str, str]()
+    polarities, locations = defaultdict[str, set[str]](set), dict[str, str]()
     for document in splits.train:
         for opinion in document.opinions or ():
             if opinion.category != NO_CATEGORY:
                 polarities[opinion.category].add(opinion.polarity or "")
-                places.setdefault(opinion.category, document.place)
-    judging = [values for values in polarities.values() if any(map(is_judgement, values))]
-    usual = set[str]().union(*judging)
+                locations.setdefault(opinion.category, document.location)
+    with_sentiment = [values for values in polarities.values() if any(map(is_rating, values))]
+    usual = set[str]().union(*with_sentiment)
     strays = [name for name, values in polarities.items() if values.isdisjoint(usual)][:_NAMES_SHOWN]
-    if strays and len(judging) > 1:
+    if strays and len(with_sentiment) > 1:
         problem = f"the values of {_some_of(list(map(brief, strays)))} are not the polarities of the other categories"
-        yield f"{places[strays[0]]}: {problem}. If these are no aspects, pass {_drop_flags(strays)}."
+        yield f"{locations[strays[0]]}: {problem}. If these are no aspects, pass {_drop_flags(strays)}."
 
 
 def _drop_flags(labels: Iterable[str]) -> str:
@@ -194,21 +192,21 @@ def _every_category_everywhere(splits: CheckedSplits) -> Iterator[str]:
         polarities = Counter(opinion.polarity for document in train for opinion in document.opinions or ())
         ((polarity, _),) = polarities.most_common(1)
         advice = f"If {brief(polarity)} means not mentioned, pass {_drop_flags([str(polarity)])}."
-        yield f"{train[0].place}: every text has every category. {advice}"
+        yield f"{train[0].location}: every text has every category. {advice}"
 
 
 def _texts_in_two_splits(splits: CheckedSplits) -> Iterator[str]:
-    earlier: dict[str, str] = {}  # the place of each text in the splits before
+    earlier: dict[str, str] = {}  # the location of each text in the splits before
     for documents in splits.all:
-        placed = [(copy_key(document.text), document.place) for document in documents]
-        shared = [(place, earlier[text]) for text, place in placed if text in earlier]
+        located = [(copy_key(document.text), document.location) for document in documents]
+        shared = [(location, earlier[text]) for text, location in located if text in earlier]
         if shared:
-            place, earlier_place = shared[0]
+            location, earlier_location = shared[0]
             yield (
-                f"{place}: this text is also at {earlier_place}. {len(shared)} of its split's {len(documents)} "
+                f"{location}: this text is also at {earlier_location}. {len(shared)} of its split's {len(documents)} "
                 "texts are in an earlier split, which flatters the score. Remove the copies."
             )
-        earlier = {text: place for text, place in placed if text} | earlier
+        earlier = {text: location for text, location in located if text} | earlier
 
 
 def _contradicting_copies(splits: CheckedSplits) -> Iterator[str]:
@@ -222,7 +220,7 @@ def _contradicting_copies(splits: CheckedSplits) -> Iterator[str]:
         if contradictions:
             copy, original = contradictions[0]
             yield (
-                f"{copy.place}: this text has other labels at {_relative_place(original.place, copy.place)} "
+                f"{copy.location}: this text has other labels at {_relative(original.location, copy.location)} "
                 f"({len(contradictions)} such copies). Label them alike."
             )
 
@@ -231,19 +229,19 @@ def _empty_texts(splits: CheckedSplits) -> Iterator[str]:
     for documents in splits.all:
         empty = [document for document in documents if document.is_blank]
         if empty:
-            yield f"{empty[0].place}: the text is empty ({len(empty)} in all). Fill or remove it."
+            yield f"{empty[0].location}: the text is empty ({len(empty)} in all). Fill or remove it."
 
 
 def _unlearnable_gold(splits: CheckedSplits) -> Iterator[str]:
     if splits.task is None:
         return
     for documents in splits.all:
-        places_by_fault = defaultdict(list)
+        locations_by_fault = defaultdict(list)
         for document in documents:
             for fault in sorted(splits.task.annotations.unlearnable(document)):
-                places_by_fault[fault].append(document.place)
-        for fault, places in places_by_fault.items():
-            yield f"{places[0]}: for '{splits.task.name}', {len(places)} documents have {fault}."
+                locations_by_fault[fault].append(document.location)
+        for fault, locations in locations_by_fault.items():
+            yield f"{locations[0]}: for '{splits.task.name}', {len(locations)} documents have {fault}."
 
 
 def _small_dev(splits: CheckedSplits) -> Iterator[str]:
@@ -254,6 +252,6 @@ def _small_dev(splits: CheckedSplits) -> Iterator[str]:
         margin = 1.96 * math.sqrt(0.75 * 0.25 / max(count, 1))  # of a 95% interval around a score of 0.75
         subject = "dev has" if splits.dev else "a dev set held out of this has about"
         yield (
-            f"{documents[0].place}: {subject} {count:.0f} labelled documents, so its scores are uncertain by some "
+            f"{documents[0].location}: {subject} {count:.0f} labelled documents, so its scores are uncertain by some "
             f"{margin:.2f} and rank trials poorly. Give it {SMALL_DEV} or more."
         )

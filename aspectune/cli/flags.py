@@ -12,16 +12,8 @@ TASKS = (
     "opinions (the default), relevance, polarity, aspects, aspect-polarity, targets, "
     "pair-aspect, pair-polarity, pair-combined, per-aspect"
 )
-_DATA_KEYS = (
-    "sheet",
-    "delimiter",
-    "separator",
-    "encoding",
-    "level",
-    "drop",
-    "only_with_spans",
-    "unseen_aspects",
-)  # each has a flag of its name
+# Each of these keys has a flag of its name.
+_DATA_KEYS = ("sheet", "delimiter", "separator", "encoding", "level", "drop", "only_with_spans", "unseen_aspects")
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -101,9 +93,8 @@ def add_shipping(parser: ArgumentParser) -> None:
 
 
 def shipping_arguments(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("trial", "then", "format", "dev")} | {
-        "settings": data_overrides(args)
-    }
+    as_given = {name: getattr(args, name) for name in ("trial", "then", "format", "dev")}
+    return as_given | {"settings": data_overrides(args)}
 
 
 def aspects(args: Namespace) -> dict[str, str | None]:

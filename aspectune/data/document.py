@@ -52,7 +52,7 @@ class Document:
     cells: Mapping[str, object] | None = field(default=None, compare=False, kw_only=True)  # its row in a table
     # Set by the task `opinions`, which learns nothing about a kind of label that a file lacks.
     kinds_in_file: frozenset[LabelKind] | None = field(default=None, compare=False, kw_only=True, repr=False)
-    place: str = field(default="", compare=False)  # file and line, for messages
+    location: str = field(default="", compare=False)  # file and line, for messages
 
     def __post_init__(self) -> None:
         if isinstance(self.opinions, list):

@@ -11,6 +11,7 @@ from typing import Any
 
 from aspectune.data.document import Document
 from aspectune.data.formats import jsonl
+from aspectune.data.formats.parquet import with_class_names
 from aspectune.data.origin import Origin, Purpose
 from aspectune.data.read import LabelledData, collect, read_labelled
 from aspectune.data.read_options import ReadOptions
@@ -103,24 +104,11 @@ def _to_frame(data: Any, origin: Origin) -> Any:
     except ValueError as error:
         raise InputError(f"{origin.name} is no table ({cause(error)}). Pass a DataFrame.") from None
     features = getattr(data, "features", None)
-    if isinstance(features, Mapping):  # a Hugging Face data set
-        for column, feature in features.items():
-            named = [_with_class_names(_plain(cell), feature) for cell in frame[column]]
+    if features is not None and hasattr(features, "arrow_schema"):  # a Hugging Face data set
+        for column, feature in features.to_dict().items():
+            named = [with_class_names(_plain(cell), feature) for cell in frame[column]]
             frame[column] = pd.Series(named, dtype=object)
     return frame
-
-
-def _with_class_names(cell: Any, feature: Any) -> Any:
-    """A cell of a Hugging Face data set, with each class's name in place of its number. -1 is no label."""
-    if cell is None or cell != cell:  # NaN differs from itself
-        return None
-    if hasattr(feature, "names"):
-        return feature.names[int(cell)] if cell >= 0 else None
-    if isinstance(feature, Mapping):
-        return {key: _with_class_names(value, feature[key]) for key, value in cell.items()}
-    if hasattr(feature, "feature"):
-        return [_with_class_names(item, feature.feature) for item in cell]
-    return cell
 
 
 def _plain(value: Any) -> Any:

@@ -15,7 +15,7 @@ from aspectune.errors import InputError, cause
 from aspectune.units import format_size
 
 CHUNK = 1 << 16
-_BYTES_JUDGED_OF_TEXTS = 16 << 20  # labelled data is held whole anyway, and judged whole
+_BYTES_INSPECTED_OF_TEXTS = 16 << 20  # labelled data is held whole anyway, and inspected whole
 
 COPY_SUFFIX = ".documents.jsonl"
 """Ends the name of a sweep's own copy of data that it was given in memory."""
@@ -115,7 +115,7 @@ class InputFile(Origin):
         if given := self.options.encoding:
             return "utf-8-sig" if given == "utf-8" else given
         with self.path.open("rb") as stream:
-            content = stream.read(-1 if self.purpose == "gold" else _BYTES_JUDGED_OF_TEXTS)
+            content = stream.read(-1 if self.purpose == "gold" else _BYTES_INSPECTED_OF_TEXTS)
         encoding = self.detect_encoding(content)
         if not encoding.startswith("utf"):
             self._show_some_words(content, encoding)
@@ -127,7 +127,7 @@ class InputFile(Origin):
             text = content.decode(encoding, "replace")
         if words := telling_words(text):
             shown = ", ".join(repr(word[0]) for word in words)
-            self.doubt(
+            self.warn(
                 self.first_line + text.count("\n", 0, words[0].start()),
                 f"the file is not UTF-8, and is read as {encoding}, which gives {shown}. "
                 "If that is garbled, name its encoding, as in --encoding cp1252.",

@@ -13,7 +13,7 @@ _POLARITY_WORDS = {  # which tell a polarity from a category; they keep their ow
     *("pos", "neg", "neu", "mixed", "positiv", "negativ", "positif", "negatif", "négatif", "neutre", "netral"),
     *("positivo", "negativo", "neutro"),
 }
-_FURTHER_POLARITY_WORDS = {  # which tell what a whole column holds
+_MORE_POLARITY_WORDS = {  # which tell what a whole column holds
     *("neut", "negatve", "conflicting", "positiva", "negativa", "neutra", "neutrale", "neutrală", "neutru", "pozitiv"),
     *("positief", "negatief", "neutraal", "nøytral", "positiivinen", "negatiivinen", "neutraali"),
     *("pozitif", "nötr", "notr", "olumlu", "olumsuz", "tarafsız", "pozitív", "negatív", "semleges"),
@@ -70,7 +70,7 @@ def is_polarity(value: str) -> bool:
 
 def is_polarity_in_any_language(value: str) -> bool:
     plain = unicodedata.normalize("NFKC", value).lower()
-    return is_polarity(plain) or plain in _FURTHER_POLARITY_WORDS
+    return is_polarity(plain) or plain in _MORE_POLARITY_WORDS
 
 
 def is_truth(value: str) -> bool:

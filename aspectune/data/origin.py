@@ -37,7 +37,7 @@ class Origin:
         self.purpose = purpose
         self.repairs = RepairLog()
         self.column_roles = ""  # what a table's columns were taken for, in words
-        self.doubts: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line
+        self.warnings: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line
         self.as_written: dict[str, str] = {}  # for each cell that reading has changed
 
     def changed(self, written: str, text: str) -> str:
@@ -49,21 +49,21 @@ class Origin:
     def with_plain_line_ends(self, cell: str) -> str:
         return self.changed(cell, cell.replace("\r\n", "\n"))
 
-    def doubt(self, line: int, message: str) -> None:
-        self.doubts.setdefault(message, line)
+    def warn(self, line: int, message: str) -> None:
+        self.warnings.setdefault(message, line)
 
-    def place(self, line: int) -> str:
+    def location(self, line: int) -> str:
         return f"{self.name}:{line}"
 
     def error(self, line: int, message: str) -> InputError:
-        return InputError(f"{self.place(line)}: {message}")
+        return InputError(f"{self.location(line)}: {message}")
 
     def log_reading(self) -> None:
         """Tell the user what the columns were taken for, and what was repaired."""
         name = visible(self.name)
         if self.column_roles:
             log.info("%s: %s", name, self.column_roles)
-        for message, line in self.doubts.items():
+        for message, line in self.warnings.items():
             log.warning("%s:%d: %s", name, line, visible(message))
         for what, count in self.repairs.counts.items():
             log.warning("%s: %d x %s (first at line %d)", name, count, what, self.repairs.first_lines[what])

@@ -59,18 +59,18 @@ def collect(stream: Iterable[Document], origin: Origin) -> list[Document]:
         labels.update(names_in([document]))
         if len(labels) > limits.LABELS:
             raise InputError(
-                f"{document.place}: over {limits.LABELS:,} different labels. "
+                f"{document.location}: over {limits.LABELS:,} different labels. "
                 "If these are targets or texts, name their column, as in --column target=NAME."
             )
         if len(document.text) > limits.TEXT_CHARACTERS:
-            raise InputError(f"{document.place}: the text has over {limits.TEXT_CHARACTERS:,} characters. Split it.")
+            raise InputError(f"{document.location}: the text has over {limits.TEXT_CHARACTERS:,} characters. Split it.")
         documents.append(document)
     changes = respellings(documents)
     if not changes:
         return documents
     for document in documents:
         for name in changes.keys() & set(names_in([document])):
-            line = int(document.place.rpartition(":")[2])
+            line = int(document.location.rpartition(":")[2])
             origin.repairs.add(line, f"label {brief(name)} read as {brief(changes[name])}")
     return respelt(documents, changes)
 

@@ -89,7 +89,7 @@ def moved(span: Span, source: str, text: str) -> Span:
     start, end = span
     if source == text or start is None or end is None:
         return span
-    in_source, in_text = ([mark.start() for mark in re.finditer(r"\S", own)] for own in (source, text))
+    in_source, in_text = ([mark.start() for mark in re.finditer(r"\S", version)] for version in (source, text))
     from_the_end = zip(reversed(in_source), reversed(in_text), strict=False)
     covered = [new for old, new in from_the_end if start <= old < end]
     return (covered[-1], covered[0] + 1) if covered else NO_SPAN

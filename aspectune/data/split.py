@@ -22,7 +22,7 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
     sizes = Counter(groups)
     if len(sizes) < 2:
         raise InputError(
-            f"{documents[0].place}: the training data is a single review, or all its reviews share a text, "
+            f"{documents[0].location}: the training data is a single review, or all its reviews share a text, "
             "so no dev set can be held out. Add documents, remove the shared text, or name a file with --dev."
         )
     largest_allowed = max(2 * DEV_SHARE * len(documents), min(sizes.values()))  # as common sentences may tie many

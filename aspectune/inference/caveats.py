@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from aspectune.data.document import Document
 from aspectune.errors import InputError, brief
-from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Task
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, Task
 
 if TYPE_CHECKING:
     from aspectune.inference.predictor import Predictor
@@ -52,8 +52,8 @@ def _cut_texts(predictor: "Predictor", train: Sequence[Document]) -> str | None:
 
 def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Document], texts: str) -> str | None:
     """Warn of a model that says the same of every text."""
-    if task.role == JUDGES_GIVEN_ASPECTS:
-        predicted = list(map(_only_judged, predicted))
+    if task.role == CLASSIFIES_GIVEN_ASPECTS:
+        predicted = list(map(_only_classified, predicted))
     answers = {
         frozenset(item.label for item in task.annotations.answers(guess, truth))
         for guess, truth in zip(predicted, gold, strict=True)
@@ -71,7 +71,7 @@ def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Documen
     )
 
 
-def _only_judged(document: Document) -> Document:
+def _only_classified(document: Document) -> Document:
     return replace(document, opinions=tuple(opinion for opinion in document.opinions or () if opinion.polarity))
 
 
@@ -112,7 +112,7 @@ def trained_texts(predictor: "Predictor", gold: Sequence[Document]) -> str | Non
         return None
     return (
         f"the model has trained on {len(seen)} of these {len(gold)} texts, "
-        f"such as {Path(seen[0].place).name}, which flatters its score. Evaluate it on texts that it has not seen."
+        f"such as {Path(seen[0].location).name}, which flatters its score. Evaluate it on texts that it has not seen."
     )
 
 

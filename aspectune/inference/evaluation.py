@@ -9,7 +9,7 @@ from aspectune.data.prepare import Preparation
 from aspectune.data.read import LabelledData
 from aspectune.inference import caveats
 from aspectune.inference.pipeline import Pipeline
-from aspectune.inference.questions import AskedAspects, Question, known_names, log_new_categories, question_for
+from aspectune.inference.questions import AskedAspects, Question, known_names, question_for
 from aspectune.scoring.official import RULES
 from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.base import Task
@@ -28,8 +28,7 @@ def evaluate_pipeline(
     """The model's scores. A chain gets those of the last task that it answers, and under `tasks` those of each."""
     data = data.spelt_as(known_names(pipeline.stages))
     gold = preparation.apply(data.documents)
-    question = question_for(pipeline.stages, categories_in(gold), aspects)
-    log_new_categories(pipeline.stages, question, data.name)
+    question = question_for(pipeline.stages, categories_in(gold), aspects, data.name)
     if question.categories:
         gold = _only_on(question.categories, gold, data.name)
     if len(pipeline.stages) == 1:
@@ -84,20 +83,20 @@ def _score_model(
     metrics = score_outputs(model.task, outputs, gold, schema, objective)
     metrics |= _official_scores(model.task, predicted, gold, data)
     if model.task.on_given_aspects:
-        metrics |= _official_scores_as_judge(model.task.on_given_aspects, outputs, gold, schema, data)
+        metrics |= _official_scores_on_given_aspects(model.task.on_given_aspects, outputs, gold, schema, data)
     return metrics
 
 
-def _official_scores_as_judge(
-    judge: Task, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema, data: LabelledData
+def _official_scores_on_given_aspects(
+    classifier: Task, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema, data: LabelledData
 ) -> Metrics:
     """The shared task's score for the polarity of given aspects, from the same outputs."""
-    judged, truths = [], []
+    classified, truths = [], []
     for document, output in zip(gold, outputs, strict=True):
         if truth := with_known_polarities(document):
-            judged.append(judge.decoder.decode(truth, output, schema))
+            classified.append(classifier.decoder.decode(truth, output, schema))
             truths.append(truth)
-    return _official_scores(judge, judged, truths, data) if truths else {}
+    return _official_scores(classifier, classified, truths, data) if truths else {}
 
 
 def _score_chain(
@@ -117,7 +116,7 @@ def _score_chain(
         scores[task.name] = task.scorer.score(guesses, truths) | _official_scores(task, guesses, truths, data)
         _warn(data, caveats.one_answer(task, guesses, truths, "texts"))
     objective.require_usable(tasks[-1], truths)
-    scores[tasks[-1].name] |= objective.own_scores(guesses, truths)
+    scores[tasks[-1].name] |= objective.custom_scores(guesses, truths)
     return {**scores[tasks[-1].name], "tasks": scores}
 
 
@@ -126,13 +125,15 @@ def _answered_tasks(pipeline: Pipeline, has_polarities: bool) -> list[Task]:
     roles = set(pipeline.roles)
     if "opinions" in roles:  # whose scores include those of the other tasks
         return [OPINIONS]
-    has_judge = bool(roles - {"relevance", "aspects"})
-    has_judge = has_judge or any(stage.task.name in ("aspect-polarity", "pair-combined") for stage in pipeline.stages)
+    has_classifier = bool(roles - {"relevance", "aspects"})
+    has_classifier = has_classifier or any(
+        stage.task.name in ("aspect-polarity", "pair-combined") for stage in pipeline.stages
+    )
     is_answered = {
         "relevance": "relevance" in roles,
         "polarity": "polarity" in roles,
         "aspects": pipeline.finds_aspects,
-        "aspect-polarity": pipeline.finds_aspects and has_judge and has_polarities,
+        "aspect-polarity": pipeline.finds_aspects and has_classifier and has_polarities,
         "pair-polarity": pipeline.needs_aspects,
         "targets": "spans" in roles,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +16,8 @@ from aspectune.tasks.values import LabelSchema
 if TYPE_CHECKING:
     from aspectune.models.config import Config
 
-FORMAT = 1
+FORMAT = 2  # format 1 differs in the names of the heads' weights, which `head_weights.py` reads
 METADATA_FILE = "aspectune.json"
-_ONLY_IF_SET = ("text_polarities", "kinds")  # so that earlier releases still open the models of the other tasks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,32 +43,15 @@ class ModelMetadata:
         return int(self.params["max_length"])
 
     def to_stored(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "task": self.task,
-            "scheme": {key: value for key, value in asdict(self.schema).items() if value or key not in _ONLY_IF_SET},
-            "params": self.params,
-            "seed": self.seed,
-            "epoch": self.epoch,
-            "dev": self.dev,
-            "preparation": asdict(self.preparation),
-            "summary_token": self.summary_token,
-            "usual_characters": self.usual_characters,
-        }
+        stored = asdict(self)
+        return {"format": FORMAT, "task": stored.pop("task"), "scheme": stored.pop("schema"), **stored}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "ModelMetadata":
-        return cls(
-            task=stored["task"],
-            schema=LabelSchema(**_with_tuples(stored["scheme"])),
-            params=stored["params"],
-            seed=stored["seed"],
-            epoch=stored["epoch"],
-            dev=stored["dev"],
-            preparation=Preparation(**_with_tuples(stored.get("preparation", {}))),
-            summary_token=stored.get("summary_token", cls.summary_token),
-            usual_characters=stored.get("usual_characters"),
-        )
+        values = {member.name: stored[member.name] for member in fields(cls) if member.name in stored}
+        values["schema"] = LabelSchema(**_with_tuples(stored["scheme"]))
+        values["preparation"] = Preparation(**_with_tuples(stored.get("preparation", {})))
+        return cls(**values)
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Saved models in a chain, each adding to what those before it have found."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -10,14 +11,40 @@ from aspectune.data.document import Document, LabelKind, categories_in
 from aspectune.data.formats.jsonl import to_record
 from aspectune.data.labels import whole_characters
 from aspectune.data.origin import Origin, Purpose
+from aspectune.data.prepare import join_reviews
 from aspectune.errors import InputError, brief
+from aspectune.inference.pickling import ModelFiles, files_of, model_from
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
 from aspectune.inference.questions import AskedAspects, Question, question_for
-from aspectune.tasks.base import FINDS_ASPECTS, JUDGES_GIVEN_ASPECTS, Role
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, FINDS_ASPECTS, Role
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class InputSummary:
+    """What a first pass over the input finds. It also keeps a fault on the last line from leaving half an output."""
+
+    name: str
+    count: int = 0
+    categories: set[str] = field(default_factory=set)
+    has_opinions: bool = False
+    has_columns: bool = False
+
+    @classmethod
+    def of(cls, documents: Iterable[Document], origin: Origin) -> "InputSummary":
+        summary = cls(origin.name)
+        for document in documents:
+            summary.count += 1
+            summary.categories |= categories_in([document])
+            summary.has_opinions |= bool(document.opinions)
+            summary.has_columns |= len(document.cells or ()) > 1
+        origin.log_reading()
+        return summary
 
 
 class Pipeline:
-    """One or more saved models, ready to use. Only `predict` is public."""
+    """One or more saved models, ready to use. It can be pickled. Only `predict` is public."""
 
     def __init__(self, stages: Sequence[Predictor]) -> None:
         self.stages = stages
@@ -31,12 +58,15 @@ class Pipeline:
                 )
             if role in earlier:
                 raise InputError(f"{stage.folder}: an earlier model of the chain gives the {role} too. Keep one.")
-            if JUDGES_GIVEN_ASPECTS in earlier and role in FINDS_ASPECTS:
+            if CLASSIFIES_GIVEN_ASPECTS in earlier and role in FINDS_ASPECTS:
                 raise InputError(
-                    f"{stage.folder}: a model that judges given aspects needs its {role} first. Put it before that."
+                    f"{stage.folder}: a model that classifies given aspects needs its {role} first. Put it before that."
                 )
         self.finds_aspects = any(role in FINDS_ASPECTS for role in self.roles)
-        self.needs_aspects = JUDGES_GIVEN_ASPECTS in self.roles and not self.finds_aspects
+        self.needs_aspects = CLASSIFIES_GIVEN_ASPECTS in self.roles and not self.finds_aspects
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (list(map(files_of, self.stages)),)
 
     def predict(
         self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects = (), *, given_aspects: bool = False
@@ -47,8 +77,8 @@ class Pipeline:
             texts: A list of texts, whose ids count from 1; a list of `Document`; or a DataFrame or a Hugging Face
                 data set, whose text column is labelled.
             aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`. An opinions model
-                judges the polarity of each of these categories.
-            given_aspects: Judge the polarity of the categories and targets that the input names, and find no others.
+                classifies the polarity of each of these categories.
+            given_aspects: Classify the polarity of the categories and targets that the input names, and find no others.
 
         Example:
             >>> aspectune.load("sweeps/first").predict(["The soup was cold."])
@@ -56,18 +86,35 @@ class Pipeline:
         """
         if isinstance(texts, str) or isinstance(aspects, str):
             raise InputError("predict takes lists of texts and of aspects. For one text, call predict([text]).")
-        return self.for_question(aspects, given_aspects=given_aspects)._predict(texts, aspects)
+        pipeline = self.for_question(aspects, given_aspects=given_aspects)
+        origin = Origin("texts", purpose=pipeline.purpose(aspects))
+        documents = _documents_of(texts, origin)
+        pairs = pipeline.stream([documents], InputSummary.of(documents, origin), aspects)
+        return [to_record(predicted) for _, predicted in pairs]
 
-    def _predict(self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects) -> list[dict[str, Any]]:
-        documents = _documents_of(texts, self.purpose(aspects))
-        has_opinions = any(document.opinions for document in documents)
-        if self.needs_aspects and not aspects and not has_opinions:
-            raise InputError("the texts name no aspects for the model to judge. Pass some, as in aspects=['food'].")
-        question = question_for(self.stages, categories_in(documents), aspects)
-        return [to_record(predicted) for _, predicted in self.annotate(documents, question)]
+    def stream(
+        self, bursts: Iterable[Iterable[Document]], summary: InputSummary, aspects: AskedAspects, level: str = ""
+    ) -> Iterator[tuple[Document, Document]]:
+        """Check the request at once, and then yield each document with its prediction. All predicting comes here.
+
+        Each burst of documents is answered before the next is awaited. At the `level` "text", reviews are joined.
+        """
+        if self.needs_aspects and not aspects and not summary.has_opinions:
+            raise InputError(
+                f"{summary.name}: the input names no aspects for the model to classify. Name some (--aspect food, or "
+                "aspects=['food']), pass data with categories or targets, or put a model that finds them first."
+            )
+        if not level and any(stage.metadata.preparation.level == "text" for stage in self.stages):
+            log.info("The model has trained on whole reviews. If the input holds sentences, join them: --level text.")
+        question = question_for(self.stages, summary.categories, aspects, summary.name)
+        if aspects or not summary.has_opinions:
+            bursts = ((replace(document, opinions=None) for document in burst) for burst in bursts)
+        if level == "text":
+            bursts = map(join_reviews, bursts)
+        return (pair for burst in bursts for pair in self.annotate(burst, question))
 
     def for_question(self, aspects: AskedAspects, *, given_aspects: bool) -> "Pipeline":
-        """The chain that answers. Where the user gives the aspects, an opinions model only judges their polarity."""
+        """The chain that answers. On given aspects, an opinions model only classifies their polarity."""
         if not aspects and not given_aspects:
             return self
         if aspects and given_aspects:
@@ -75,13 +122,13 @@ class Pipeline:
         pipeline = Pipeline([stage.on_given_aspects() for stage in self.stages])
         if given_aspects and not pipeline.needs_aspects:
             raise InputError(
-                "only an opinions or a pair-polarity model judges given aspects, with no other model that finds them."
+                "only an opinions or a pair-polarity model classifies given aspects, with no model that finds them."
             )
         return pipeline
 
     @property
     def gives_spans(self) -> bool:
-        """Whether the predictions can have spans: those that a model finds, or those that an opinions model judges."""
+        """Whether the predictions can have spans: found ones, or given ones that an opinions model classifies."""
         return "spans" in self.roles or any("spans" in stage.metadata.schema.kinds for stage in self.stages)
 
     @property
@@ -120,7 +167,7 @@ class Pipeline:
             yield from zip(chunk, map(self._finished, predictions), strict=True)
 
     def _input_of(self, document: Document, question: Question) -> Document:
-        """All that the models see of a document: its text, and the aspects that a polarity model is to judge."""
+        """All that the models see of a document: its text, and the aspects that a polarity model is to classify."""
         return Document(
             document.id, document.text, opinions=question.given_aspects(document) if self.needs_aspects else None
         )
@@ -134,16 +181,17 @@ class Pipeline:
         return replace(document, opinions=filled)
 
 
-def _documents_of(texts: Any, purpose: Purpose) -> list[Document]:
+def _unpickled(stages: Sequence[ModelFiles]) -> Pipeline:
+    return Pipeline(list(map(model_from, stages)))
+
+
+def _documents_of(texts: Any, origin: Origin) -> list[Document]:
     items = texts if in_memory.is_table(texts) else list(texts)
     if in_memory.is_table(items) or (items and isinstance(items[0], Document | Mapping)):
         try:
-            documents = list(in_memory.read_documents(items, Origin("texts", purpose=purpose)))
+            return list(in_memory.read_documents(items, origin))
         except InputError as error:
             raise InputError(f"{error} Or pass the texts alone, as in predict(frame['NAME']).") from None
-        if purpose == "texts":
-            return [replace(document, opinions=None) for document in documents]
-        return documents
     for number, text in enumerate(items, 1):
         if not isinstance(text, str):
             raise InputError(f"text {number} is {brief(text)}, not a string. Replace or remove it.")
@@ -159,7 +207,7 @@ def _combined(document: Document, answer: Document, role: Role) -> Document:
     if role == "opinions":  # an earlier model's word on the whole text stands
         relevant = answer.relevant if document.relevant is None else document.relevant
         return replace(answer, relevant=relevant, polarity=document.polarity or answer.polarity)
-    if role == JUDGES_GIVEN_ASPECTS:
+    if role == CLASSIFIES_GIVEN_ASPECTS:
         return replace(document, opinions=answer.opinions)
     opinions = (*(document.opinions or ()), *(answer.opinions or ()))
     with_span = [opinion for opinion in opinions if opinion.end]

@@ -29,14 +29,14 @@ class Predictor:
         self.engine = _engine_for(folder, self.metadata, allow_gpu)
 
     def on_given_aspects(self) -> "Predictor":
-        """The same model as a judge of given aspects, if its task can be one; else this predictor."""
+        """The same model as a classifier of given aspects, if its task can be one; else this predictor."""
         if self.task.on_given_aspects is None:
             return self
         if not self.metadata.schema.labels:
             raise InputError(f"{self.folder} has learnt no polarities of opinions. Train it on data that has them.")
-        judge = copy.copy(self)
-        judge.task = self.task.on_given_aspects
-        return judge
+        classifier = copy.copy(self)
+        classifier.task = self.task.on_given_aspects
+        return classifier
 
     def outputs(self, documents: Sequence[Document], schema: LabelSchema) -> list[Output]:
         outputs = []

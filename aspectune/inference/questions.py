@@ -8,7 +8,7 @@ from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.data.spelling import folded
 from aspectune.errors import InputError, brief, suggest
 from aspectune.inference.predictor import Predictor
-from aspectune.tasks.base import FINDS_ASPECTS, JUDGES_GIVEN_ASPECTS, split_label
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, FINDS_ASPECTS, split_label
 from aspectune.tasks.phrases import default_phrase
 from aspectune.tasks.values import LabelSchema
 
@@ -23,15 +23,15 @@ class Question:
     schemas: list[LabelSchema]  # one per stage
     categories: tuple[str, ...] = ()  # those that the user has named
     spellings: Mapping[str, str] = field(default_factory=dict)  # the model's own, for the data's categories
-    takes_bare_targets: bool = True  # whether a target without a category can be judged
+    takes_bare_targets: bool = True  # whether a target without a category can be classified
 
     def given_aspects(self, document: Document) -> tuple[Opinion, ...]:
-        """What a model is to judge in a document: its own opinions without their polarities, or else the user's."""
+        """What a model is to classify in a document: its own opinions without their polarities, or else the user's."""
         if document.opinions is None:
             return tuple(map(Opinion, self.categories))
         if not self.takes_bare_targets and any(opinion.category == NO_CATEGORY for opinion in document.opinions):
             raise InputError(
-                f"{document.place}: a target has no category, and the model has learnt no polarities of targets. "
+                f"{document.location}: a target has no category, and the model has learnt no polarities of targets. "
                 "Name its category, or train on data that has targets."
             )
         return tuple(
@@ -47,7 +47,9 @@ def known_names(stages: Sequence[Predictor]) -> list[str]:
     return [name for label in labels for name in (label, *split_label(label))]
 
 
-def question_for(stages: Sequence[Predictor], categories_in_data: Collection[str], aspects: AskedAspects) -> Question:
+def question_for(
+    stages: Sequence[Predictor], categories_in_data: Collection[str], aspects: AskedAspects, data_name: str
+) -> Question:
     """What to ask about data that has these categories: the user's `aspects`, if there are any."""
     by_folded = {folded(name): name for name in known_names(stages)}
     spellings = {name: by_folded.get(folded(name), name) for name in categories_in_data}
@@ -56,23 +58,19 @@ def question_for(stages: Sequence[Predictor], categories_in_data: Collection[str
     schemas = [stage.task.examples.schema_for(stage.metadata.schema, in_data) for stage in stages]
     asked = _asked_categories(stages, aspects, in_data) if aspects else {}
 
-    judge = next((stage for stage in stages if stage.task.role == JUDGES_GIVEN_ASPECTS), None)
-    if judge and not judge.task.examples.is_paired:  # an opinions model, which knows categories only by name
+    classifier = next((stage for stage in stages if stage.task.role == CLASSIFIES_GIVEN_ASPECTS), None)
+    if classifier and not classifier.task.examples.is_paired:  # an opinions model, which knows categories only by name
         named = tuple(dict.fromkeys(by_folded.get(folded(name), name) for name in asked))
-        _require_known(named or sorted(in_data), judge.metadata.schema)
-        takes_bare_targets = "polarities of spans" in judge.metadata.schema.kinds
+        _require_known(named or sorted(in_data), classifier.metadata.schema)
+        takes_bare_targets = "polarities of spans" in classifier.metadata.schema.kinds
         return Question(schemas=schemas, categories=named, spellings=spellings, takes_bare_targets=takes_bare_targets)
     if asked:
         phrases = {category: phrase for category, phrase in asked.items() if phrase}
         schemas = [replace(schema, categories=tuple(asked), phrases=schema.phrases | phrases) for schema in schemas]
-    return Question(schemas=schemas, categories=tuple(asked))
-
-
-def log_new_categories(stages: Sequence[Predictor], question: Question, origin: str) -> None:
-    """Say where a model is asked about categories that it has not trained on."""
-    for stage, schema in zip(stages, question.schemas, strict=True):
+    for stage, schema in zip(stages, schemas, strict=True):
         if new := set(schema.categories) - set(stage.metadata.schema.categories):
-            log.info("%s: %d of the %d categories asked are new to the model", origin, len(new), len(schema.categories))
+            log.info("%s: %d of the %d categories are new to the model", data_name, len(new), len(schema.categories))
+    return Question(schemas=schemas, categories=tuple(asked))
 
 
 def _require_known(categories: Sequence[str], schema: LabelSchema) -> None:
@@ -88,8 +86,8 @@ def _require_known(categories: Sequence[str], schema: LabelSchema) -> None:
 def _asked_categories(stages: Sequence[Predictor], aspects: AskedAspects, in_data: set[str]) -> dict[str, str | None]:
     """The category that each of the user's aspects stands for, with the user's own phrase if it has one."""
     finders = [stage.task for stage in stages if stage.task.role in FINDS_ASPECTS]
-    has_judge = any(stage.task.role == JUDGES_GIVEN_ASPECTS for stage in stages)
-    can_be_asked = all(task.examples.is_paired for task in finders) if finders else has_judge
+    has_classifier = any(stage.task.role == CLASSIFIES_GIVEN_ASPECTS for stage in stages)
+    can_be_asked = all(task.examples.is_paired for task in finders) if finders else has_classifier
     if not can_be_asked:
         raise InputError(
             "only pair models can be asked about aspects of your choice. "

@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from safetensors.torch import load_file, load_model, save_file, save_model
+from safetensors.torch import load_model, save_file, save_model
+from torch import nn
 
 from aspectune.files import write_json
 from aspectune.inference.fingerprints import save_fingerprints
+from aspectune.inference.head_weights import HEAD_FILE, read_head_weights
 from aspectune.inference.metadata import METADATA_FILE, ModelMetadata, reporting_damage
 from aspectune.models.config import Config
 from aspectune.models.encoder import load_blank, load_tokenizer, load_weights, quiet
@@ -17,8 +19,6 @@ from aspectune.models.network import Network
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
 from aspectune.tasks.values import LabelSchema
-
-_HEAD_FILE = "head.safetensors"
 
 
 class LoadedModel(NamedTuple):
@@ -37,22 +37,12 @@ def build_network(
 def save_weights(folder: Path, network: Network) -> None:
     with quiet():
         network.encoder.save_pretrained(folder)
-    weights = {
-        _prefix_of_head(number) + name: weight
-        for number, head in enumerate(network.heads)
-        for name, weight in head.state_dict().items()
-    }
-    save_file(weights, folder / _HEAD_FILE)
+    save_file(nn.ModuleDict(network.named_heads).state_dict(), folder / HEAD_FILE)
 
 
 def _load_heads(folder: Path, network: Network) -> None:
-    weights = load_file(folder / _HEAD_FILE)
-    for number, head in enumerate(network.heads):
-        head.load_state_dict({name: weights[_prefix_of_head(number) + name] for name in head.state_dict()})
-
-
-def _prefix_of_head(number: int) -> str:
-    return f"head_{number}." if number else ""
+    weights = {name: torch.from_numpy(weight) for name, weight in read_head_weights(folder).items()}
+    nn.ModuleDict(network.named_heads).load_state_dict(weights)
 
 
 def save_part(folder: Path, network: Network, number: int) -> None:

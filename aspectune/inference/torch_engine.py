@@ -11,7 +11,7 @@ from aspectune.errors import cause
 from aspectune.inference import saved_model
 from aspectune.inference.engine import Engine
 from aspectune.inference.metadata import ModelMetadata
-from aspectune.models.cards import inspect_card
+from aspectune.models.gpus import inspect_gpu
 from aspectune.models.infer import infer, is_out_of_memory
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow
@@ -44,7 +44,7 @@ class TorchEngine(Engine):
 
 def _move_to_gpu(network: Network) -> None:
     """Use the GPU if it works. One that is full or unusable only costs speed, so the network stays on the CPU."""
-    fault = inspect_card(0)["fault"]
+    fault = inspect_gpu(0)["fault"]
     if not fault:
         try:
             network.to("cuda")

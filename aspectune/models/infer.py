@@ -33,10 +33,10 @@ def infer(network: Network, examples: Sequence[Sequence[TokenRow]]) -> list[list
     for block in groups_that_fit([sizes[index] for index in order], lambda part: sum(part) <= most_tokens):
         chosen = [examples[index] for index in order[block]]
         logits_by_head = _logits(network, [row for rows in chosen for row in rows])
-        for head, logits, own_outputs in zip(network.heads, logits_by_head, outputs, strict=True):
+        for head, logits, of_head in zip(network.heads, logits_by_head, outputs, strict=True):
             line_counts = [sum(map(head.line_count, rows)) for rows in chosen]
-            own_outputs.update(zip(order[block], head.outputs(logits, line_counts), strict=True))
-    return [[own_outputs[index] for index in range(len(examples))] for own_outputs in outputs]
+            of_head.update(zip(order[block], head.outputs(logits, line_counts), strict=True))
+    return [[of_head[index] for index in range(len(examples))] for of_head in outputs]
 
 
 def _tokens_decoded_together(network: Network) -> int:
@@ -57,9 +57,9 @@ def _logits(network: Network, rows: Sequence[TokenRow]) -> list[Tensor]:
 
     for group in groups_that_fit([len(rows[index]) for index in order], fits):
         chosen = [rows[index] for index in order[group]]
-        for head, logits, own in zip(network.heads, _forward_or_halve(network, chosen), by_row, strict=True):
-            own.update(zip(order[group], logits.split([head.line_count(row) for row in chosen]), strict=True))
-    return [torch.cat([own[index] for index in range(len(rows))]) for own in by_row]
+        for head, logits, of_head in zip(network.heads, _forward_or_halve(network, chosen), by_row, strict=True):
+            of_head.update(zip(order[group], logits.split([head.line_count(row) for row in chosen]), strict=True))
+    return [torch.cat([of_head[index] for index in range(len(rows))]) for of_head in by_row]
 
 
 def _forward_or_halve(network: Network, rows: Sequence[TokenRow]) -> list[Tensor]:

@@ -1,6 +1,6 @@
 """An encoder that feeds one or more heads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -19,13 +19,13 @@ from aspectune.models.torch_settings import without_cudnn_attention
 
 
 class Network(nn.Module):
-    def __init__(self, encoder: Any, heads: Sequence[Head], dropout: float) -> None:
-        """`encoder` is a model of transformers."""
+    def __init__(self, encoder: Any, heads: Mapping[str, Head], dropout: float) -> None:
+        """`encoder` is a model of transformers. `heads` is by name, with the main head first."""
         super().__init__()
         self.encoder = encoder
-        self.heads = tuple(heads)
-        for number, head in enumerate(heads):
-            self.add_module(f"head_{number}" if number else "head", head)  # stored weights name the first `head`
+        self.heads, self.named_heads = tuple(heads.values()), dict(heads)
+        for name, head in heads.items():
+            self.add_module(name, head)
         self.dropout = dropout
         self.fast_family = fast_family(encoder.config)  # None on the plain path
         self.checkpointing = False

@@ -16,9 +16,9 @@ def encode_padded(encoder: Any, batch: TokenBatch) -> Tensor:
     device, states = batch.ids.device, []
     for group in length_groups(batch.lengths, device.type):
         lengths = np.array(batch.lengths[group])
-        places = np.arange(lengths.max())
-        is_real = places < lengths[:, None]
-        tokens, mask = as_indices((batch.starts[group, None] + places) * is_real, device), to_device(is_real, device)
+        positions = np.arange(lengths.max())
+        is_real = positions < lengths[:, None]
+        tokens, mask = as_indices((batch.starts[group, None] + positions) * is_real, device), to_device(is_real, device)
         inputs = {
             "input_ids": batch.ids[tokens].masked_fill(~mask, encoder.config.pad_token_id or 0),
             "attention_mask": mask.long(),

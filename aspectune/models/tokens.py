@@ -76,7 +76,7 @@ def tokenize(
         usual_characters: The length of the model's training texts, which the windows of a long text come near.
     """
     frame_of = cache(lambda phrase: _frame(tokenizer, phrase, max_length))
-    texts = (own.text[:_MOST_CHARACTERS] if may_cut and not own.words else own.text for own in examples)
+    texts = (example.text[:_MOST_CHARACTERS] if may_cut and not example.words else example.text for example in examples)
     rows = []
     for example, tokens in zip(examples, _tokens_of_each(tokenizer, texts), strict=True):
         windows = cache(partial(_windows, example.text, tokens, may_cut, usual_characters))

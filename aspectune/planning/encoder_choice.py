@@ -9,8 +9,9 @@ from aspectune.data.document import Document, categories_in
 from aspectune.data.read import LabelledData
 from aspectune.errors import InputError, cause
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder
+from aspectune.planning.cost import RUNS_IN_A_ROW
 from aspectune.planning.resources import this_machine
-from aspectune.planning.speed import RUNS_IN_A_ROW, TRAINING_PASSES, rough_rate
+from aspectune.planning.speed import TRAINING_PASSES, rough_rate
 from aspectune.spaces.dimensions import Choice
 from aspectune.spaces.shortlist import SHORTLISTS, Listed, language_of
 from aspectune.spaces.spec import SweepSpec
@@ -69,11 +70,11 @@ def with_encoders(
 
 def _affordable(spec: SweepSpec, documents: Sequence[Document], larger: Sequence[Listed]) -> tuple[list[Listed], str]:
     """Those that this machine has the memory and the time for, and that budget in words."""
-    machine, time = this_machine(use_cards=spec.resources.allows_gpu), spec.budget.time
-    memory = spec.resources.memory or machine.card_memory or machine.ram / min(machine.cores, 2)
+    machine, time = this_machine(allow_gpu=spec.resources.allows_gpu), spec.budget.time
+    memory = spec.resources.memory or machine.gpu_memory or machine.ram / min(machine.cores, 2)
     fitting = [listed for listed in larger if _BYTES_PER_TRAINED_WEIGHT * listed.parameters < memory]
     if not time:
-        return [one for one in fitting if machine.cards and one.body_parameters < _LARGEST_WITHOUT_TIME], "a GPU"
+        return [one for one in fitting if machine.gpu_count and one.body_parameters < _LARGEST_WITHOUT_TIME], "a GPU"
     tokens = sum(len(document.text) for document in documents) / _CHARACTERS_PER_TOKEN
     task, category_count = get_task(spec.task), len(categories_in(documents))
     if task.examples.is_paired:
@@ -81,7 +82,7 @@ def _affordable(spec: SweepSpec, documents: Sequence[Document], larger: Sequence
     elif task.task_for_label:
         tokens *= category_count
     cores = spec.resources.cpus or max(1, machine.cores // 4)
-    rate = rough_rate(on_gpu=machine.cards > 0, in_bf16=machine.cpu_has_bf16, cores=cores)
+    rate = rough_rate(on_gpu=machine.gpu_count > 0, in_bf16=machine.cpu_has_bf16, cores=cores)
     most_operations = rate * time / RUNS_IN_A_ROW
 
     def operations(listed: Listed) -> float:

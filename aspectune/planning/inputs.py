@@ -3,86 +3,28 @@
 import logging
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from statistics import median_low
 
 from aspectune.data.copies import copy_key
 from aspectune.data.document import Document, categories_in
-from aspectune.data.prepare import Preparation
 from aspectune.data.read import read_labelled
-from aspectune.data.split import FOLDS
 from aspectune.models.config import Config
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder, load_tokenizer, resolve
 from aspectune.models.tokens import TokenRow, seen_ids, tokenize
 from aspectune.planning.splits import FileRecord, ReadFile, Splits, read_files, record_of, split_files
+from aspectune.planning.training_data import TrainingData
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Choice, Space
 from aspectune.spaces.spec import SweepSpec
-from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
-from aspectune.tasks.unseen import categories_to_hold_out, only_about
 from aspectune.tasks.values import LabelSchema
 
 log = logging.getLogger(__name__)
 
-_CHECKED_FOR_COLLAPSE = 100
 _MOST_UNLABELLED = 5  # for each labelled text
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    """What a run learns from and is chosen on. It has no room for test data."""
-
-    task_name: str
-    train: list[Document]
-    dev: list[Document]
-    phrases: dict[str, str] = field(default_factory=dict)
-    preparation: Preparation = field(default_factory=Preparation)  # already applied; it is saved with the model
-    folds: list[int] = field(default_factory=list)  # of each training document
-    unlabelled: list[Document] = field(default_factory=list)  # for students
-    with_all_categories: list[Document] | None = None  # train and dev, if some categories are held out of train
-
-    @property
-    def task(self) -> Task:
-        return get_task(self.task_name)
-
-    @cached_property
-    def labelled(self) -> list[Document]:
-        """All that the final model learns from: train, and then dev."""
-        return self.with_all_categories or [*self.train, *self.dev]
-
-    @cached_property
-    def usual_characters(self) -> int:
-        return median_low(len(document.text) for document in self.train)
-
-    @cached_property
-    def whole_schema(self) -> LabelSchema:
-        return self.task.examples.schema(self.labelled, self.phrases)
-
-    @property
-    def has_folds(self) -> bool:
-        return self.with_all_categories is None and len(set(self.folds)) == FOLDS
-
-    def learnt_in(self, fold: int | None) -> list[int]:
-        """The indices among `labelled` that a run on this fold trains on. Without a fold, it takes all.
-
-        A dev file may hold copies of the fold's texts, and those are left out too.
-        """
-        held_out = set() if fold is None else {copy_key(document.text) for document in self.checked_on(fold)}
-        return [index for index, key in enumerate(self._copy_keys) if key not in held_out]
-
-    @cached_property
-    def _copy_keys(self) -> list[str]:
-        return [copy_key(document.text) for document in self.labelled]
-
-    def checked_on(self, fold: int | None) -> list[Document]:
-        """A fold's documents. A run without a fold is checked on some that it has learnt, only to notice a collapse."""
-        if fold is None:
-            return self.labelled[:: max(1, len(self.labelled) // _CHECKED_FOR_COLLAPSE)]
-        return [document for document, own in zip(self.train, self.folds, strict=True) if own == fold]
 
 
 @dataclass(frozen=True)
@@ -101,9 +43,8 @@ class TokenCounts:
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     data: TrainingData
-    splits: Splits
+    tests: dict[str, list[Document]]
     files: list[FileRecord]  # in the order of `DataSettings.files`
-    schema: LabelSchema
     objective: Objective
     encoders: dict[str, Encoder]
     token_counts: dict[str, TokenCounts]  # by encoder
@@ -114,8 +55,8 @@ class Inputs:
         return self.data.task
 
     @property
-    def tests(self) -> dict[str, list[Document]]:
-        return self.splits.tests
+    def schema(self) -> LabelSchema:
+        return self.data.schema
 
     @property
     def networks_per_run(self) -> int:
@@ -163,15 +104,14 @@ def inputs_of(
     find_encoder: Callable[[str], Encoder],
 ) -> Inputs:
     """The same for data that has been read."""
-    data = training_data(spec, splits)
+    data = splits.data
     objective.require_usable(data.task, data.dev)
 
     encoders = {name: find_encoder(name) for name in spec.encoder_names}
-    schema = data.task.examples.schema(data.train, data.phrases)
-    token_counts = {name: _count_tokens(encoder, data, schema) for name, encoder in encoders.items()}
+    token_counts = {name: _count_tokens(encoder, data) for name, encoder in encoders.items()}
     lengths = defaults.default_lengths(list(encoders.values()), max(counts.longest for counts in token_counts.values()))
     idle: Space = {
-        name: Choice((Config.model_fields[name].default,)) for name in data.task.examples.idle_settings(schema)
+        name: Choice((Config.model_fields[name].default,)) for name in data.task.examples.idle_settings(data.schema)
     }
     given = idle | spec.space
     spaces = {name: defaults.full_space(data.task, encoder, lengths, given) for name, encoder in encoders.items()}
@@ -179,9 +119,8 @@ def inputs_of(
         spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
     return Inputs(
         data=data,
-        splits=splits,
+        tests=splits.tests,
         files=files,
-        schema=schema,
         objective=objective,
         encoders=encoders,
         token_counts=token_counts,
@@ -189,28 +128,14 @@ def inputs_of(
     )
 
 
-def training_data(spec: SweepSpec, splits: Splits) -> TrainingData:
-    data = TrainingData(spec.task, splits.train, splits.dev, spec.data.phrases, spec.data.preparation, splits.folds)
-    return _with_unseen_dev(data) if spec.data.unseen_aspects else data
-
-
-def _count_tokens(encoder: Encoder, data: TrainingData, schema: LabelSchema) -> TokenCounts:
+def _count_tokens(encoder: Encoder, data: TrainingData) -> TokenCounts:
     tokenizer, examples = load_tokenizer(encoder.folder), data.task.examples
     limit = encoder.max_length + 1  # so that a text that is cut differs from one that just fits
 
     def rows(documents: Sequence[Document], asked: LabelSchema, *, may_cut: bool) -> list[TokenRow]:
-        own = [examples.example(document, asked) for document in documents]
-        return list(chain.from_iterable(tokenize(tokenizer, own, limit, may_cut=may_cut)))
+        built = [examples.example(document, asked) for document in documents]
+        return list(chain.from_iterable(tokenize(tokenizer, built, limit, may_cut=may_cut)))
 
-    train = rows(data.train, schema, may_cut=True)
-    dev = rows(data.dev, examples.schema_for(schema, categories_in(data.dev)), may_cut=False)
+    train = rows(data.train, data.schema, may_cut=True)
+    dev = rows(data.dev, examples.schema_for(data.schema, categories_in(data.dev)), may_cut=False)
     return TokenCounts(sorted(map(len, train), reverse=True), [len(row) for row in dev], len(seen_ids(train)))
-
-
-def _with_unseen_dev(data: TrainingData) -> TrainingData:
-    """Train on some categories, and keep only the others in dev."""
-    held_out = categories_to_hold_out(data.train, data.dev)
-    log.info("The trials do not learn these categories, and are scored on them alone: %s", ", ".join(held_out))
-    train = data.task.select(only_about(data.train, categories_in(data.train) - set(held_out)), "train")
-    dev = data.task.select(only_about(data.dev, held_out), "dev")
-    return replace(data, train=train, dev=dev, with_all_categories=data.labelled)

@@ -47,8 +47,8 @@ class HeadSize:
     crf: bool = False
     dev_scores: int = 0  # the probabilities of one evaluation, which are all held at once
     longest_dev_words: int = 0  # a text's windows are decoded together
-    further_per_token: int = 0  # the logits that further heads compute for each token
-    further_dev_scores: int = 0  # their probabilities on dev
+    auxiliary_per_token: int = 0  # the logits that auxiliary heads compute for each token
+    auxiliary_dev_scores: int = 0  # their probabilities on dev
 
     @classmethod
     def of(cls, task: Task, schema: LabelSchema, dev: Sequence[Document]) -> "HeadSize":
@@ -56,15 +56,15 @@ class HeadSize:
         classes = task.examples.class_count(schema)
         if task.examples.head_kind == "tags":
             longest_text = max((document.text for document in dev), key=len)
-            further = task.examples.further_heads(schema).values()
+            auxiliary = task.examples.auxiliary_heads(schema).values()
             lines = {"row": len(dev), "word": sum(len(document.text) for document in dev) // _CHARACTERS_PER_WORD}
             return cls(
                 classes,
                 per_word=True,
                 dev_scores=len(dev) * len(schema.categories),
                 longest_dev_words=len(find_words(longest_text)),
-                further_per_token=sum(head.class_count for head in further),
-                further_dev_scores=sum(head.class_count * lines[head.per] for head in further),
+                auxiliary_per_token=sum(head.class_count for head in auxiliary),
+                auxiliary_dev_scores=sum(head.class_count * lines[head.per] for head in auxiliary),
             )
         return cls(classes, dev_scores=len(dev) * max(len(schema.labels), len(schema.categories)))
 
@@ -173,7 +173,7 @@ def estimate(
         base += _MIXED_KERNELS[device]
 
     trained = (
-        encoder.parameters + (head.classes + head.further_per_token) * hidden
+        encoder.parameters + (head.classes + head.auxiliary_per_token) * hidden
     )  # each has a gradient and two moments
     held = encoder.parameters * (2 if device == "cpu" else 1)  # a worker keeps the pretrained weights in RAM
     if encoder.has_fast_path:  # it trains a copy of the embedding's rows that are in use, and no others
@@ -185,9 +185,9 @@ def estimate(
     if head.crf:
         weights += _BYTES_PER_TRANSITION * head.classes**2
 
-    evaluation = _BYTES_PER_DECODED_LOGIT * head.longest_dev_words * (head.classes + head.further_per_token)
+    evaluation = _BYTES_PER_DECODED_LOGIT * head.longest_dev_words * (head.classes + head.auxiliary_per_token)
     if device == "cpu":  # thresholds are fitted in RAM, not on a GPU
-        evaluation += _BYTES_PER_DEV_SCORE * head.dev_scores + _FLOAT * head.further_dev_scores
+        evaluation += _BYTES_PER_DEV_SCORE * head.dev_scores + _FLOAT * head.auxiliary_dev_scores
 
     # Per layer: the inputs of two norms; queries, keys, values, their mix, the inputs of two projections and two
     # dropout masks; both sides of the activation function, and of a gate with its dropout.
@@ -200,10 +200,10 @@ def estimate(
     elif encoder.has_fast_path and device == "cuda":  # fused attention keeps only a bias that it was given
         score_copies = 1 if encoder.extra_score_copies else 0
     score_copies += encoder.extra_score_copies
-    word_logits = 8 * (head.classes + head.further_per_token) if head.per_word else 0
+    word_logits = 8 * (head.classes + head.auxiliary_per_token) if head.per_word else 0
     if head.crf and head.classes <= MOST_TAGS_BY_HALVING[device]:
         word_logits += _MATRICES_PER_CRF_WORD * head.classes**2
-    head_inputs = (9 if head.further_per_token else 3) * hidden  # each head that reads tokens has a copy and a mask
+    head_inputs = (9 if head.auxiliary_per_token else 3) * hidden  # each head that reads tokens has a copy and a mask
     return Footprint(
         device=device,
         base=base,

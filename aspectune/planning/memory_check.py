@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _SETTINGS_THAT_TAKE_MEMORY = ("model", "max_length", "crf")  # not the batch size: a step can always be cut
 _ADVISED_STEP_MIB = 50
-_ROOM_ON_A_SHARED_CARD = 1.5
+_ROOM_ON_A_SHARED_GPU = 1.5
 _NARROWEST_FOR_BF16_ON_CPU = 256  # in narrower encoders, the casts cost what the products gain
 
 
@@ -128,10 +128,10 @@ def comfortable_memory(spec: SweepSpec, inputs: Inputs, *, on_gpu: bool) -> floa
         row_count = space["batch_size"].landmarks()[-1] if on_gpu else 1
         longest = [min(length, config.max_length) for length in inputs.token_counts[name].train_lengths[:row_count]]
         peaks.append(check.footprint(config).peak(longest))
-    return max(peaks) * (_ROOM_ON_A_SHARED_CARD if on_gpu else 1)
+    return max(peaks) * (_ROOM_ON_A_SHARED_GPU if on_gpu else 1)
 
 
 def resources_on(machine: Machine, spec: SweepSpec, inputs: Inputs) -> TrialResources:
     """What each of the sweep's trials gets of one machine."""
-    memory = comfortable_memory(spec, inputs, on_gpu=machine.cards > 0 and spec.resources.allows_gpu)
+    memory = comfortable_memory(spec, inputs, on_gpu=machine.gpu_count > 0 and spec.resources.allows_gpu)
     return share_machine(machine, spec.resources, spec.budget.most_trials, memory)

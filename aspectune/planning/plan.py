@@ -1,6 +1,5 @@
 """What a sweep would do and cost. No weights are downloaded."""
 
-import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,19 +12,18 @@ from aspectune.data.read import read_labelled
 from aspectune.errors import InputError
 from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
-from aspectune.planning.cost import CostModel, row_lengths
+from aspectune.planning.cost import START_SECONDS, CostModel, Workers, row_lengths
 from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import Inputs, read_inputs
 from aspectune.planning.memory import DoesNotFit, precision_for
 from aspectune.planning.memory_check import MemoryCheck, resources_on
 from aspectune.planning.resources import Machine, TrialResources, this_machine
-from aspectune.planning.speed import Speed, assumed_gpu_speed, closing_seconds
+from aspectune.planning.speed import Speed, assumed_gpu_speed
 from aspectune.result import Result
 from aspectune.spaces.defaults import baseline, centre, priors
 from aspectune.spaces.dimensions import space_to_json
 from aspectune.spaces.spec import SearchSettings, SweepSpec
 
-_START_SECONDS = 25
 _KEPT_BY_PRUNING = 0.75  # of the epochs of a trial that the sampler proposes
 _LOW, _HIGH = 0.6, 1.6  # the sampler may favour quick or slow configs, and trials side by side slow each other
 
@@ -70,20 +68,20 @@ class Plan(Result):
     disk: int
 
 
-def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, card_memory: int | None = None) -> Plan:
-    """Plan a sweep. With `card_memory`, or with a GPU and its memory in the sweep file, that GPU need not be here."""
+def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, gpu_memory: int | None = None) -> Plan:
+    """Plan a sweep. With `gpu_memory`, or with a GPU and its memory in the sweep file, that GPU need not be here."""
     without_function = spec.search.replace(objective=SearchSettings().objective)  # which costs the same to plan
     find_encoder = cache(partial(resolve, weights=False))
     read_file = cache(partial(read_labelled, options=spec.data.read_options))
     spec = with_encoders(spec, find_encoder, read_file)
     inputs = read_inputs(spec.replace(search=without_function), find_encoder=find_encoder, read_file=read_file)
-    machine, is_card_assumed = _planned_machine(spec, card_memory)
+    machine, is_gpu_assumed = _planned_machine(spec, gpu_memory)
     resources = resources_on(machine, spec, inputs)
     check = MemoryCheck.of(inputs, spec.precision, resources)
     check.require_some_config()
-    is_measured = not (is_card_assumed and resources.gpus)
+    is_measured = not (is_gpu_assumed and resources.gpus)
     speeds = {name: _speed(inputs, check, name, measure_speed if is_measured else None) for name in inputs.spaces}
-    planner = _Planner(inputs, check, CostModel(inputs, speeds))
+    planner = _Planner(inputs, check, CostModel(inputs, resources, speeds))
     shapes = [shape for name in inputs.spaces for shape in planner.shapes_of(name)]
     trials, seconds = planner.duration(spec, shapes)
 
@@ -109,17 +107,17 @@ def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, card_memory: int | N
     )
 
 
-def _planned_machine(spec: SweepSpec, card_memory: int | None) -> tuple[Machine, bool]:
+def _planned_machine(spec: SweepSpec, gpu_memory: int | None) -> tuple[Machine, bool]:
     """The machine to plan for, and whether its GPU is only assumed."""
     asked = spec.resources
-    machine = this_machine(use_cards=asked.allows_gpu and card_memory is None)
-    if card_memory is None and asked.gpus and not machine.cards:
+    machine = this_machine(allow_gpu=asked.allows_gpu and gpu_memory is None)
+    if gpu_memory is None and asked.gpus and not machine.gpu_count:
         if not asked.memory:
             raise InputError("this machine has no GPU. Say how much memory yours has, as in --gpu 16GiB.")
-        card_memory = math.ceil(asked.memory / asked.gpus) + 1
-    if not card_memory:
+        gpu_memory = math.ceil(asked.memory / asked.gpus) + 1
+    if not gpu_memory:
         return machine, False
-    return replace(machine, cards=1, card_memory=card_memory, cores=max(machine.cores, asked.cpus or 1)), True
+    return replace(machine, gpu_count=1, gpu_memory=gpu_memory, cores=max(machine.cores, asked.cpus or 1)), True
 
 
 def _speed(inputs: Inputs, check: MemoryCheck, encoder_name: str, measure: MeasureSpeed | None) -> Speed:
@@ -158,14 +156,14 @@ class _Planner:
             for shape in shapes
             if shape.epoch_seconds is not None
         )
-        overhead = _START_SECONDS + closing_seconds(inputs, allow_gpu=bool(resources.gpus), parallel=resources.parallel)
-        busy_until, trials = [0.0] * resources.parallel, 0  # a heap, with an entry for each worker
+        overhead = START_SECONDS + self.costs.closing_seconds(with_final_model=False)
+        workers, trials = Workers(resources.parallel), 0
         for seconds in islice(chain(map(self._run_seconds, opening), repeat(sampled_seconds)), spec.budget.most_trials):
-            if trials and spec.budget.time and overhead + busy_until[0] >= spec.budget.time:
+            if trials and spec.budget.time and overhead + workers.first_free >= spec.budget.time:
                 break
-            heapq.heapreplace(busy_until, busy_until[0] + seconds)
+            workers.add(seconds)
             trials += 1
-        return trials, overhead + max(busy_until)
+        return trials, overhead + workers.end
 
     def _run_seconds(self, config: Config) -> float:
         return (self._shape(config).epoch_seconds or 0) * config.epochs

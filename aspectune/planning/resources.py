@@ -6,13 +6,13 @@ import psutil
 
 from aspectune import cgroup
 from aspectune.errors import InputError, SweepError
-from aspectune.models import cards
+from aspectune.models.gpus import fault_message, inspect_gpu, survey_gpus
 from aspectune.spaces.spec import ResourceSettings
 from aspectune.units import GIB, format_size
 
 # More at once would leave the sampler few finished trials to learn from, and each one costs RAM.
 _MAX_ON_CPUS = 4
-_TRIALS_PER_CARD = (4, 2)
+_TRIALS_PER_GPU = (4, 2)
 _FOR_RAY = 1 * GIB
 UNKNOWN_MEMORY = 2**60  # on nodes that have yet to start; each worker then finds its own limit
 
@@ -21,12 +21,12 @@ UNKNOWN_MEMORY = 2**60  # on nodes that have yet to start; each worker then find
 class Machine:
     cores: int
     ram: int  # that is free
-    cards: int = 0
-    card_memory: int = 0  # that is free on the fullest
-    can_share_cards: bool = True  # whether several processes may use each
+    gpu_count: int = 0
+    gpu_memory: int = 0  # that is free on the fullest
+    can_share_gpus: bool = True  # whether several processes may use each
     total_ram: int = UNKNOWN_MEMORY
     cpu_has_bf16: bool = False  # and is faster in it
-    cards_have_bf16: bool | None = None  # None for cards that are only assumed
+    gpus_have_bf16: bool | None = None  # None for GPUs that are only assumed
 
 
 @dataclass(frozen=True)
@@ -49,45 +49,45 @@ class TrialResources:
         return f"{self.parallel} trial(s) at a time, each on {where}{within}"
 
 
-def this_machine(use_cards: bool = True) -> Machine:
-    """This machine's cores, memory and GPUs. A GPU that cannot be used is an error, unless the cards are left out."""
+def this_machine(allow_gpu: bool = True) -> Machine:
+    """This machine's cores, memory and GPUs. A GPU that cannot be used is an error, if GPUs are allowed."""
     total, ram = psutil.virtual_memory()[:2]
     total = min([total, *cgroup.memory_limits()])
     ram = min(ram, total - psutil.Process().memory_info().rss)
-    surveyed = cards.survey_cards() if use_cards else []
-    if message := cards.fault_message(surveyed, "this machine"):
+    surveyed = survey_gpus() if allow_gpu else []
+    if message := fault_message(surveyed, "this machine"):
         raise InputError(message)
     from aspectune.models.cpu import HAS_FAST_BF16  # torch
 
     return Machine(
         cores=cgroup.usable_cores(),
         ram=ram,
-        cards=len(surveyed),
-        card_memory=min((card["free_memory"] for card in surveyed), default=0),
-        can_share_cards=not any(card["is_exclusive"] for card in surveyed),
+        gpu_count=len(surveyed),
+        gpu_memory=min((gpu["free_memory"] for gpu in surveyed), default=0),
+        can_share_gpus=not any(gpu["is_exclusive"] for gpu in surveyed),
         total_ram=total,
         cpu_has_bf16=HAS_FAST_BF16,
-        cards_have_bf16=all(card["has_bf16"] for card in surveyed) if surveyed else None,
+        gpus_have_bf16=all(gpu["has_bf16"] for gpu in surveyed) if surveyed else None,
     )
 
 
 def memory_limit_here(resources: TrialResources) -> int:
     """A worker's memory limit, also on a node that the driver has not seen."""
     if resources.gpus:
-        card = cards.inspect_card(0)
-        if message := cards.fault_message([card], "the worker"):
+        gpu = inspect_gpu(0)
+        if message := fault_message([gpu], "the worker"):
             raise SweepError(message)
-        return min(resources.memory, int(card["memory"] * resources.gpus), card["free_memory"])
+        return min(resources.memory, int(gpu["memory"] * resources.gpus), gpu["free_memory"])
     if resources.memory != UNKNOWN_MEMORY:
         return resources.memory
-    machine = this_machine(use_cards=False)
+    machine = this_machine(allow_gpu=False)
     return machine.ram * resources.cpus // machine.cores
 
 
 def granted_memory(asked: int, available: int, *, on_gpu: bool, where: str) -> int:
     """The memory that a trial gets when it asks for some.
 
-    A card has up to a tenth less than its name says, so `16GiB` is good for a "16 GB" one.
+    A GPU has up to a tenth less than its name says, so `16GiB` is good for a "16 GB" one.
     """
     if asked * (0.9 if on_gpu else 1) > available:
         raise InputError(
@@ -103,7 +103,7 @@ def gpus_per_trial(asked: ResourceSettings, has_gpu: bool) -> float:
     return 1.0 if has_gpu else 0.0
 
 
-def require_whole_cards(gpus: float, where: str) -> None:
+def require_whole_gpus(gpus: float, where: str) -> None:
     """For a GPU in exclusive mode."""
     if gpus < 1:
         raise InputError(
@@ -112,9 +112,9 @@ def require_whole_cards(gpus: float, where: str) -> None:
         )
 
 
-def default_share_of_card(card_memory: int, comfortable_memory: float, most_per_card: float) -> float:
-    """A small trial leaves a card idle between launches, so several share one if each still has a step in one pass."""
-    fitting = (count for count in _TRIALS_PER_CARD if count <= min(most_per_card, card_memory / comfortable_memory))
+def default_share_of_gpu(gpu_memory: int, comfortable_memory: float, most_per_gpu: float) -> float:
+    """A small trial leaves a GPU idle between launches, so several share one if each still has a step in one pass."""
+    fitting = (count for count in _TRIALS_PER_GPU if count <= min(most_per_gpu, gpu_memory / comfortable_memory))
     return 1 / next(fitting, 1)
 
 
@@ -125,28 +125,28 @@ def share_machine(
 
     Fewer trials run at once if that gives each its `comfortable_memory`, on the device that they will use.
     """
-    gpus, cores = gpus_per_trial(asked, has_gpu=machine.cards > 0), machine.cores
-    if gpus and not machine.cards:
+    gpus, cores = gpus_per_trial(asked, has_gpu=machine.gpu_count > 0), machine.cores
+    if gpus and not machine.gpu_count:
         raise InputError(f"resources.gpus asks for {gpus:g}, and this machine has 0. Remove it or set it to 0.")
     if asked.cpus and asked.cpus > cores:
         raise InputError(f"resources.cpus asks for {asked.cpus}, and this machine has {cores}. Lower it.")
     most_at_once = min(cores // (asked.cpus or 1), trials or cores, asked.parallel or cores)
 
     if gpus:
-        if not machine.can_share_cards:
-            require_whole_cards(gpus, "this machine")
+        if not machine.can_share_gpus:
+            require_whole_gpus(gpus, "this machine")
         elif asked.gpus is None:
             wanted = asked.memory or comfortable_memory
-            gpus = default_share_of_card(machine.card_memory, wanted, most_at_once / machine.cards)
-        share_of_card = int(machine.card_memory * gpus)
-        memory = granted_memory(asked.memory or share_of_card, share_of_card, on_gpu=True, where="this machine")
-        parallel = min(most_at_once, machine.cards * int(1 / gpus))
+            gpus = default_share_of_gpu(machine.gpu_memory, wanted, most_at_once / machine.gpu_count)
+        share_of_gpu = int(machine.gpu_memory * gpus)
+        memory = granted_memory(asked.memory or share_of_gpu, share_of_gpu, on_gpu=True, where="this machine")
+        parallel = min(most_at_once, machine.gpu_count * int(1 / gpus))
         return TrialResources(
             cpus=asked.cpus or cores // parallel,
             gpus=gpus,
             memory=memory,
             parallel=parallel,
-            has_bf16=machine.cards_have_bf16,
+            has_bf16=machine.gpus_have_bf16,
         )
 
     free_ram = max(machine.ram - _FOR_RAY, machine.ram // 2)

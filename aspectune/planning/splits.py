@@ -12,6 +12,7 @@ from aspectune.data.read import LabelledData, spelt_alike
 from aspectune.data.split import fold_numbers, group_numbers
 from aspectune.errors import brief
 from aspectune.files import sha256
+from aspectune.planning.training_data import TrainingData
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 
@@ -20,14 +21,10 @@ log = logging.getLogger(__name__)
 ReadFile = Callable[[Path], LabelledData]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Splits:
-    """A sweep stores these fields by name, and those of the documents too, so none may be renamed."""
-
-    train: list[Document]
-    dev: list[Document]
+    data: TrainingData
     tests: dict[str, list[Document]]
-    folds: list[int]  # of each training document. The search chooses by dev, so a score on dev would be biased
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ def split_files(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
     tests = {name: selected([path]) for name, path in settings.test.items()}
     for finding in find_all(CheckedSplits(task, train, dev, list(tests.values()))):
         log.warning("%s", finding.message)
-    return Splits(train=train, dev=dev, tests=tests, folds=fold_numbers(group_numbers(train)))
+    return Splits(TrainingData.of(spec, train, dev, fold_numbers(group_numbers(train))), tests)
 
 
 def _warn_of_shared_files(spec: SweepSpec) -> None:

@@ -46,7 +46,7 @@ def score_predictions(
         metrics |= RULES[shared_task](task, guesses, truths)
     if objective:
         objective.require_usable(task, truths)
-        metrics |= objective.own_scores(guesses, truths)
+        metrics |= objective.custom_scores(guesses, truths)
     return metrics
 
 
@@ -99,5 +99,5 @@ def _aligned(predicted: Sequence[Document], gold: Sequence[Document], origin: st
     if extra := sum(map(len, unused.values())):
         log.warning("%s: %d documents are not in the gold and are left out", origin, extra)
     if changed:
-        log.warning("%s: %d texts differ from the gold's with the same id", changed[0].place, len(changed))
+        log.warning("%s: %d texts differ from the gold's with the same id", changed[0].location, len(changed))
     return aligned

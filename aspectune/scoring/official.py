@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from aspectune.data.document import Document, LabelKind, Opinion
-from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Task
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, Task
 from aspectune.tasks.label_sets import ASPECT_POLARITY, ASPECTS
 from aspectune.tasks.metrics import PER_LABEL, Item, Metrics, score_items
 from aspectune.tasks.opinions.kinds import has_gold
@@ -95,7 +95,7 @@ def semeval(task: Task, predicted: Sequence[Document], gold: Sequence[Document])
         slots[1] = ASPECTS.scorer.score(predicted, gold)
     if task.role == "spans":
         slots[2] = score_items(list(map(_unlabelled_spans, predicted)), list(map(_unlabelled_spans, gold)))
-    if task.role == JUDGES_GIVEN_ASPECTS:
+    if task.role == CLASSIFIES_GIVEN_ASPECTS:
         slots[3] = task.scorer.score(predicted, gold)
     scores = {}
     for slot, metrics in slots.items():

@@ -4,11 +4,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from aspectune.search.base_driver import Observer
-from aspectune.search.reopening import LOCK_SECONDS, Reopening
-from aspectune.search.session import driving, for_each_task, require_ended_search
+from aspectune.search.driver import Observer
+from aspectune.search.locking import require_ended_search
+from aspectune.search.reopening import Reopening
+from aspectune.search.session import phases_of_confirm
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.ranking import candidates_of, counting_reruns
+from aspectune.search.state.ranking import counting_reruns, with_reruns
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial, ranked
 from aspectune.trainables.job import Run
@@ -18,18 +19,15 @@ _SEED_COUNT = 2**32
 
 def confirm_sweep(path: Path, reopening: Reopening, observers: Sequence[Observer], *, top: int, seeds: int) -> None:
     """Rerun the `top` configs and the baseline. Reruns that exist are not repeated."""
-    reopening.require_possible(path)
     configs = top + 1
 
-    def confirm(sweep: Path, started: float) -> None:
-        folder = SweepFolder(sweep)
-        with driving(folder, LOCK_SECONDS) as study:
-            require_ended_search(folder, [trial for trial in study.trials() if not trial.is_rerun])
-            with reopening.session(folder, study, new_models=configs + 1, trials=configs * seeds) as session:
-                add_reruns(folder, study, top=top, seeds=seeds)
-                session.run(folder, study, observers, started=started, searches=False)
+    def confirm(folder: SweepFolder, study: Study, _started: float) -> None:
+        require_ended_search(folder, [trial for trial in study.trials() if trial.kind == "search"])
+        session = reopening.session(folder, study, new_models=configs + 1, trials=configs * seeds)
+        add_reruns(folder, study, top=top, seeds=seeds)
+        session.run(folder, study, observers, phases_of_confirm())
 
-    for_each_task(path, confirm, time.monotonic())
+    reopening.for_each_task(path, confirm, time.monotonic())
 
 
 def add_reruns(folder: SweepFolder, study: Study, *, top: int, seeds: int) -> None:
@@ -37,7 +35,7 @@ def add_reruns(folder: SweepFolder, study: Study, *, top: int, seeds: int) -> No
     study.repair()
     trials = study.trials()
     reruns = counting_reruns(trials)
-    rerun_before = candidates_of(trials, reruns)
+    rerun_before = with_reruns(trials, reruns)
     leaders = [trial for trial in ranked(trials) if not trial.baseline][:top]
     baselines = [trial for trial in ranked(trials) if trial.baseline]
     finalists = {trial.number: trial for trial in (*leaders, *baselines, *(earlier.trial for earlier in rerun_before))}
@@ -49,12 +47,5 @@ def add_reruns(folder: SweepFolder, study: Study, *, top: int, seeds: int) -> No
         for trial in finalists.values():
             run = Run(trial.config, (trial.run.seed + offset) % _SEED_COUNT)
             if (trial.number, run.seed) not in existing:
-                rerun = Trial(
-                    number=0,
-                    state="waiting",
-                    run=run,
-                    started=started,
-                    objective=trial.objective,
-                    confirms=trial.number,
-                )
+                rerun = Trial(run=run, started=started, objective=trial.objective, confirms=trial.number)
                 study.add(rerun, folder.spaces)

@@ -1,156 +1,238 @@
-"""The search's decisions: which trial is next, which are hopeless, and when to stop. It knows no Ray."""
+"""The life of a trial, from being handed out to being recorded. A policy says which is next. It knows no Ray."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
 
-from aspectune.models.config import Config
+from aspectune.errors import SweepError
+from aspectune.files import new_folder, write_text
+from aspectune.inference.integrity import write_checksums
+from aspectune.planning.memory import DoesNotFit
 from aspectune.planning.memory_check import MemoryCheck
-from aspectune.search.base_driver import BaseDriver, Observer
-from aspectune.search.state import notes
+from aspectune.search.policies.base import Policy
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.ranking import trials_with_kept_models
+from aspectune.search.state.models import CONFIG_FILE
 from aspectune.search.state.study import Study
-from aspectune.search.state.trial import Trial
-from aspectune.search.strategy.costs import Costs
-from aspectune.search.strategy.ladder import Ladder
-from aspectune.search.strategy.proposer import Proposer
-from aspectune.search.strategy.pruning import is_hopeless
-from aspectune.search.strategy.time_limit import TimeLimit
-from aspectune.trainables.job import Run, TrialRequest
+from aspectune.search.state.trial import ON_DEV, Trial
+from aspectune.trainables.job import TrialRequest, TrialUpdate, snapshot_folder
+from aspectune.trainables.storage import Storage
 
-_BASELINES_SHARE = 0.2  # of a time limit, at most
-_LEAST_FOR_BASELINE = 30.0  # seconds, of which a new worker needs some to start
+log = logging.getLogger(__name__)
+
+_FAILURES_IN_A_ROW = 3
+_TOO_BIG_IN_A_ROW = 100
+_RETRIES = 3  # of a trial that loses its worker and gets no further
+
+FetchModel = Callable[[Path], None]
+"""Copies a trial's model from its worker into a folder."""
 
 
-class Driver(BaseDriver):
+class Observer(Protocol):
+    """Follows a sweep. It is called in the driver's loop, so it must not block."""
+
+    def begin(self, trials: Sequence[Trial], budget: int | None) -> None:
+        """Learn of the trials from before a resume, and of how many there may be in all."""
+
+    def update(self, trial: Trial, progress: float) -> None:
+        """Learn that a trial has been proposed, has moved on or has ended."""
+
+
+class Driver:
     def __init__(
         self,
         folder: SweepFolder,
         study: Study,
         memory_check: MemoryCheck,
         observers: Sequence[Observer],
-        *,
-        searches: bool = True,
-        started: float | None = None,
-        costs: Costs | None = None,
+        policy: Policy,
     ) -> None:
-        """Take over a sweep, new or interrupted.
+        """Take over a phase, new or interrupted."""
+        self.folder, self.study, self.memory_check, self.policy = folder, study, memory_check, policy
+        self.spec, self.spaces = folder.spec, folder.spaces
+        self.trials, self.limit = policy.trials, policy.limit
+        self.storage = Storage(self.spec.storage, folder.manifest.id) if self.spec.storage else None
+        self.under_way: set[int] = set()
+        self._observers = observers
+        self._failures_in_a_row = self._too_big_in_a_row = 0
+        self._lost_workers: Counter[tuple[int, int]] = Counter()  # by trial and the epochs it had reached
+        study.repair()
+        for observer in observers:
+            observer.begin(list(self.trials.values()), policy.trial_budget)
+        self.record_interruption()
+        for trial in list(self.trials.values()):
+            if not trial.ended and policy.is_obsolete(trial):
+                self._end(replace(trial, state="pruned", error="a later plan does not need it"))
+        self._queue = [number for number, trial in self.trials.items() if not trial.ended]
 
-        Args:
-            searches: False to only finish the trials that are waiting, and propose none.
-            started: When the command began, by `time.monotonic`. The time limit counts from there.
-            costs: For a sweep with a time, so that it starts no trial that cannot end.
-        """
-        spent = study.read(notes.SECONDS_SPENT) or 0
-        limit = TimeLimit(folder.spec.budget.time, started or time.monotonic(), spent, is_the_sweeps=searches)
-        super().__init__(folder, study, memory_check, observers, limit=limit)
-        self.proposer = Proposer(
-            self.spec.search,
-            self.spaces,
-            longest_texts={name: counts.longest for name, counts in memory_check.token_counts.items()},
-            seed=self.spec.seed,
-            baseline=folder.manifest.baseline,
-            earlier=folder.manifest.earlier,
-        )
-        self._searches, self._costs, self._ladder = searches, costs, None
-        if costs and self.spec.finish.auto:
-            counts = next(iter(memory_check.token_counts.values()))
-            sizes = {"row_count": len(counts.train_lengths), "dev_count": len(counts.dev_lengths)}
-            self._ladder = Ladder(self.spaces, self.spec.space, costs, **sizes)
-        self._has_cut_a_trial = self._has_cut_the_baseline = False
-        self._is_waiting = False  # no config could end in time; the end of a trial may change that
-        for trial in self.trials.values():
-            self._tell_proposer(trial)
-        self._begin(self.spec.budget.most_trials if searches else self._trials_spent)
-        self._delete_trailing_models()
+    # What to do next
 
     @property
-    def _trials_spent(self) -> int:
-        return len([trial for trial in self.trials.values() if trial.is_in_budget])
+    def keeps_failing(self) -> bool:
+        return self._failures_in_a_row >= _FAILURES_IN_A_ROW or self._too_big_in_a_row >= _TOO_BIG_IN_A_ROW
 
     @property
-    def _may_propose(self) -> bool:
-        if not self._searches or self._is_waiting or (self.proposer.is_exhausted and not self._ladder):
-            return False
-        spent, most = self._trials_spent, self.spec.budget.most_trials
-        if most is not None and spent >= most:
-            return False
-        if spent == 0:  # a first model is worth the time that was kept for closing
-            return not self.limit.is_over(has_model=False)
-        return self.limit.training_left > 0 and not self._has_cut_a_trial
+    def has_work(self) -> bool:
+        return not self.keeps_failing and (bool(self._queue) or self.policy.may_propose)
 
-    def _propose(self) -> Trial | None:
-        config = self._next_config()
-        if config is None:
-            self._is_waiting = True
+    def next_trial(self) -> TrialRequest | None:
+        """An interrupted trial, else a new one; None when the budget is spent."""
+        while self.has_work:
+            trial = self.trials[self._queue.pop(0)] if self._queue else self._add_proposed()
+            if trial is None:
+                break
+            try:
+                self.memory_check.micro_batch_plan(trial.config)
+            except DoesNotFit as reason:
+                self._refuse_as_too_big(trial, str(reason))
+                continue
+            self.under_way.add(trial.number)
+            return self.policy.request(trial)
+        return None
+
+    def _add_proposed(self) -> Trial | None:
+        unnumbered = self.policy.propose()
+        if unnumbered is None:
             return None
-        unnumbered = Trial(
-            number=0,
-            state="waiting",
-            run=Run(config, self.spec.seed),
-            started=time.time(),
-            baseline=config == self.folder.manifest.baseline,  # also where time cut its first run short
-            objective=self.spec.search.objective_name,
-        )
-        trial = self._add(unnumbered)
-        self._tell_proposer(trial)
+        trial = self.study.add(unnumbered, self.spaces)
+        self._publish(trial, progress=0.0)
+        self.policy.tell(trial)
         return trial
 
-    def _next_config(self) -> Config | None:
-        trials, costs, seconds = list(self.trials.values()), self._costs, self.limit.training_left
-        has_first_model_coming = any(trial.is_in_budget and not trial.baseline for trial in trials)
-        if costs is None or not has_first_model_coming:
-            return self.proposer.propose(self._is_worth_a_run)
-        costs.learn(trials)
-        if self._ladder:
-            if rung := self._ladder.next_rung(trials, seconds, self._fits_in_memory):
-                return rung
-            seconds = self._ladder.seconds_for_tuning(trials, seconds=self.limit.seconds or 0, spent=self.limit.spent)
-        return self.proposer.propose(lambda config: self._is_worth_a_run(config) and costs.seconds(config) <= seconds)
+    # What the workers say
 
-    def _is_worth_a_run(self, config: Config) -> bool:
-        """A baseline that its share of the time has cut short runs again only with a much larger share."""
-        earlier = [trial for trial in self.trials.values() if trial.baseline and trial.config == config]
-        if not earlier or not self.limit.seconds:
-            return True
-        return not self._has_cut_the_baseline and 1.5 * earlier[-1].seconds < _BASELINES_SHARE * self.limit.seconds
+    def on_start(self, number: int) -> None:
+        """Forget a restarted trial's epochs. Its worker reports each again, also those from a snapshot."""
+        trial = self.trials[number]
+        self._record(replace(trial, state="running", attempts=trial.attempts + 1, epochs=[], best_epoch=None, dev=None))
 
-    def _fits_in_memory(self, config: Config) -> bool:
-        return self.memory_check.least_memory(config) <= self.memory_check.resources.memory
+    def on_update(self, number: int, update: TrialUpdate, fetch_model: FetchModel, host: str = "") -> None:
+        trial = replace(self.trials[number], host=host)
+        if update.warning:
+            log.warning("trial %d: %s", number, update.warning)
+        if update.error:
+            self._on_error(trial, update.error, update)
+        elif update.epoch is None:
+            self._publish(trial, update.progress)
+        else:
+            self._on_epoch(replace(trial.with_epoch(update.epoch), cut_short=update.cut_short), update, fetch_model)
 
-    def _request(self, trial: Trial) -> TrialRequest:
-        request = super()._request(trial)
-        if trial.baseline and request.deadline and self.limit.seconds and self.spec.budget.most_trials != 1:
-            share = max(_BASELINES_SHARE * self.limit.seconds, _LEAST_FOR_BASELINE)
-            return replace(request, deadline=min(request.deadline, time.time() + share))
-        return request
+    def on_lost(self, number: int, reason: str) -> None:
+        """Run a trial again whose worker or node has died, unless that keeps happening."""
+        trial = self.trials[number]
+        point = (number, len(trial.epochs))
+        self._lost_workers[point] += 1
+        if self._lost_workers[point] > _RETRIES:
+            error = f"its worker died {self._lost_workers[point]} times at the same epoch ({reason})"
+            self._fail(replace(trial, was_lost=True), error)
+        else:
+            log.warning("trial %d lost its worker and will run again (%s)", number, reason)
+            self._queue_again(trial)
 
-    def _is_hopeless(self, trial: Trial) -> bool:
-        """The default config is what the winner is measured against, and `auto` compares its rungs on folds."""
-        is_needed = trial.config == self.folder.default_config or (self._ladder and self._ladder.is_rung(trial))
-        return self.spec.search.prune and not is_needed and is_hopeless(trial, self.trials.values())
+    def _on_error(self, trial: Trial, error: str, update: TrialUpdate) -> None:
+        if update.fault == "node":  # not the trial's doing, so it stays to be resumed
+            raise SweepError(f"the node {trial.host} cannot run trials ({error}). Mend that, then resume the sweep.")
+        if update.fault == "too big":
+            self._refuse_as_too_big(trial, error)
+        else:
+            self._fail(trial, error)
 
-    def _keeps_model(self, trial: Trial) -> bool:
-        return trial.number in self._kept(self.trials | {trial.number: trial})
+    def _on_epoch(self, trial: Trial, update: TrialUpdate, fetch_model: FetchModel) -> None:
+        if update.done:
+            self._complete(trial, fetch_model)
+        elif not update.replayed and self.policy.is_hopeless(trial):
+            self._end(replace(trial, state="pruned"))
+            self._failures_in_a_row = self._too_big_in_a_row = 0
+        else:
+            self._record(trial, update.progress)
 
-    def _after_end(self, trial: Trial) -> None:
-        self._is_waiting = False
-        self._tell_proposer(trial)
-        if trial.state == "complete":
-            is_cut_by_limit = trial.cut_short and not trial.baseline
-            self._has_cut_a_trial = self._has_cut_a_trial or is_cut_by_limit
-            if trial.baseline and trial.cut_short:
-                self._has_cut_the_baseline = True
-            if self.folder.models.of(trial).exists:
-                self._delete_trailing_models()
+    # Ending and interrupting trials
 
-    def _kept(self, trials: dict[int, Trial]) -> set[int]:
-        return trials_with_kept_models(trials.values(), self.spec.keep, self.folder.default_config)
+    def is_overdue(self, number: int) -> bool:
+        """Whether the time limit has overtaken this trial. It does not bind the reruns of `confirm`."""
+        if self.trials[number].kind == "rerun" or self.limit.training_left > 0:
+            return False
+        has_model = self.policy.has_model
+        is_too_late_to_start = has_model and number not in self.under_way
+        return is_too_late_to_start or self.limit.is_over(has_model)
 
-    def _delete_trailing_models(self) -> None:
-        self.folder.models.keep_only(self._kept(self.trials))
+    def give_up_overdue(self) -> bool:
+        """End the trials that the time limit has overtaken, and say whether a worker had any of them.
 
-    def _tell_proposer(self, trial: Trial) -> None:
-        if not trial.is_rerun:
-            self.proposer.tell(trial)
+        Like those that it cuts short, they are trained again if the sweep gets more time.
+        """
+        overdue = [number for number in (*self._queue, *self.under_way) if self.is_overdue(number)]
+        had_worker = not self.under_way.isdisjoint(overdue)
+        for number in sorted(overdue):
+            error = "the time ran out before its worker answered"
+            self._end(replace(self.trials[number], state="pruned", cut_short=True, error=error))
+        self._queue = [number for number in self._queue if number not in overdue]
+        return had_worker
+
+    def hand_out_again(self) -> None:
+        """Queue the trials under way, whose workers were let go through no fault of theirs."""
+        for number in sorted(self.under_way):
+            self._queue_again(self.trials[number])
+
+    def record_interruption(self) -> None:
+        """Record that no trial is running."""
+        for trial in self.study.all_trials():
+            if trial.state == "running" and trial.number in self.trials:
+                self._record(replace(trial, state="waiting"))
+
+    def _queue_again(self, trial: Trial) -> None:
+        self._record(replace(trial, state="waiting"))
+        self._queue.append(trial.number)
+
+    def _complete(self, trial: Trial, fetch_model: FetchModel) -> None:
+        """Complete a trial, its model first: the study never names a winner that is not on disk."""
+        trial = replace(trial, state="complete")
+        if self.policy.keeps_model(trial):
+            self._save_model(trial, fetch_model)
+        self._end(trial)
+        self._failures_in_a_row = self._too_big_in_a_row = 0
+
+    def _save_model(self, trial: Trial, fetch_model: FetchModel) -> None:
+        started = time.monotonic()
+        with new_folder(self.folder.models.of(trial).path) as scratch:
+            fetch_model(scratch)
+            write_checksums(scratch)
+            if trial.kind in ON_DEV:  # `train` could repeat no other
+                write_text(scratch / CONFIG_FILE, self.spec.fixed_to(trial.config, trial.run.seed).to_yaml())
+        if self.limit.training_left <= 0:
+            self.limit.fetching_seconds += time.monotonic() - started
+
+    def _fail(self, trial: Trial, error: str) -> None:
+        self._end(replace(trial, state="failed", error=error))
+        self._failures_in_a_row += 1
+
+    def _refuse_as_too_big(self, trial: Trial, error: str) -> None:
+        """End a trial as pruned, because the sampler would learn nothing from a failed one."""
+        self._end(replace(trial, state="pruned", error=error, too_big=True))
+        self._too_big_in_a_row += 1
+
+    # Writing it down
+
+    def _end(self, trial: Trial) -> None:
+        trial = replace(trial, finished=time.time())
+        self._record(trial, progress=1.0)
+        self.policy.tell(trial)
+        if self.storage:
+            self.storage.remove(snapshot_folder(trial.number, trial.config))
+
+    def _record(self, trial: Trial, progress: float = 0.0) -> None:
+        self.study.record(trial)
+        if self.limit.is_budget and (self.limit.seconds or trial.ended):
+            self.study.write(attributes.SECONDS_SPENT, self.limit.spent)
+        if trial.state != "running":
+            self.under_way.discard(trial.number)
+        self._publish(trial, progress)
+
+    def _publish(self, trial: Trial, progress: float) -> None:
+        self.trials[trial.number] = trial
+        for observer in self._observers:
+            observer.update(trial, progress)

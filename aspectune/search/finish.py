@@ -5,10 +5,12 @@ from pathlib import Path
 
 from aspectune.data.in_memory import Data
 from aspectune.data.unlabelled import read_unlabelled
-from aspectune.search.base_driver import Observer
-from aspectune.search.reopening import LOCK_SECONDS, Reopening
-from aspectune.search.session import driving, for_each_task, require_ended_search
+from aspectune.search.driver import Observer
+from aspectune.search.locking import require_ended_search
+from aspectune.search.reopening import Reopening
+from aspectune.search.session import phases_of_finish
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.study import Study
 
 _RUNS_AT_ONCE = 16  # at most
 _MODELS_ON_DISK = 8  # of the largest encoder
@@ -24,17 +26,14 @@ def finish_sweep(
     started: float,
 ) -> None:
     """Finish each task. Unlabelled texts and limits that are not given stay as they were last time."""
-    reopening.require_possible(path)
 
-    def finish(sweep: Path, started: float) -> None:
-        folder = SweepFolder(sweep)
+    def finish(folder: SweepFolder, study: Study, started: float) -> None:
         data = folder.spec.data
         texts = None if unlabelled is None else read_unlabelled(unlabelled, data.read_options, data.preparation)
-        with driving(folder, LOCK_SECONDS) as study:
-            require_ended_search(folder, study.trials())
-            with reopening.session(folder, study, new_models=_MODELS_ON_DISK, trials=_RUNS_AT_ONCE) as session:
-                if texts:
-                    folder.save_unlabelled(texts)
-                session.finish(folder, study, observers, seconds=seconds, started=started)
+        require_ended_search(folder, study.trials())
+        session = reopening.session(folder, study, new_models=_MODELS_ON_DISK, trials=_RUNS_AT_ONCE)
+        if texts:
+            folder.save_unlabelled(texts)
+        session.run(folder, study, observers, phases_of_finish(study, seconds, started))
 
-    for_each_task(path, finish, started)
+    reopening.for_each_task(path, finish, started)

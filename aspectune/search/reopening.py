@@ -1,17 +1,17 @@
 """Checking that a sweep can go on: with the same data, encoders and objective, wherever they now lie."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aspectune.errors import InputError
 from aspectune.files import require_space
 from aspectune.models.encoder import Encoder, resolve
 from aspectune.planning.inputs import Inputs, inputs_of
-from aspectune.search.runners.connect import connect_runner
+from aspectune.search.locking import Work, driving, for_each_task
+from aspectune.search.runners.connect import Connection
 from aspectune.search.session import Session
-from aspectune.search.state import notes, suite
+from aspectune.search.state import attributes, suite
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import require_resumable
 from aspectune.search.state.migrate import migrate
@@ -23,9 +23,9 @@ from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks.objective import Objective
 from aspectune.units import format_duration
 
-LOCK_SECONDS = 2
-_DATA_PLACES = ("data.train", "data.dev", "data.test")  # only where the files lie
-_MAY_CHANGE = ("budget", "resources", "precision", "finish", "storage", *_DATA_PLACES)
+_LOCK_SECONDS = 2
+_DATA_PATHS = ("data.train", "data.dev", "data.test")  # only where the files lie
+_MAY_CHANGE = ("budget", "resources", "precision", "finish", "storage", *_DATA_PATHS)
 
 
 @dataclass(frozen=True)
@@ -35,42 +35,51 @@ class Reopening:
     overrides: Sequence[Override] = ()
     objective: Objective | None = None  # the user's function, if the sweep has one
     address: str | None = None  # by default, where it last ran
+    _ray: Connection = field(default_factory=Connection)
 
-    def require_possible(self, path: Path) -> None:
-        """Check every task's folder before any is changed."""
+    def for_each_task(self, path: Path, work: Work, started: float) -> None:
+        """Check every task's folder before any is changed, and then work on each."""
         for folder in map(SweepFolder, suite.sweeps_in(path)):
             require_resumable(folder)
             folder.spec.search.objective_with(self.objective)
+        if self.overrides:  # all at once, so that an interruption loses no task's new budget
+            for folder in map(SweepFolder, suite.members(path)):
+                with driving(folder, _LOCK_SECONDS) as study:
+                    folder.save_spec(folder.spec.replace(budget=self._changed_spec(folder, study).budget))
+        with self._ray:
+            for_each_task(path, work, started, _LOCK_SECONDS)
 
-    @contextmanager
-    def session(
-        self, folder: SweepFolder, study: Study, *, new_models: int = 1, trials: int | None = None
-    ) -> Iterator[Session]:
+    def session(self, folder: SweepFolder, study: Study, *, new_models: int = 1, trials: int | None = None) -> Session:
         """Check the inputs, find the resources, and store the changed settings.
 
         Args:
             new_models: How many more models the folder's disk must have room for.
             trials: How many trials to find resources for, where that is not the sweep's budget.
         """
-        migrate(folder, changed_spec(folder, self.overrides), study)
-        spec, address = changed_spec(folder, self.overrides), self.address or folder.manifest.address
-        require_budget_left(spec, folder.spec, study)
+        migrate(folder, self._changed_spec(folder, study), study)
+        spec, address = self._changed_spec(folder, study), self.address or folder.manifest.address
         inputs = same_inputs(folder, spec, self.objective)
         spec = spec.replace(space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
-        has_left_gpus = study.read(notes.RAN_ON_GPUS) and not spec.resources.allows_gpu
+        has_left_gpus = study.read(attributes.RAN_ON_GPUS) and not spec.resources.allows_gpu
         is_precision_given = any(override.key == "precision" for override in self.overrides)
         if has_left_gpus and spec.precision != "fp32" and not is_precision_given:
             spec = spec.replace(precision="auto")
         require_space(folder.path, inputs.model_bytes * new_models)
-        with connect_runner(address) as runner:
-            budget = spec.budget.replace(trials=trials) if trials else spec.budget
-            session = Session.prepare(spec.replace(budget=budget), inputs, runner, study.read(notes.MEASURED_LIMITS))
-            if spec.resources.gpus is None and study.read(notes.RAN_ON_GPUS) and not session.resources.gpus:
-                raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
-            claim_runs(folder)
-            folder.save_spec(session.frozen(spec))
-            folder.save_manifest(replace(folder.manifest, address=address))
-            yield session
+        budgeted = spec.replace(budget=spec.budget.replace(trials=trials)) if trials else spec
+        session = Session.prepare(
+            budgeted, inputs, self._ray.runner_at(address), study.read(attributes.MEASURED_LIMITS)
+        )
+        if spec.resources.gpus is None and study.read(attributes.RAN_ON_GPUS) and not session.resources.gpus:
+            raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
+        claim_runs(folder)
+        folder.save_spec(session.frozen(spec))
+        folder.save_manifest(replace(folder.manifest, address=address))
+        return session
+
+    def _changed_spec(self, folder: SweepFolder, study: Study) -> SweepSpec:
+        spec = changed_spec(folder, self.overrides)
+        require_budget_left(spec, folder.spec, study)
+        return spec
 
 
 def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpec:
@@ -78,7 +87,7 @@ def changed_spec(folder: SweepFolder, overrides: Sequence[Override]) -> SweepSpe
     for override in overrides:
         if not any(f"{override.key}.".startswith(f"{key}.") for key in (*_MAY_CHANGE, "space.model")):
             raise InputError(
-                f"{override.place}: trials would no longer compare. A resume can change "
+                f"{override.location}: trials would no longer compare. A resume can change "
                 f"{', '.join(_MAY_CHANGE)}; for anything else, start a new sweep."
             )
     spec = folder.load_spec(overrides)
@@ -91,7 +100,7 @@ def require_budget_left(spec: SweepSpec, before: SweepSpec, study: Study) -> Non
     """Refuse a new budget that the sweep has already used up."""
     budget = spec.budget
     trials_spent = len([trial for trial in study.trials() if trial.is_in_budget])
-    seconds_spent = study.read(notes.SECONDS_SPENT) or 0
+    seconds_spent = study.read(attributes.SECONDS_SPENT) or 0
     if budget.trials and budget.trials < trials_spent:
         raise InputError(
             f"--trials counts the whole sweep, which has {trials_spent} already. "
@@ -106,25 +115,25 @@ def require_budget_left(spec: SweepSpec, before: SweepSpec, study: Study) -> Non
 
 
 def same_inputs(folder: SweepFolder, spec: SweepSpec, objective: Objective | None = None) -> Inputs:
-    """The inputs that the sweep began with. `spec` may name other places for the encoders."""
-    places = dict(zip(folder.spec.encoder_names, spec.encoder_names, strict=True))
+    """The inputs that the sweep began with. `spec` may name other paths for the encoders."""
+    paths = dict(zip(folder.spec.encoder_names, spec.encoder_names, strict=True))
     return inputs_of(
         spec.replace(space=folder.spec.space),
         folder.read_splits(),
         folder.manifest.data,
         spec.search.objective_with(objective),
-        find_encoder=lambda name: _same_encoder(folder, name, places[name]),
+        find_encoder=lambda name: _same_encoder(folder, name, paths[name]),
     )
 
 
-def _same_encoder(folder: SweepFolder, name: str, place: str) -> Encoder:
+def _same_encoder(folder: SweepFolder, name: str, path: str) -> Encoder:
     identity = folder.manifest.encoders[name]
     if "revision" in identity:
-        if place != name:
+        if path != name:
             raise InputError(f"--set space.model: the sweep's encoder is {name}. For another, start a new sweep.")
         return resolve(name, revision=identity["revision"])
-    has_moved = place == name and not Path(name).exists()
-    encoder = resolve(str(moved_along(folder, name)) if has_moved else place)
+    has_moved = path == name and not Path(name).exists()
+    encoder = resolve(str(moved_along(folder, name)) if has_moved else path)
     if encoder.identity() != identity:
         raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
     return replace(encoder, name=name)

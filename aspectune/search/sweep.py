@@ -12,11 +12,13 @@ from aspectune.files import require_space, require_unused
 from aspectune.models.encoder import resolve
 from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import read_inputs
-from aspectune.search.base_driver import Observer
-from aspectune.search.runners.connect import LOCAL, connect_runner
-from aspectune.search.session import Session, driving, for_each_task
+from aspectune.search.driver import Observer
+from aspectune.search.locking import for_each_task
+from aspectune.search.runners.connect import LOCAL, Connection
+from aspectune.search.session import Session, phases_of_sweep
 from aspectune.search.state import suite
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.study import Study
 from aspectune.search.strategy.warm_start import read_earlier
 from aspectune.search.tracking.uri import chosen_uri
 from aspectune.spaces.spec import SweepSpec
@@ -56,19 +58,17 @@ def start_sweep(
     earlier = {spec.task: read_earlier(spec, inputs) for spec, inputs in checked}
     require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
 
-    with connect_runner(address) as runner:
-        sessions = {
-            out / spec.task if is_suite else out: Session.prepare(spec, inputs, runner) for spec, inputs in checked
-        }
-        for path, session in sessions.items():
+    with Connection() as ray:
+        sessions = {spec.task: Session.prepare(spec, inputs, ray.runner_at(address)) for spec, inputs in checked}
+        for task, session in sessions.items():
             SweepFolder.create(
-                path,
+                out / task if is_suite else out,
                 session.frozen(session.spec),
                 session.inputs,
                 tracking_uri=tracking_uri,
                 address=address,
-                name=f"{out.resolve().name}-{session.spec.task}" if is_suite else "",
-                earlier=earlier[session.spec.task],
+                name=f"{out.resolve().name}-{task}" if is_suite else "",
+                earlier=earlier[task],
                 unlabelled=texts,
             )
         if specs[0].finish.auto:
@@ -76,17 +76,15 @@ def start_sweep(
         if is_suite:
             suite.create(out, [spec.task for spec in specs])
 
-        def search(path: Path, started: float) -> None:
-            folder = SweepFolder(path)
-            with driving(folder, _LOCK_SECONDS) as study:
-                sessions[path].run(folder, study, observers, started=started)
+        def search(folder: SweepFolder, study: Study, started: float) -> None:
+            sessions[folder.spec.task].run(folder, study, observers, phases_of_sweep(folder.spec, study, started))
 
-        for_each_task(out, search, started)
+        for_each_task(out, search, started, _LOCK_SECONDS)
 
 
 def _announce_auto(spec: SweepSpec, has_unlabelled: bool) -> None:
     log.info("Within %s it will:", format_duration(spec.budget.time or 0))
-    log.info("  1. train the default config, and each encoder as thoroughly as a third of the time allows")
+    log.info("  1. train the default config, and each encoder as thoroughly as 30% of the time allows")
     log.info(
         "  2. compare the best on held-out folds%s",
         ", and with time to spare a student of the unlabelled texts" if has_unlabelled else "",

@@ -52,12 +52,12 @@ class DataSettings(Settings):
     def preparation(self) -> Preparation:
         return Preparation(self.level, self.drop, self.only_with_spans)
 
-    def with_files_at(self, places: dict[Path, Path]) -> "DataSettings":
-        """The same settings, with some of the files at other places."""
+    def with_files_at(self, paths: dict[Path, Path]) -> "DataSettings":
+        """The same settings, with some of the files at other paths."""
         return self.replace(
-            train=tuple(places.get(path, path) for path in self.train),
-            dev=tuple(places.get(path, path) for path in self.dev),
-            test={name: places.get(path, path) for name, path in self.test.items()},
+            train=tuple(paths.get(path, path) for path in self.train),
+            dev=tuple(paths.get(path, path) for path in self.dev),
+            test={name: paths.get(path, path) for name, path in self.test.items()},
         )
 
 

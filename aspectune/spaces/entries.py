@@ -22,11 +22,11 @@ class Entry:
 
     value: Any
     key: str  # dotted path from the root
-    place: str  # file and line, or the flag
+    location: str  # file and line, or the flag
     base: Path = field(default_factory=Path)  # what relative paths start from
 
     def error(self, message: str) -> InputError:
-        return InputError(f"{self.place}: {message}")
+        return InputError(f"{self.location}: {message}")
 
     def plain(self) -> Any:
         if isinstance(self.value, dict):
@@ -34,7 +34,7 @@ class Entry:
         return [child.plain() for child in self.value] if isinstance(self.value, list) else self.value
 
     def parse(self, parser: Callable[[Any], Value]) -> Value:
-        """Parse the value. The parser raises ValueError with what it expects, and the message adds the place."""
+        """Parse the value. The parser raises ValueError with what it expects, and the message adds the location."""
         try:
             return parser(self.plain())
         except ValueError as expected:
@@ -78,7 +78,7 @@ class Entry:
 
     def child(self, name: str) -> "Entry":
         """The entry under a key of this mapping; an empty one if there is none."""
-        absent = Entry(None, dotted(self.key, name), self.place, self.base)
+        absent = Entry(None, dotted(self.key, name), self.location, self.base)
         child: Entry = self.value.get(name, absent) if isinstance(self.value, dict) else absent
         return child
 
@@ -87,8 +87,8 @@ class Entry:
         *parents, last = override.key.split(".")
         entry = self
         for name in parents:
-            entry = entry._children().setdefault(name, Entry(None, dotted(entry.key, name), override.place))
-        entry._children()[last] = from_python(override.value, override.key, override.place)
+            entry = entry._children().setdefault(name, Entry(None, dotted(entry.key, name), override.location))
+        entry._children()[last] = from_python(override.value, override.key, override.location)
 
     def _children(self) -> dict[str, "Entry"]:
         if not isinstance(self.value, dict):
@@ -107,9 +107,9 @@ def dotted(key: str, name: str) -> str:
     return f"{key}.{name}" if key else name
 
 
-def from_python(value: object, key: str, place: str) -> Entry:
+def from_python(value: object, key: str, location: str) -> Entry:
     if isinstance(value, Mapping):
-        value = {str(name): from_python(item, dotted(key, str(name)), place) for name, item in value.items()}
+        value = {str(name): from_python(item, dotted(key, str(name)), location) for name, item in value.items()}
     elif isinstance(value, list | tuple):
-        value = [from_python(item, key, place) for item in value]
-    return Entry(str(value) if isinstance(value, Path) else value, key, place)
+        value = [from_python(item, key, location) for item in value]
+    return Entry(str(value) if isinstance(value, Path) else value, key, location)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Override(NamedTuple):
     key: str  # dotted, such as space.epochs
     value: object
-    place: str  # the flag or argument, for messages
+    location: str  # the flag or argument, for messages
 
 
 SHORTCUTS = {

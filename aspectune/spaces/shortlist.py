@@ -41,7 +41,7 @@ SHORTLISTS: dict[str, tuple[Listed, ...]] = {  # each from the quickest to the b
 
 
 def language_of(texts: Sequence[str]) -> str:
-    """The key in `SHORTLISTS`. Neighbouring texts are judged together, as a short one alone is often mistaken."""
+    """The key in `SHORTLISTS`. Neighbouring texts are taken together, as a short one alone is often mistaken."""
     import py3langid  # slow to import
 
     starts = range(0, len(texts), max(1, len(texts) // _PASSAGES))

@@ -36,7 +36,7 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
         root.apply(override)
     root.as_mapping(SweepSpec.model_fields)
     if root.child("task").value is None:
-        root.apply(Override("task", DEFAULT_TASK, root.place))
+        root.apply(Override("task", DEFAULT_TASK, root.location))
     tasks = list({task.name: task for task in map(_task, root.child("task").as_list())}.values())
     shared = root.as_settings(
         SweepSpec,
@@ -107,7 +107,7 @@ def _search(entry: Entry, tasks: Sequence[Task]) -> SearchSettings:
 
 
 def _storage(entry: Entry) -> str:
-    place = entry.as_name()
-    if has_secrets(place) or re.match(r"\w+://[^/]*@", place):
+    location = entry.as_name()
+    if has_secrets(location) or re.match(r"\w+://[^/]*@", location):
         raise entry.error("storage holds credentials, which would be recorded. Put them in the environment instead.")
-    return place if "://" in place else str(entry.as_path().resolve())
+    return location if "://" in location else str(entry.as_path().resolve())

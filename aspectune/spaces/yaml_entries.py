@@ -22,8 +22,8 @@ def parse_assignment(assignment: str) -> Override:
     key, equals, value = assignment.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {assignment}: write key.path=value, such as space.epochs=3.")
-    place = f"--set {key}={without_secrets(value)}"
-    return Override(key.strip(), from_yaml(value, place, Path()).plain(), place)
+    location = f"--set {key}={without_secrets(value)}"
+    return Override(key.strip(), from_yaml(value, location, Path()).plain(), location)
 
 
 def from_file(path: Path) -> Entry:
@@ -35,7 +35,7 @@ def from_file(path: Path) -> Entry:
 
 
 def from_yaml(content: str, name: str, base: Path) -> Entry:
-    def place(mark: Any) -> str:
+    def location(mark: Any) -> str:
         return f"{name}:{mark.line + 1}" if mark else name
 
     def convert(node: yaml.Node, key: str, mark: Any) -> Entry:
@@ -49,10 +49,10 @@ def from_yaml(content: str, name: str, base: Path) -> Entry:
                 if str(label.value) in value:
                     raise child.error(f"the key '{child.key}' is given twice. Keep one.")
                 value[str(label.value)] = child
-        return Entry(value, key, place(mark), base)
+        return Entry(value, key, location(mark), base)
 
     try:
-        _require_small(content, place)
+        _require_small(content, location)
         root = yaml.compose(content, yaml.SafeLoader)
         return convert(root, "", root.start_mark) if root else Entry(None, "", name, base)
     except (yaml.YAMLError, RecursionError) as error:
@@ -60,11 +60,11 @@ def from_yaml(content: str, name: str, base: Path) -> Entry:
             line = 1 + content.count("\n", 0, odd_space.start())
             raise InputError(f"{name}:{line}: a no-break space stands for a space. Type a plain one there.") from None
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        where = place(getattr(error, "problem_mark", None))
+        where = location(getattr(error, "problem_mark", None))
         raise InputError(f"{where}: not valid YAML: {problem}. Check brackets and indentation.") from None
 
 
-def _require_small(content: str, place: Callable[[Any], str]) -> None:
+def _require_small(content: str, location: Callable[[Any], str]) -> None:
     """Refuse deep nesting, and aliases, a few of which can expand to gigabytes."""
     depth = 0
     for event in yaml.parse(content, yaml.SafeLoader):
@@ -73,6 +73,6 @@ def _require_small(content: str, place: Callable[[Any], str]) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
         elif isinstance(event, yaml.AliasEvent):
-            raise InputError(f"{place(event.start_mark)}: aliases are not read. Write the value out.")
+            raise InputError(f"{location(event.start_mark)}: aliases are not read. Write the value out.")
         if depth > limits.DEPTH:
-            raise InputError(f"{place(event.start_mark)}: nested over {limits.DEPTH} deep. Check the brackets.")
+            raise InputError(f"{location(event.start_mark)}: nested over {limits.DEPTH} deep. Check the brackets.")

@@ -13,7 +13,7 @@ from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, Proba
 Role = Literal["relevance", "polarity", "aspects", "spans", "opinions", "polarities of given aspects"]
 """What a model adds to a document in a chain of models."""
 
-JUDGES_GIVEN_ASPECTS: Role = "polarities of given aspects"
+CLASSIFIES_GIVEN_ASPECTS: Role = "polarities of given aspects"
 FINDS_ASPECTS: tuple[Role, ...] = ("aspects", "spans", "opinions")
 
 
@@ -91,20 +91,20 @@ class ExampleBuilder(ABC):
         """The task's settings that have no effect with these labels, and so are not searched by default."""
         return ()
 
-    def further_heads(self, schema: LabelSchema) -> dict[str, SigmoidHeadSpec]:
+    def auxiliary_heads(self, schema: LabelSchema) -> dict[str, SigmoidHeadSpec]:
         """The heads that read the encoder besides the first, by name. Only a task with tags can have any."""
         return {}
 
-    def further_targets(
+    def auxiliary_targets(
         self, document: Document, schema: LabelSchema, word_counts: Sequence[int]
     ) -> dict[str, list[SigmoidTarget]]:
-        """What each further head learns from each window of a document. `word_counts` has each window's own words."""
+        """What each auxiliary head learns from each window of a document. `word_counts` has each window's own words."""
         return {}
 
     def with_lesson(
         self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
     ) -> dict[str, list[SigmoidTarget]]:
-        """A document's `further_targets`, with this `share` of them taken from a teacher's output."""
+        """A document's `auxiliary_targets`, with this `share` of them taken from a teacher's output."""
         return targets
 
     def join_windows(self, windows: Probabilities, schema: LabelSchema) -> Probabilities:
@@ -117,9 +117,9 @@ class ExampleBuilder(ABC):
 
     def join_heads(self, outputs_by_head: Sequence[Sequence[Output]], schema: LabelSchema) -> list[Output]:
         """One output for each example, from those of each head."""
-        names = self.further_heads(schema)
+        names = self.auxiliary_heads(schema)
         return [
-            replace(first, further={name: other.probabilities for name, other in zip(names, others, strict=True)})
+            replace(first, auxiliary={name: other.probabilities for name, other in zip(names, others, strict=True)})
             for first, *others in zip(*outputs_by_head, strict=True)
         ]
 
@@ -185,7 +185,9 @@ class Task:
     extra_settings: tuple[str, ...] = ("pooling",)  # its hyperparameters, besides those that every task has
     recipe: Mapping[str, Any] = field(default_factory=dict)  # where its paper differs from the defaults of `Config`
     task_for_label: Callable[[str], "Task"] | None = None  # only for a task that trains a network per label
-    on_given_aspects: "Task | None" = None  # the same model as a judge of the polarity of aspects that a user gives
+    on_given_aspects: "Task | None" = (
+        None  # the same model as a classifier of the polarity of aspects that a user gives
+    )
 
     def parts(self, schema: LabelSchema) -> list["Task"]:
         """The task of each network, if there is a network per label; else none."""
@@ -206,7 +208,7 @@ def polarity_of(opinion: Opinion, document: Document) -> str:
     """The opinion's polarity, for tasks that cannot do without one."""
     if opinion.polarity is None:
         raise InputError(
-            f"{document.place}: the opinion on {opinion.category} has no polarity. "
+            f"{document.location}: the opinion on {opinion.category} has no polarity. "
             "Give it one, or use the task 'aspects'."
         )
     return opinion.polarity

@@ -73,8 +73,8 @@ def fit_threshold(
     if is_macro:
         gains = np.zeros(len(candidates))
         for label, count in support.items():
-            is_own = numbers == label_numbers[label]
-            gains[is_own] = np.diff(_running_f1(is_right[is_own], count), prepend=0)
+            has_label = numbers == label_numbers[label]
+            gains[has_label] = np.diff(_running_f1(is_right[has_label], count), prepend=0)
         f1 = np.cumsum(gains) / max(len(support), 1)
     else:
         f1 = _running_f1(is_right, support.total())

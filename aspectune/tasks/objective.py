@@ -41,11 +41,11 @@ class Objective:
         if self.name in (*_KEYS_OF_EVERY_TASK, *task.scorer.objectives):
             raise InputError(f"objective: '{self.name}' is a built-in score of '{task.name}'. Rename the function.")
         try:
-            self.own_scores(gold, gold)
+            self.custom_scores(gold, gold)
         except SweepError as error:
             raise InputError(f"{error} It was tried with the gold documents as the predictions.") from error.__cause__
 
-    def own_scores(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
+    def custom_scores(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
         """The function's score under its name; nothing for a built-in score."""
         if self.function is None:
             return {}
@@ -67,5 +67,5 @@ def score_outputs(
     return {
         **task.scorer.score(predicted, gold),
         **task.scorer.score_raw_outputs(outputs, gold, schema),
-        **objective.own_scores(predicted, gold),
+        **objective.custom_scores(predicted, gold),
     }

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_in
-from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS, Annotations, Decoder, ExampleBuilder, Task, polarity_of
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, Annotations, Decoder, ExampleBuilder, Task, polarity_of
 from aspectune.tasks.document_label import AccuracyScorer
 from aspectune.tasks.label_sets import SEMEVAL_RECIPE
 from aspectune.tasks.metrics import PER_LABEL, Item, Metrics
@@ -99,7 +99,7 @@ _ANNOTATIONS = _OpinionPolarities()
 
 PAIR_POLARITY = Task(
     name="pair-polarity",
-    role=JUDGES_GIVEN_ASPECTS,
+    role=CLASSIFIES_GIVEN_ASPECTS,
     annotations=_ANNOTATIONS,
     examples=_Examples(_ANNOTATIONS),
     decoder=_Decoder(),

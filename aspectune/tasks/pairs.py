@@ -126,9 +126,9 @@ class _CombinedScorer(Scorer):
         """The accuracy of the polarity on every gold opinion, also on those that the model calls unrelated."""
         answers, questions = [], []
         for document, output in zip(gold, outputs, strict=True):
-            judged = tuple(Opinion(*pair) for pair in _likeliest_polarities(output, schema).items())
+            classified = tuple(Opinion(*pair) for pair in _likeliest_polarities(output, schema).items())
             with_category = tuple(opinion for opinion in document.opinions or () if opinion.category != NO_CATEGORY)
-            answers.append(replace(document, opinions=judged))
+            answers.append(replace(document, opinions=classified))
             questions.append(replace(document, opinions=with_category))
         return {"accuracy": PAIR_POLARITY.scorer.score(answers, questions)["accuracy"]}
 

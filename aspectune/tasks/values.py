@@ -16,6 +16,9 @@ Probabilities = NDArray[np.float32]
 
 DEFAULT_THRESHOLD = 0.5
 
+MAIN_HEAD = "head"
+"""The name of the head that every task has. A task names its auxiliary heads itself."""
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -36,16 +39,16 @@ class Output:
 
     probabilities: NDArray[np.float32]
     tags: Sequence[int] = ()
-    further: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # the probabilities of any other heads
+    auxiliary: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # the probabilities of any other heads
 
     @property
     def is_finite(self) -> bool:
-        return all(np.isfinite(probabilities).all() for probabilities in (self.probabilities, *self.further.values()))
+        return all(np.isfinite(probabilities).all() for probabilities in (self.probabilities, *self.auxiliary.values()))
 
 
 @dataclass(frozen=True)
 class SigmoidHeadSpec:
-    """A further head, which gives a line of sigmoids for each row or for each word."""
+    """An auxiliary head, which gives a line of sigmoids for each row or for each word."""
 
     per: Literal["row", "word"]
     class_count: int

@@ -46,12 +46,12 @@ def within_memory(
 ) -> AbstractContextManager[None]:
     """Keep the allocator from hoarding more than a trial's `limit` during the block."""
     if device.type == "cuda":
-        return _share_of_card(device, limit - plan.footprint.base)
+        return _share_of_gpu(device, limit - plan.footprint.base)
     return _trimmed_heap(ceiling=plan.trim_above(longest_batch), spare=limit - plan.peak(longest_batch))
 
 
 @contextmanager
-def _share_of_card(device: torch.device, limit: float) -> Iterator[None]:
+def _share_of_gpu(device: torch.device, limit: float) -> Iterator[None]:
     before = torch.cuda.get_per_process_memory_fraction()
     torch.cuda.set_per_process_memory_fraction(min(limit / torch.cuda.get_device_properties(device).total_memory, 1.0))
     try:

@@ -51,8 +51,8 @@ def _fine_tune_parts(cache: WorkerCache, run: Run, out: Path, deadline: float) -
             best_outputs[number] = end.dev_outputs
 
     for number, part in enumerate(parts):
-        own_deadline = time.time() + (deadline - time.time()) / (len(parts) - number)  # so that every label is trained
-        for update in TrainingLoop(part, run, None, own_deadline).updates(partial(save_if_best, number)):
+        part_deadline = time.time() + (deadline - time.time()) / (len(parts) - number)  # so that every label is trained
+        for update in TrainingLoop(part, run, None, part_deadline).updates(partial(save_if_best, number)):
             if update.epoch:
                 epochs.append(update.epoch)
             is_cut_short = is_cut_short or update.cut_short

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aspectune.inference.predictor import Predictor
 from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
-from aspectune.planning.inputs import TrainingData
+from aspectune.planning.training_data import TrainingData
 from aspectune.tasks.teaching import Lesson, labelled_by_teacher
 from aspectune.trainables import device
 from aspectune.trainables.fine_tune import fine_tune
@@ -31,11 +31,11 @@ def train_request(
 def _finishing_run(
     cache: WorkerCache, request: TrialRequest, out: Path, snapshots: Snapshots | None
 ) -> Iterator[TrialUpdate]:
-    """Train to the last epoch. Before that is reported, `out` also holds the outputs that the driver judges it by."""
+    """Train to the last epoch. Before that is reported, `out` also holds the outputs that the driver scores."""
     run, data = request.run, cache.job.data
     assert run.finishing is not None
-    own_data, lessons = _data_to_learn(cache, request)
-    for update in fine_tune(cache.for_finishing(own_data, lessons), run, out, snapshots, request.deadline or math.inf):
+    to_learn, lessons = _data_to_learn(cache, request)
+    for update in fine_tune(cache.for_finishing(to_learn, lessons), run, out, snapshots, request.deadline or math.inf):
         if not update.done:
             yield update
     if not update.cut_short:

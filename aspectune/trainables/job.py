@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from aspectune.inference import metadata
 from aspectune.models.config import Config
 from aspectune.models.encoder import Encoder
-from aspectune.planning.inputs import Inputs, TrainingData
+from aspectune.planning.inputs import Inputs
 from aspectune.planning.resources import TrialResources
+from aspectune.planning.training_data import TrainingData
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective
 
@@ -38,7 +40,7 @@ class Job:
 
 
 CHECKED_OUTPUTS_FILE, LESSONS_FILE = "checked.outputs", "lessons.outputs"
-"""What a run of `finish` leaves beside its model: its outputs on the texts that judge it, and on those it teaches."""
+"""What a run of `finish` leaves beside its model: its outputs on held-out texts, and on those that it teaches."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,12 @@ class TrialRequest:
 
 
 def snapshot_folder(number: int, config: Config) -> str:
-    """A trial's folder in the storage. Two copies of a sweep may give one number to different configs."""
-    return f"trial-{number}-{zlib.crc32(json.dumps(config.to_json(), sort_keys=True).encode()):08x}"
+    """A trial's folder in the storage.
+
+    Two copies of a sweep may give one number to different configs, and another format names the weights otherwise.
+    """
+    contents = json.dumps([metadata.FORMAT, config.to_json()], sort_keys=True)
+    return f"trial-{number}-{zlib.crc32(contents.encode()):08x}"
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def train_one(
 
 def _memory_check(run: Run, spec: SweepSpec, inputs: Inputs) -> MemoryCheck:
     """What one run gets of this machine, and its precision. Refuses a run that does not fit."""
-    asked, machine = spec.resources, this_machine(use_cards=spec.resources.allows_gpu)
+    asked, machine = spec.resources, this_machine(allow_gpu=spec.resources.allows_gpu)
     if asked.cpus and asked.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
         log.warning(
             "resources.cpus is %d, but there are %d cores: scores may differ a little", asked.cpus, machine.cores

@@ -35,13 +35,13 @@ def measure_speed(inputs: Inputs, resources: TrialResources, precision: str, con
     def time_step(row_count: int) -> tuple[float, float]:
         """The seconds and the operations of a step. Its first run, which allocates and compiles, is left out."""
         batch = [next(order) for _ in range(row_count)]
-        own_rows, own_targets = [rows[index] for index in batch], targets_of_rows(targets, batch)
+        batch_rows, batch_targets = [rows[index] for index in batch], targets_of_rows(targets, batch)
         timings: list[float] = []
         while sum(timings[1:]) < _TIMED_SECONDS:
             started = time.perf_counter()
-            stepper.step(own_rows, own_targets, rate_factor=0, seed=[0]).item()  # which waits for a GPU
+            stepper.step(batch_rows, batch_targets, rate_factor=0, seed=[0]).item()  # which waits for a GPU
             timings.append(time.perf_counter() - started)
-        operations = forward_operations(inputs.encoders[config.model], [len(row) for row in own_rows])
+        operations = forward_operations(inputs.encoders[config.model], [len(row) for row in batch_rows])
         return median(timings[1:]), TRAINING_PASSES * operations
 
     many = max(4, round(_TIMED_TOKENS[resources.device] / fmean(map(len, rows))))

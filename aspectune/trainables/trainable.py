@@ -1,5 +1,6 @@
 """The Ray Tune trainable: one reused worker that runs trial after trial."""
 
+import gc
 import os
 import shutil
 import time
@@ -61,9 +62,12 @@ class FineTuneTrainable(tune.Trainable):
             yield replace(update, warning=snapshots.take_warning()) if update.epoch and snapshots else update
 
     def _open_cache(self) -> "WorkerCache":
+        from transformers import AutoTokenizer, PreTrainedModel  # noqa: F401 (now, to be frozen too)
+
         from aspectune.trainables.worker_cache import WorkerCache
 
         if self._cache is None:
+            gc.freeze()  # each run collects garbage, and would walk through all that has been imported
             try:
                 self._cache = WorkerCache(self._shipment.unpack(self._scratch))
             except Exception as error:

@@ -15,9 +15,9 @@ from aspectune.models.encoder import load_blank, load_tokenizer, load_weights
 from aspectune.models.heads.base import Targets
 from aspectune.models.network import Network
 from aspectune.models.tokens import TokenRow, seen_ids, targets_by_row, tokenize
-from aspectune.planning.inputs import TrainingData
 from aspectune.planning.memory import HeadSize, MicroBatchPlan, estimate, plan_micro_batches, precision_for
 from aspectune.planning.resources import memory_limit_here
+from aspectune.planning.training_data import TrainingData
 from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
 from aspectune.tasks.teaching import Lesson
@@ -42,7 +42,7 @@ class WorkerCache:
         """Encoders that are not pretrained get random weights, which is enough to time them."""
         self.job = job
         self.task = job.data.task
-        self.schema = self.task.examples.schema(job.data.train, job.data.phrases)
+        self.schema = job.data.schema
         self.objective = job.objective
         self.epoch_objective: str | None = job.objective.name  # picks the epoch that is saved; None takes the last
         self._lessons: Sequence[Lesson] = ()  # for a student, one for each training document
@@ -60,17 +60,17 @@ class WorkerCache:
 
     def for_finishing(self, data: TrainingData, lessons: Sequence[Lesson]) -> "WorkerCache":
         """The cache for a run on other documents. It has the labels of all, so that such runs can be averaged."""
-        own = copy.copy(self)
-        own.job, own._lessons, own._tokenized = replace(self.job, data=data), lessons, {}
-        own._with_all_labels, own.schema = self.job.data.labelled, self.job.data.whole_schema
-        own.objective, own.epoch_objective = Objective(), None
-        return own
+        cache = copy.copy(self)
+        cache.job, cache._lessons, cache._tokenized = replace(self.job, data=data), lessons, {}
+        cache._with_all_labels, cache.schema = self.job.data.labelled, self.job.data.whole_schema
+        cache.objective, cache.epoch_objective = Objective(), None
+        return cache
 
     def for_part(self, task: Task) -> "WorkerCache":
         """The cache for one network of a task that has a network per label. It shares all that this one keeps."""
         part = copy.copy(self)
-        part.task, part.schema = task, task.examples.schema(self._with_all_labels, self.job.data.phrases)
-        if self.objective.function:  # a user's function judges whole predictions, not those of one label
+        part.task, part.schema = task, task.examples.schema(self._with_all_labels, self.schema.phrases)
+        if self.objective.function:  # a user's function scores whole predictions, not those of one label
             part.objective = Objective()
         return part
 
@@ -93,15 +93,15 @@ class WorkerCache:
         """For each head, what to learn from each training row."""
         examples, schema = self.task.examples, self.schema
         first: list[Sequence[int]] = []
-        further: dict[str, list[SigmoidTarget]] = {name: [] for name in examples.further_heads(schema)}
+        auxiliary: dict[str, list[SigmoidTarget]] = {name: [] for name in examples.auxiliary_heads(schema)}
         for index, (document, rows) in enumerate(zip(self.job.data.train, self._rows(config).train, strict=True)):
             first += targets_by_row(examples.example(document, schema), rows, examples.target(document, schema))
-            own = examples.further_targets(document, schema, [len(row.words) for row in rows])
+            by_head = examples.auxiliary_targets(document, schema, [len(row.words) for row in rows])
             if self._lessons:
-                own = examples.with_lesson(own, self._lessons[index].output, schema, self._lessons[index].share)
-            for name, targets in own.items():
-                further[name] += targets
-        return [first, *further.values()]
+                by_head = examples.with_lesson(by_head, self._lessons[index].output, schema, self._lessons[index].share)
+            for name, targets in by_head.items():
+                auxiliary[name] += targets
+        return [first, *auxiliary.values()]
 
     def new_network(self, run: Run) -> Network:
         """The pretrained encoder with a new head. It is the same whatever ran before."""

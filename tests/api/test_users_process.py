@@ -16,6 +16,7 @@ def settings():
         **os.environ,
         "csv": csv.field_size_limit(),
         "levels": [logging.getLogger("mlflow").level, optuna.logging.get_verbosity()],
+        "handlers": len(logging.root.handlers),
         "cudnn": torch.backends.cuda.cudnn_sdp_enabled(),
         "threads": torch.get_num_threads(),
         "seed": torch.initial_seed(),
@@ -28,7 +29,7 @@ import aspectune
 folder = sys.argv[1]
 aspectune.train(out=f"{folder}/model", train=f"{folder}/reviews.csv", model=f"{folder}/encoder", progress=False)
 aspectune.load(f"{folder}/model").predict(["Soup"])
-aspectune.register(f"{folder}/sweep", "from a program")
+aspectune.register(f"{folder}/sweep", "from a program", format="onnx")
 after = settings()
 print(json.dumps([name for name in after | before if after.get(name) != before.get(name)]))
 """

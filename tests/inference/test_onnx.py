@@ -67,8 +67,8 @@ def assert_same_outputs(first, second):
         for left, right in zip(*outputs, strict=True):
             assert list(left.tags) == list(right.tags)
             np.testing.assert_allclose(left.probabilities, right.probabilities, atol=1e-4)
-            for name in left.further.keys() | right.further.keys():
-                np.testing.assert_allclose(left.further[name], right.further[name], atol=1e-4)
+            for name in left.auxiliary.keys() | right.auxiliary.keys():
+                np.testing.assert_allclose(left.auxiliary[name], right.auxiliary[name], atol=1e-4)
 
 
 def test_in_full_precision_it_gives_the_same_with_windows_and_a_crf(
@@ -95,7 +95,15 @@ def test_an_answer_does_not_depend_on_the_texts_beside_it(exported):
 @pytest.mark.parametrize("dev", [SAMPLE / "dev.jsonl", None], ids=["on dev", "without dev"])
 def test_where_int8_loses_it_keeps_more_precision_and_says_so(original, traced_once, tmp_path, monkeypatch, cli, dev):
     monkeypatch.setattr(graph, "trace", lambda _: traced_once())
-    monkeypatch.setattr(quantising, "_LARGEST_FOR_INTEGER_PRODUCTS", 0.6)  # which leaves next to no weight
+    save_graph = quantising.save_graph
+
+    def ruining_int8(model, precision, file):
+        with monkeypatch.context() as patch:
+            if precision == "int8":
+                patch.setattr(quantising, "_LARGEST_INT8", 0.6)  # which leaves next to no weight
+            save_graph(model, "int8 weights" if precision == "int8" else precision, file)
+
+    monkeypatch.setattr(quantising, "save_graph", ruining_int8)
     code, said, _ = cli(
         "export", original, "--format=onnx", "--out", tmp_path / "out", *(["--dev", dev] if dev else [])
     )

@@ -22,7 +22,7 @@ def rows_of(tokenizer, texts, max_length=64):
 
 def test_a_crf_decodes_legally_across_windows(tiny, tokenizer):
     torch.manual_seed(0)
-    network = Network(load_weights(tiny.folder), [CrfHead(128, 7)], dropout=0.1)
+    network = Network(load_weights(tiny.folder), {"head": CrfHead(128, 7)}, dropout=0.1)
     network.head.linear.weight.data *= 100
     text = " ".join(tokenizer.convert_ids_to_tokens(range(3000, 3400)))
     (output,) = infer(network, [rows_of(tokenizer, [text], 8)])[0]
@@ -35,7 +35,7 @@ def test_crf_loss_equals_brute_force_on_multi_piece_words(tiny, tokenizer):
     targets = [[1, 2, 0], [], [0, 1]]
     assert np.diff(rows[0].words).max() > 1
     torch.manual_seed(0)
-    network = Network(load_weights(tiny.folder), [CrfHead(128, 3)], dropout=0.1).eval()
+    network = Network(load_weights(tiny.folder), {"head": CrfHead(128, 3)}, dropout=0.1).eval()
     crf, expected = network.head.crf, 0
     for row, target in zip(rows[::2], targets[::2], strict=True):
         states = network.encoder(torch.tensor(row.ids)[None].long()).last_hidden_state[0]

@@ -47,7 +47,7 @@ def test_a_text_and_a_phrase_are_tokenised_once_for_all_their_pairs(tokenizer):
 
 
 def test_a_pair_gets_the_encoders_own_states(tiny, tokenizer):
-    network = Network(load_weights(tiny.folder), [OneLabelHead(128, 2, "first")], dropout=0.1).eval()
+    network = Network(load_weights(tiny.folder), {"head": OneLabelHead(128, 2, "first")}, dropout=0.1).eval()
     (rows,) = tokenize(tokenizer, [Example("Cold soup.", phrases=["food"])], 64)
     states = network.encoder(**tokenizer(["Cold soup."], ["food"], return_tensors="pt")).last_hidden_state
     torch.testing.assert_close(network(rows)[0], network.head(states[:, 0]))

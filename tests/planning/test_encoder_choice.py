@@ -21,12 +21,12 @@ def test_the_language_is_that_of_nearly_all_texts():
     assert {language_of(FRENCH), language_of(english + GERMAN)} == {"other or mixed languages"}
 
 
-def chosen(monkeypatch, settings, cards=0, missing=()):
+def chosen(monkeypatch, settings, gpus=0, missing=()):
     def find_encoder(name):
         if any(part in name for part in missing):
             raise InputError("no such model")
 
-    monkeypatch.setattr(encoder_choice, "this_machine", lambda **_: Machine(2, 32 * GIB, cards, cards * 16 * GIB))
+    monkeypatch.setattr(encoder_choice, "this_machine", lambda **_: Machine(2, 32 * GIB, gpus, gpus * 16 * GIB))
     monkeypatch.setattr(encoder_choice, "rough_rate", lambda **_: 1e11)
     given = {"data.train": str(SAMPLE / "train.jsonl"), **settings}
     spec = load_spec(None, [Override(key, value, "test") for key, value in given.items()])
@@ -35,7 +35,7 @@ def chosen(monkeypatch, settings, cards=0, missing=()):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cards", "larger"),
+    ("settings", "gpus", "larger"),
     [
         ({}, 0, []),
         ({}, 1, ["roberta-base"]),
@@ -47,8 +47,8 @@ def chosen(monkeypatch, settings, cards=0, missing=()):
         ({"budget.time": "6min", "finish.max_size": "200MB"}, 0, ["roberta-base", "all-MiniLM-L12-v2"]),
     ],
 )
-def test_more_time_or_a_gpu_adds_a_larger_encoder(monkeypatch, settings, cards, larger):
-    assert chosen(monkeypatch, settings, cards) == ["all-MiniLM-L6-v2", *larger]
+def test_more_time_or_a_gpu_adds_a_larger_encoder(monkeypatch, settings, gpus, larger):
+    assert chosen(monkeypatch, settings, gpus) == ["all-MiniLM-L6-v2", *larger]
 
 
 def test_an_encoder_that_cannot_be_downloaded_is_passed_over_with_a_note(monkeypatch, caplog):

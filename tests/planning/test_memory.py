@@ -82,7 +82,7 @@ def test_the_model_reproduces_the_papers_v100(tmp_path, kind, vocabulary, ran_16
         (Machine(8, 32 * GIB, 2, 16 * GIB), {"gpus": 0.5}, 20, (2, 0.5, 8, 4)),
     ],
 )
-def test_trials_share_cores_cards_and_memory(machine, settings, trials, expected):
+def test_trials_share_cores_gpus_and_memory(machine, settings, trials, expected):
     share = share_machine(machine, ResourceSettings(**settings), trials, 2 * GIB)
     assert (share.cpus, share.gpus, share.memory / GIB, share.parallel) == expected
 

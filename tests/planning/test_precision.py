@@ -10,7 +10,7 @@ from aspectune.models.cpu import prefers_bf16, prefers_onednn
 from aspectune.planning.inputs import read_inputs
 from aspectune.planning.memory_check import MemoryCheck
 from aspectune.planning.resources import TrialResources
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.spaces.overrides import Override
 from aspectune.spaces.sweep_file import load_spec
 from aspectune.units import GIB
@@ -68,7 +68,7 @@ def test_auto_stays_fp32_under_a_limit_that_only_fp32_meets(inputs):
 def test_a_sweep_goes_on_in_its_precision_unless_it_leaves_its_gpus(start, stored, ran_on_gpus, changes, expected):
     driver = start(precision=stored, **{"budget.trials": 1})
     play(driver, driver.next_trial(), [0.5])
-    driver.study.write(notes.RAN_ON_GPUS, ran_on_gpus)
+    driver.study.write(attributes.RAN_ON_GPUS, ran_on_gpus)
     aspectune.open(driver.folder.path).resume(settings=changes, progress=False)
     assert load_spec(driver.folder.sweep_file).precision == expected
 

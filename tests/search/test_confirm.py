@@ -1,19 +1,19 @@
 """`confirm`, on scripted scores."""
 
 import pytest
-from helpers import best_of, finish, status_of
+from helpers import best_of, driver_of, finish, status_of
 from processes import check_record
 
 import aspectune
 from aspectune.search.confirm import add_reruns
-from aspectune.search.driver import Driver
+from aspectune.search.policies.confirm import ConfirmPolicy
 from aspectune.search.results.verdict import verdict
 
 
 def confirm(driver, top, seeds, scores):
     """`scores` lists each trial's on the fresh seeds."""
     add_reruns(driver.folder, driver.study, top=top, seeds=seeds)
-    driver = Driver(driver.folder, driver.study, driver.memory_check, [], searches=False)
+    driver = driver_of(driver.folder, driver.study, driver.memory_check, ConfirmPolicy)
     return finish(driver, lambda a: scores[driver.trials[a.number].confirms][a.run.seed - 43])
 
 
@@ -52,7 +52,7 @@ def test_a_rerun_whose_workers_die_is_made_up_for_and_not_scored(start):
     driver = start(baseline=False, **{"budget.trials": 1})
     finish(driver, lambda _: 0.5)
     add_reruns(driver.folder, driver.study, top=1, seeds=1)
-    rerunning = Driver(driver.folder, driver.study, driver.memory_check, [], searches=False)
+    rerunning = driver_of(driver.folder, driver.study, driver.memory_check, ConfirmPolicy)
     while request := rerunning.next_trial():
         rerunning.on_lost(request.number, "preempted")
     confirm(driver, 1, 1, {0: [0.4]})

@@ -107,7 +107,7 @@ def test_a_kind_of_label_that_a_file_lacks_teaches_nothing():
     schema = OPINIONS.examples.schema([document(WHOLE), irrelevant], {})
 
     def teaches(gold):
-        (categories,) = OPINIONS.examples.further_targets(gold, schema, [7])["categories"]
+        (categories,) = OPINIONS.examples.auxiliary_targets(gold, schema, [7])["categories"]
         return bool(categories.weights.any()), bio.UNKNOWN not in OPINIONS.examples.target(gold, schema)
 
     assert list(map(teaches, (with_terms, with_categories, irrelevant))) == [
@@ -119,7 +119,9 @@ def test_a_kind_of_label_that_a_file_lacks_teaches_nothing():
 
 def test_a_target_is_learnt_in_its_own_window_and_an_implicit_one_is_shared():
     (gold,) = file_of(document([("food", "positive", *TEA), ("price", "negative")]))
-    targets = OPINIONS.examples.further_targets(gold, OPINIONS.examples.schema([gold], {}), [2, 1, 2, 2])["categories"]
+    targets = OPINIONS.examples.auxiliary_targets(gold, OPINIONS.examples.schema([gold], {}), [2, 1, 2, 2])[
+        "categories"
+    ]
     food, price = ([(target.truth[0, column], target.weights[0, column]) for target in targets] for column in (0, 4))
     assert food == [(0, 4), (0, 4), (0, 0), (1, 4)]
     assert price == [(1, 1)] * 4
@@ -137,7 +139,7 @@ def random_output(schema, seed):
     def probabilities(*shape):
         return ((1 + np.tanh(scale * random.normal(size=shape))) / 2).astype(np.float32)
 
-    heads = OPINIONS.examples.further_heads(schema).items()
+    heads = OPINIONS.examples.auxiliary_heads(schema).items()
     further = {
         name: probabilities(word_count if head.per == "word" else windows, head.class_count) for name, head in heads
     }

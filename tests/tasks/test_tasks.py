@@ -51,7 +51,9 @@ def test_irrelevant_documents_take_part_only_in_document_tasks():
 
 def test_a_missing_polarity_names_its_place():
     with pytest.raises(InputError, match=r"f.xml:7: the opinion on A has no polarity"):
-        BUILT_IN_TASKS["aspect-polarity"].select([Document(1, "t", opinions=(Opinion("A"),), place="f.xml:7")], "f.xml")
+        BUILT_IN_TASKS["aspect-polarity"].select(
+            [Document(1, "t", opinions=(Opinion("A"),), location="f.xml:7")], "f.xml"
+        )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""For a real card. `make test-gpu` runs these with no network, no data, and without Ray, Optuna or MLflow."""
+"""For a real GPU. `make test-gpu` runs these with no network, no data, and without Ray, Optuna or MLflow."""
 
 import warnings
 
@@ -70,4 +70,4 @@ def test_small_trials_share_a_gpu(bert, tmp_path):
     for library in ("ray", "optuna", "mlflow"):
         pytest.importorskip(library)
     best = run_json("sweep", *sample_flags(model=bert.name), "--trials=3", "--out", tmp_path / "sweep")
-    assert 0 < best["peak_memory"] < 200 * MIB  # the card's, not the process's
+    assert 0 < best["peak_memory"] < 200 * MIB  # the GPU's, not the process's

@@ -18,7 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--text", action="store_true", help="take each line as a text, whatever it looks like")
     parser.add_argument(
-        "--given-aspects", action="store_true", help="judge the polarity of the file's own categories and targets"
+        "--given-aspects", action="store_true", help="classify the polarity of the file's own categories and targets"
     )
     parser.add_argument("--per-opinion", action="store_true", help="write a table with a row for each opinion")
     parser.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out, else jsonl")
@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
     if args.per_opinion and output_format not in _TABLES:
         raise InputError(f"--per-opinion writes a table, and {output_format} is none. Pass --format csv, tsv or xlsx.")
     if args.given_aspects and args.level == "text":
-        raise InputError("--level text would lose the targets that --given-aspects is to judge. Leave it out.")
+        raise InputError("--level text would lose the targets that --given-aspects is to classify. Leave it out.")
     from aspectune.cli.predict_file import predict_file
 
     predict_file(args, output_format)

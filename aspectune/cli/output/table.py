@@ -25,11 +25,11 @@ def print_by_task(result: ResultOfTask | ByTask[ResultOfTask], print_one: Callab
     if not isinstance(result, ByTask):
         print_one(result)
         return
-    for number, (task, own) in enumerate(result.tasks.items()):
+    for number, (task, of_task) in enumerate(result.tasks.items()):
         if number > 0:
             show()
         show(f"== {task} ==")
-        print_one(own)
+        print_one(of_task)
 
 
 def format_setting(value: object) -> str:

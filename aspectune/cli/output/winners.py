@@ -12,7 +12,7 @@ from aspectune.units import format_duration, format_size
 
 if TYPE_CHECKING:
     from aspectune.search.results.summary import Best, ConfigScores, OverallWinner
-    from aspectune.search.state.notes import Scores
+    from aspectune.search.state.attributes import Scores
 
 
 def print_outcome(best: "Best | ByTask[Best | None]", folder: Path, *, as_json: bool) -> None:

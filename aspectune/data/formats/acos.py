@@ -34,7 +34,7 @@ def read(file: InputFile) -> Iterator[Document]:
         if not opinions:
             raise file.error(number, "no opinion follows the text. Check for a line break inside a text.")
         file.repairs.add(number, WORDS_LEFT_OUT)
-        yield Document(number, text, opinions=tuple(dict.fromkeys(opinions)), place=file.place(number))
+        yield Document(number, text, opinions=tuple(dict.fromkeys(opinions)), location=file.location(number))
 
 
 def _opinion(file: InputFile, line: int, text: str, column: str) -> Opinion:

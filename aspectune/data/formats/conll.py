@@ -125,9 +125,9 @@ def read_atepc(file: InputFile) -> Iterator[Document]:
     for identifier, (text, same_text) in enumerate(groupby(copies, key=lambda copy: copy.text), 1):
         first, *others = same_text
         opinions = dict.fromkeys(opinion for copy in (first, *others) for opinion in copy.opinions or ())
-        judged = {opinion.start for opinion in opinions if opinion.polarity}
-        kept = [opinion for opinion in opinions if opinion.polarity or opinion.start not in judged]
-        yield Document(identifier, text, opinions=tuple(kept), place=first.place)
+        with_polarity = {opinion.start for opinion in opinions if opinion.polarity}
+        kept = [opinion for opinion in opinions if opinion.polarity or opinion.start not in with_polarity]
+        yield Document(identifier, text, opinions=tuple(kept), location=first.location)
 
 
 def _atepc_word(file: InputFile, number: int, line: str) -> _Word:
@@ -146,14 +146,14 @@ def _document(file: InputFile, identifier: int, words: list[_Word]) -> Document:
         entry, line = parse_label(label or NO_CATEGORY), words[first].line
         category = read_category(file, line, entry.category or NO_CATEGORY)
         if category.lower() in _TAGS_OF_OPINION_WORDS:
-            file.doubt(
+            file.warn(
                 line, f"{category} may tag opinion words, and is read as a category. If so, pass --drop {category}."
             )
         polarity = read_polarity(file, line, entry.polarity or words[first].polarity)
         if starts[first] < starts[stop] - 1:
             opinions.append(Opinion(category, polarity, starts[first], starts[stop] - 1))
     text = " ".join(word.text for word in words)
-    return Document(identifier, text, opinions=tuple(opinions), place=file.place(words[0].line))
+    return Document(identifier, text, opinions=tuple(opinions), location=file.location(words[0].line))
 
 
 FORMAT = Format("CoNLL", recognises, read)

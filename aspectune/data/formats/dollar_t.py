@@ -35,7 +35,7 @@ def read(file: InputFile) -> Iterator[Document]:
     for identifier, (text, records) in enumerate(groupby(_records(file), key=lambda record: record.text), 1):
         first, *others = records
         opinions = tuple(record.opinion for record in (first, *others))
-        yield Document(identifier, text, opinions=opinions, place=file.place(first.line))
+        yield Document(identifier, text, opinions=opinions, location=file.location(first.line))
 
 
 def _records(file: InputFile) -> Iterator[_Record]:

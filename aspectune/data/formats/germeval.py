@@ -37,7 +37,7 @@ def read_xml(file: InputFile) -> Iterator[Document]:
             relevant=read_truth(file, record.line, "<relevance>", record.text_of("relevance")),
             polarity=read_polarity(file, record.line, record.text_of("sentiment")),
             opinions=opinions,
-            place=file.place(record.line),
+            location=file.location(record.line),
         )
 
 
@@ -70,7 +70,7 @@ def read_tsv(file: InputFile) -> Iterator[Document]:
             relevant=read_truth(file, number, "the third column (relevance)", relevance),
             polarity=read_polarity(file, number, polarity),
             opinions=tuple(_tsv_opinion(file, number, label) for label in _tsv_labels(file, number, labels)),
-            place=file.place(number),
+            location=file.location(number),
         )
 
 

@@ -86,7 +86,7 @@ def _label_studio(file: InputFile, line: int, task: dict[str, Any]) -> dict[str,
             unlabelled = {**value, "labels": [], "choices": [], "taxonomy": []}
             span = spans.setdefault((value["start"], value["end"]), unlabelled)
             if not any(map(is_polarity, names)) and not all(map(is_polarity, span["labels"])):
-                file.doubt(
+                file.warn(
                     line,
                     f"{brief(result['from_name'])} gives spans a second category. Remove it if it is none.",
                 )

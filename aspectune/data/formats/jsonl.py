@@ -167,7 +167,7 @@ class _RecordReader:
             polarity=self.polarity(record),
             opinions=None if opinions is None else tuple(self.opinion(item, text) for item in opinions),
             group=None if group is None else str(group),
-            place=self.origin.place(self.number),
+            location=self.origin.location(self.number),
         )
 
     def opinion(self, item: object, text: str) -> Opinion:

@@ -46,7 +46,7 @@ def _document(file: InputFile, block: list[tuple[int, str]]) -> Document:
         for category, polarity in _LABEL.findall(labels)
     )
     text = "\n".join(line for _, line in lines)
-    return Document(int(heading[1:]), text, opinions=opinions, place=file.place(first_line))
+    return Document(int(heading[1:]), text, opinions=opinions, location=file.location(first_line))
 
 
 FORMAT = Format("numbered blocks", recognises, read)

@@ -21,7 +21,7 @@ def read(file: InputFile) -> Table:
         table = stored.read()
         features = _hugging_face_features(table.schema.metadata)
         columns = [
-            [_with_class_names(cell, features.get(name)) for cell in column.to_pylist()]
+            [with_class_names(cell, features.get(name)) for cell in column.to_pylist()]
             for name, column in zip(table.column_names, table.columns, strict=True)
         ]
         rows = [Row(line, cells) for line, cells in enumerate(zip(*columns, strict=True), 1)]
@@ -64,18 +64,18 @@ def _hugging_face_features(metadata: dict[bytes, bytes] | None) -> Any:
     return json.loads((metadata or {}).get(b"huggingface", b"{}")).get("info", {}).get("features") or {}
 
 
-def _with_class_names(cell: Any, feature: Any) -> Any:
-    """A cell with each class's name in place of its number. -1 is no label."""
-    if cell is None or not feature:
+def with_class_names(cell: Any, feature: Any) -> Any:
+    """A cell of a Hugging Face data set, with each class's name in place of its number. -1 is no label."""
+    if cell is None or cell != cell or not feature:  # NaN differs from itself
         return cell
     if isinstance(feature, list) or feature.get("_type") in ("Sequence", "List", "LargeList"):
         feature = feature[0] if isinstance(feature, list) else feature["feature"]
     if isinstance(cell, list):
-        return [_with_class_names(item, feature) for item in cell]
+        return [with_class_names(item, feature) for item in cell]
     if isinstance(cell, dict):
-        return {key: _with_class_names(value, feature.get(key)) for key, value in cell.items()}
+        return {key: with_class_names(value, feature.get(key)) for key, value in cell.items()}
     if feature.get("_type") == "ClassLabel":
-        return feature["names"][cell] if cell >= 0 else None
+        return feature["names"][int(cell)] if cell >= 0 else None
     return cell
 
 

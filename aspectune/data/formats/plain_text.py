@@ -10,7 +10,7 @@ from aspectune.data.input_file import InputFile
 def read(file: InputFile) -> Iterator[Document]:
     """A blank line is a document too, so that output lines match input lines."""
     for number, line in file.lines():
-        yield Document(number, line, place=file.place(number))
+        yield Document(number, line, location=file.location(number))
 
 
 FORMAT = Format("plain text", recognises=lambda file: True, read=read)

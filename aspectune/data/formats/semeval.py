@@ -18,7 +18,9 @@ def read_xml(file: InputFile) -> Iterator[Document]:
         if review.all("Opinions"):
             text = " ".join(required_text(file, sentence) for sentence in sentences)
             opinions = _opinions(file, review, text)
-            yield Document(group, text, relevant=True, opinions=opinions, group=group, place=file.place(review.line))
+            yield Document(
+                group, text, relevant=True, opinions=opinions, group=group, location=file.location(review.line)
+            )
             continue
         for index, sentence in enumerate(sentences):
             text = required_text(file, sentence)
@@ -29,7 +31,7 @@ def read_xml(file: InputFile) -> Iterator[Document]:
                 relevant=not read_truth(file, sentence.line, "OutOfScope", out_of_scope),
                 opinions=_opinions(file, sentence, text),
                 group=group,
-                place=file.place(sentence.line),
+                location=file.location(sentence.line),
             )
 
 
@@ -56,7 +58,7 @@ def read_2014(file: InputFile) -> Iterator[Document]:
             span = read_span(file, line, text, {**attributes, "target": attributes.get("term", "")})
             opinions.append(Opinion(NO_CATEGORY, read_polarity(file, line, attributes.get("polarity")), *span))
         identifier = sentence.attributes.get("id", number)
-        yield Document(identifier, text, opinions=tuple(opinions), place=file.place(sentence.line))
+        yield Document(identifier, text, opinions=tuple(opinions), location=file.location(sentence.line))
 
 
 FORMAT = Format("SemEval XML", lambda file: root_tag(file) == "Reviews", read_xml, shared_task="semeval")

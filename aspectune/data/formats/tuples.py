@@ -38,7 +38,7 @@ def read(file: InputFile) -> Iterator[Document]:
         if any(len(items) == 4 or (len(items) == 3 and not has_categories) for items in tuples):
             file.repairs.add(number, WORDS_LEFT_OUT)
             opinions = list(dict.fromkeys(opinions))  # tuples that differed only in those words
-        yield Document(number, text, opinions=tuple(opinions), place=file.place(number))
+        yield Document(number, text, opinions=tuple(opinions), location=file.location(number))
 
 
 def _lines(file: InputFile) -> Iterator[tuple[int, str, list[Any]]]:

@@ -60,8 +60,8 @@ def choose(origin: Origin, table: Table) -> Columns:
     if origin.purpose == "texts":
         return Columns(names, texts)
     if origin.purpose == "predictions" and has_predictions:  # its other columns may hold the gold
-        own = PREDICTED | ({"labels": PREDICTED_SPANS} if PREDICTED_SPANS in names else {})
-        return Columns(names, texts | {role: [names.index(name)] for role, name in own.items() if name in names})
+        predicted = PREDICTED | ({"labels": PREDICTED_SPANS} if PREDICTED_SPANS in names else {})
+        return Columns(names, texts | {role: [names.index(name)] for role, name in predicted.items() if name in names})
     _by_contents(draft)
     if origin.purpose == "gold" and table.rows:
         _require_labels(draft)
@@ -74,8 +74,8 @@ def by_word_and_name(origin: Origin, table: Table) -> Draft:
     given = origin.options.columns
     roles = {role: [_find(origin, table, role, name) for name in named] for role, named in given.items()}
     draft = Draft(origin, table, roles, predicted)
-    for role in OPINION_ROLES if draft.has_given_opinions else ():
-        roles.setdefault(role, [])
+    if draft.has_given_opinions:
+        roles.update({role: [] for role in OPINION_ROLES if role not in roles})
     for role in USUAL_NAMES:
         if role not in roles:
             roles[role] = _by_name(origin, table, role, draft.free())
@@ -93,7 +93,7 @@ def _by_contents(draft: Draft) -> None:
     find_polarity(draft)
     find_aspects(draft)
     if not draft.has_given_opinions:
-        _doubt_what_is_left(draft)
+        _warn_of_unused_columns(draft)
 
 
 def settle_offsets_and_annotations(draft: Draft) -> None:
@@ -105,8 +105,8 @@ def settle_offsets_and_annotations(draft: Draft) -> None:
 
 def find_review_id(draft: Draft) -> None:
     """The group is the first column that names a whole review, and gives one name to different texts."""
-    for index in [*draft.roles["id"], *draft.free()] if draft.is_open("group") else ():
-        if draft.plain_name(index) in _REVIEW_IDS:
+    for index in [*draft.roles["id"], *draft.free()]:
+        if draft.is_open("group") and draft.plain_name(index) in _REVIEW_IDS:
             first_texts: dict[str, str] = {}
             for row in draft.table.rows:
                 review, text = cell_text(row.cells[index]), cell_text(row.cells[draft.text])
@@ -115,18 +115,18 @@ def find_review_id(draft: Draft) -> None:
                     return
 
 
-def _doubt_what_is_left(draft: Draft) -> None:
+def _warn_of_unused_columns(draft: Draft) -> None:
     """The last net: an unused column whose name speaks of opinions, and a category that may be a product's."""
-    named_so_far = " ".join(draft.origin.doubts)
-    for index in draft.free() if draft.has(*_LABEL_ROLES) else ():
-        is_new = draft.listed([index]) not in named_so_far and words(draft.table, index)
+    named_so_far = " ".join(draft.origin.warnings)
+    for index in draft.free():
+        is_new = draft.has(*_LABEL_ROLES) and draft.listed([index]) not in named_so_far and words(draft.table, index)
         if is_new and _NAME_OF_OPINIONS.search(draft.plain_name(index)) and not is_numeric(draft.table, index):
-            draft.doubt(
+            draft.warn(
                 f"the column {draft.listed([index])} is not used. To use it, pass {draft.flag('labels', index)}."
             )
     is_about_products = any(_NAME_OF_PRODUCTS.search(draft.plain_name(index)) for index in draft.free())
     if is_about_products and [draft.plain_name(index) for index in draft.roles["category"]] == ["category"]:
-        draft.doubt(
+        draft.warn(
             "'category' is taken for each text's aspect. If it is a product's, pass --column category= to leave it out."
         )
 
@@ -190,7 +190,7 @@ def _require_header(origin: Origin, table: Table) -> None:
         is_sentence = (len(name.split()) > 4 or name.endswith((".", "!"))) and not name.endswith(("?", "No.", "Nr."))
         is_label = is_polarity(name) and is_polar(table, index, in_any_language=False)
         if is_sentence or is_label or name.lower() in words(table, index):
-            longest = max(range(len(table.header.cells)), key=lambda own: sum(map(len, words(table, own))))
+            longest = max(range(len(table.header.cells)), key=lambda column: sum(map(len, words(table, column))))
             raise origin.error(
                 table.header.line,
                 f"{brief(name)} looks like a text or a label, so the header seems to be missing. If so, pass "

@@ -1,4 +1,4 @@
-"""What a column holds, judged by its first filled cells."""
+"""What a column holds, going by its first filled cells."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,7 @@ MOSTLY = 0.8
 FEW_VALUES = 7
 
 _NO_TERM = re.compile(r"[\[<(]?(no[ _-]?(aspect)?[ _-]?(term|target|category|aspect)|implicit|null|none)[\]>)]?", re.I)
-_JUDGEMENTS = {"good", "bad", "ok", "okay", "great", "poor", "excellent", "terrible", "fair", "gut", "schlecht"}
+_RATINGS = {"good", "bad", "ok", "okay", "great", "poor", "excellent", "terrible", "fair", "gut", "schlecht"}
 
 
 def filled(table: Table, index: int) -> list[object]:
@@ -47,8 +47,8 @@ def is_numeric(table: Table, index: int, if_empty: bool = False) -> bool:
     return are_mostly(is_number, values) if values else if_empty
 
 
-def is_judgement(value: str) -> bool:
-    return is_polarity_in_any_language(value) or value.lower() in _JUDGEMENTS
+def is_rating(value: str) -> bool:
+    return is_polarity_in_any_language(value) or value.lower() in _RATINGS
 
 
 def is_polar(table: Table, index: int, *, in_any_language: bool = True) -> bool:

@@ -60,7 +60,7 @@ class Draft:
         return self.roles["text"][0]
 
     def move(self, index: int, role: str) -> None:
-        self.roles = {name: [own for own in indices if own != index] for name, indices in self.roles.items()}
+        self.roles = {name: [other for other in indices if other != index] for name, indices in self.roles.items()}
         self.roles.setdefault(role, []).append(index)
 
     def listed(self, indices: Iterable[int]) -> str:
@@ -69,8 +69,8 @@ class Draft:
     def flag(self, role: str, *indices: int) -> str:
         return column_flag(role, *map(self.name, indices))
 
-    def doubt(self, message: str) -> None:
-        self.origin.doubt(self.table.header.line, message)
+    def warn(self, message: str) -> None:
+        self.origin.warn(self.table.header.line, message)
 
     def error(self, message: str) -> InputError:
         return self.origin.error(self.table.header.line, message)

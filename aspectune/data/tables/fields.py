@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from aspectune.data.origin import Origin
 from aspectune.data.tables.cells import cell_text
-from aspectune.data.tables.contents import Quotes, are_mostly, is_judgement, is_number, term_text
+from aspectune.data.tables.contents import Quotes, are_mostly, is_number, is_rating, term_text
 from aspectune.data.tables.draft import column_flag
 from aspectune.data.tables.items import USUAL_KEYS, Item
 from aspectune.data.tables.table import plain_name
 from aspectune.errors import brief
 
-Key = str | int  # in a mapping, or the place in a tuple
+Key = str | int  # in a mapping, or the index in a tuple
 Parts = dict[str, list[Key]]  # for each of USUAL_KEYS, where it may stand
 Values = dict[Key, list[tuple[Any, str]]]  # what stands there, each with its text
 
@@ -31,8 +31,8 @@ class ItemColumn:
     name: str
     holds: Literal["terms", "categories"] | None  # if the user or its name says so
 
-    def doubt(self, message: str) -> None:
-        self.origin.doubt(self.line, f"in {brief(self.name)}, {message}")
+    def warn(self, message: str) -> None:
+        self.origin.warn(self.line, f"in {brief(self.name)}, {message}")
 
 
 class Fields:
@@ -76,9 +76,9 @@ def _by_key(item: Item) -> dict[Any, Any]:
     return dict(enumerate(item)) if isinstance(item, tuple) else item
 
 
-def _are_judgements(values: list[tuple[Any, str]]) -> bool:
+def _are_ratings(values: list[tuple[Any, str]]) -> bool:
     said = [text for value, _ in values if (text := cell_text(value))]
-    return are_mostly(is_judgement, said)
+    return are_mostly(is_rating, said)
 
 
 def _parts_of_mappings(column: ItemColumn, values: Values) -> Parts:
@@ -87,7 +87,7 @@ def _parts_of_mappings(column: ItemColumn, values: Values) -> Parts:
     unknown = [key for key in values if not any(key in keys for keys in parts.values())]
     if not parts["polarity"]:
         others = [*parts["category"][1:], *unknown]
-        parts["polarity"] = [key for key in others if _are_judgements(values[key])][:1]
+        parts["polarity"] = [key for key in others if _are_ratings(values[key])][:1]
     parts["category"] = [key for key in parts["category"] if key not in parts["polarity"]]
     for key in parts["category"]:
         if plain_name(key) in _UNSURE_CATEGORY_KEYS and not parts["target"]:
@@ -95,11 +95,11 @@ def _parts_of_mappings(column: ItemColumn, values: Values) -> Parts:
             is_beside_category = len(parts["category"]) > 1 and quotes.share > _OFTEN
             if is_beside_category or (quotes.mostly and parts["start"]) or are_terms(column, quotes):
                 parts |= {"target": [key], "category": [other for other in parts["category"] if other != key]}
-    is_always_said = {key for key, own in values.items() if all(value not in (None, "", []) for value, _ in own)}
+    is_always_said = {key for key, uses in values.items() if all(value not in (None, "", []) for value, _ in uses)}
     hidden = [key for keys in parts.values() for key in keys[1:] if keys[0] in is_always_said and key in is_always_said]
     for key in [*unknown, *hidden]:
         if key not in parts["polarity"][:1] and plain_name(key) not in _MEANINGLESS_KEYS:
-            column.doubt(
+            column.warn(
                 f"the key {brief(key)} is not used. The keys that count are category, polarity, term, start and end."
             )
     return parts
@@ -107,13 +107,13 @@ def _parts_of_mappings(column: ItemColumn, values: Values) -> Parts:
 
 def _parts_of_tuples(column: ItemColumn, values: Values) -> Parts:
     """Offsets are numbers, a polarity is a usual word or else a number, and a term stands in its text."""
-    example = brief(tuple(own[0][0] for own in values.values()))
-    numbers = [key for key, own in values.items() if _are_numbers(own)]
+    example = brief(tuple(uses[0][0] for uses in values.values()))
+    numbers = [key for key, uses in values.items() if _are_numbers(uses)]
     words = [key for key in values if key not in numbers]
     offsets = numbers[:2] if len(numbers) > 1 else []
     codes = [key for key in numbers if key not in offsets]
     polarity = [
-        *sorted((key for key in words if _are_judgements(values[key])), key=lambda key: Quotes(values[key]).share),
+        *sorted((key for key in words if _are_ratings(values[key])), key=lambda key: Quotes(values[key]).share),
         *codes,
     ][:1]
     quotes = {key: Quotes(values[key]) for key in words if key not in polarity}
@@ -122,9 +122,9 @@ def _parts_of_tuples(column: ItemColumn, values: Values) -> Parts:
     if len(categories) > 1 and not polarity and not offsets:
         raise ValueError(f"tuples such as {example}, in which no polarity is known")
     if len(categories) > 1:
-        column.doubt(f"tuples such as {example} give several categories, as none of their names stands in the texts.")
+        column.warn(f"tuples such as {example} give several categories, as none of their names stands in the texts.")
     for key in [*terms[1:], *(code for code in codes if code not in polarity)]:
-        column.doubt(
+        column.warn(
             f"item {int(key) + 1} of tuples such as {example} is not used. No task learns opinion words or scores."
         )
     return {"category": categories, "polarity": polarity, "target": terms[:1], "start": offsets[:1], "end": offsets[1:]}
@@ -136,10 +136,10 @@ def _are_numbers(values: list[tuple[Any, str]]) -> bool:
 
 
 def _terms_among(column: ItemColumn, quotes: dict[Key, Quotes]) -> list[Key]:
-    """The places of words from the text: the target first, and then any opinion words."""
+    """The indices of words from the text: the target first, and then any opinion words."""
     if len(quotes) == 1:
-        return [key for key, own in quotes.items() if are_terms(column, own)]
-    terms = [key for key, own in quotes.items() if own.share > _OFTEN or not own.count]
+        return [key for key, quoted in quotes.items() if are_terms(column, quoted)]
+    terms = [key for key, quoted in quotes.items() if quoted.share > _OFTEN or not quoted.count]
     least_quoted = min(terms, key=lambda key: quotes[key].share if quotes[key].count else 1, default=None)
     if least_quoted is not None and len(terms) == len(quotes) and (len(terms) > 2 or not quotes[least_quoted].mostly):
         terms.remove(least_quoted)  # a category, whose name happens to stand in many texts
@@ -152,8 +152,8 @@ def are_terms(column: ItemColumn, quotes: Quotes) -> bool:
         return column.holds == "terms"
     if quotes.are_surely_terms:
         flag = column_flag("category", column.name)
-        column.doubt(f"the names stand in their texts, and are read as targets. For categories, pass {flag}.")
+        column.warn(f"the names stand in their texts, and are read as targets. For categories, pass {flag}.")
     elif quotes.mostly and quotes.distinct > 1:
         flag = column_flag("target", column.name)
-        column.doubt(f"the names stand in their texts, but are read as categories. For targets, pass {flag}.")
+        column.warn(f"the names stand in their texts, but are read as categories. For targets, pass {flag}.")
     return quotes.are_surely_terms

@@ -6,7 +6,7 @@ from typing import Any
 
 from aspectune.data.bio import TAG, tagged_spans
 from aspectune.data.tables.cells import cell_text, structure
-from aspectune.data.tables.contents import flat_list, is_judgement, is_number
+from aspectune.data.tables.contents import flat_list, is_number, is_rating
 from aspectune.data.tables.table import USUAL_NAMES, plain_name
 from aspectune.errors import brief
 
@@ -96,10 +96,10 @@ def _list_items(values: Any, depth: int) -> Iterator[Item]:
 def _flattened(parts: Any) -> tuple[Any, ...]:
     """A tuple may hold its span in a list of its own, as in `["food", ["soup", 4, 8], "positive"]`."""
     inner_lists = [flat_list(part) for part in parts if isinstance(part, list | tuple | dict)]
-    numbers = [own for own in inner_lists if own and all(type(value) is int for value in own)]
+    numbers = [inner for inner in inner_lists if inner and all(type(value) is int for value in inner)]
     if len(numbers) > 1 and isinstance(parts[0], list | tuple):
         return tuple(parts)  # word numbers, as in ASTE
-    if None in inner_lists or len(numbers) > 1 or any(len(own) != 2 for own in numbers):
+    if None in inner_lists or len(numbers) > 1 or any(len(inner) != 2 for inner in numbers):
         raise ValueError(f"{brief(parts)}, whose parts cannot be told apart")
     return tuple(value for part in parts for value in (part if isinstance(part, list | tuple) else [part]))
 
@@ -146,7 +146,7 @@ def _items_under(key: str, value: Any, depth: int) -> Iterator[Item]:
             yield (key, *_flattened(one))
         elif isinstance(one, bool):
             yield from [{"aspect": key}] if one else []
-        elif is_judgement(key) and cell_text(one) and not is_number(cell_text(one)):
+        elif is_rating(key) and cell_text(one) and not is_number(cell_text(one)):
             yield {"aspect": one, "polarity": key}
         elif cell_text(one):
             yield {"aspect": key, "polarity": one}

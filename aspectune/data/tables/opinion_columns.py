@@ -7,7 +7,7 @@ from itertools import islice
 from aspectune.data.labels import is_polarity
 from aspectune.data.tables import contents
 from aspectune.data.tables.cells import cell_text, entries, parse_label, structure
-from aspectune.data.tables.contents import MOSTLY, filled, is_judgement, is_numeric, is_polar, text_in
+from aspectune.data.tables.contents import MOSTLY, filled, is_numeric, is_polar, is_rating, text_in
 from aspectune.data.tables.draft import Draft
 from aspectune.data.tables.fields import ItemColumn, are_terms
 from aspectune.data.tables.items import Item, items_in
@@ -19,7 +19,7 @@ _ASPECT_NAME = re.compile(r"\baspe(ct|k|kt|tt)[eios]{0,2}\b|\bkh[ií]a c[aạ]nh
 _CATEGORY_NAME = re.compile(r"[ck]at[eé]gor|категор|类别|\b(themes?|thema|tema|topics?|features?|attributes?)\b")
 _NO_GOLD_NAME = re.compile(r"\b(pred\w*|opinion (words?|terms?)|sentiment (words?|terms?)|expression|count|num|n)\b")
 _SURE_CATEGORY_NAMES = ("category", "aspect category", "categories", "aspect categories")
-_ROWS_JUDGED = 200
+_ROWS_INSPECTED = 200
 
 
 def find_opinion_columns(draft: Draft) -> None:
@@ -56,7 +56,7 @@ def _find_whole_opinions(draft: Draft) -> None:
         else:
             draft.left_out.add(index)
             flag = draft.flag("labels", *draft.roles["labels"], index)
-            draft.doubt(
+            draft.warn(
                 f"the column {draft.listed([index])} holds opinions too, and is not used. To use it, pass {flag}."
             )
 
@@ -73,7 +73,7 @@ def _holds_opinions(draft: Draft, index: int) -> bool:
     rows = (row for row in draft.table.rows[: contents.SAMPLE] if cell_text(row.cells[index]) not in ("", "[]", "{}"))
     said = [
         _pairs_names_with_polarities(row.cells[index], text_in(row.cells[draft.text]))
-        for row in islice(rows, _ROWS_JUDGED)
+        for row in islice(rows, _ROWS_INSPECTED)
     ]
     return sum(said) > MOSTLY * len(said) and not is_polar(draft.table, index)
 
@@ -82,7 +82,7 @@ def _pairs_names_with_polarities(cell: object, text: str) -> bool:
     try:
         items = items_in(cell, text)
         if items is None:
-            return all(entry.category and is_judgement(entry.polarity or "") for entry in entries(cell, ";"))
+            return all(entry.category and is_rating(entry.polarity or "") for entry in entries(cell, ";"))
     except ValueError:  # reading it will say what is wrong
         return any(map(is_polarity, re.findall(r"\w+", str(cell))))
     return any(map(_is_opinion, items))
@@ -90,11 +90,11 @@ def _pairs_names_with_polarities(cell: object, text: str) -> bool:
 
 def _is_opinion(item: Item) -> bool:
     if isinstance(item, dict) and item.keys() == {"label"}:
-        return any(is_judgement(entry.polarity or "") for entry in entries(item["label"], None))
+        return any(is_rating(entry.polarity or "") for entry in entries(item["label"], None))
     if isinstance(item, dict) and item.keys() == {"label", "start", "end", "text"}:
         return True
     values = [value for value in (item.values() if isinstance(item, dict) else item) if isinstance(value, str)]
-    return len(item) > 1 and any(is_judgement(parse_label(value).polarity or value) for value in values)
+    return len(item) > 1 and any(is_rating(parse_label(value).polarity or value) for value in values)
 
 
 def _leave_out_side_questions(draft: Draft) -> None:
@@ -104,11 +104,11 @@ def _leave_out_side_questions(draft: Draft) -> None:
     rivals = side if len(side) == len(columns) else [index for index in columns if _holds_opinions(draft, index)]
     if len(rivals) > 1:
         flags = "; or ".join(draft.flag("labels", index) for index in rivals)
-        draft.doubt(f"{draft.listed(rivals)} all give opinions. For only one of them, pass {flags}.")
+        draft.warn(f"{draft.listed(rivals)} all give opinions. For only one of them, pass {flags}.")
         side = [index for index in side if index not in rivals]
     if len(columns) > 1 and side:
         flag = draft.flag("labels", *columns)
-        draft.doubt(f"{draft.listed(side)} is taken for a side question, and not used. For categories, pass {flag}.")
+        draft.warn(f"{draft.listed(side)} is taken for a side question, and not used. For categories, pass {flag}.")
         draft.roles["labels"] = [index for index in columns if index not in side]
         draft.left_out.update(side)
 
@@ -146,7 +146,7 @@ def _find_category(draft: Draft) -> None:
         for index in [index for index in varying if not contents.quotes(draft.table, index, draft.text).mostly][:3]:
             flag = draft.flag("category", index)
             unused = f"{draft.listed([index])} differs between rows with one text, and is not used."
-            draft.doubt(f"{unused} If it names their aspects, pass {flag}.")
+            draft.warn(f"{unused} If it names their aspects, pass {flag}.")
 
 
 def _names_aspects(draft: Draft, index: int) -> bool:
@@ -210,21 +210,21 @@ def _find_target(draft: Draft) -> None:
         elif TARGET_NAME.search(name) or (quotes.mostly and quotes.distinct > 1 and _is_short(draft, index)):
             unsure.append(index)
     has_a_column_per_aspect = sum(is_polar(draft.table, index) for index in draft.free()) > 2
-    for index in unsure if draft.is_open("target") and not has_a_column_per_aspect else ():
-        draft.doubt(
-            f"the column {draft.listed([index])} is not used. If it holds targets, pass {draft.flag('target', index)}."
-        )
+    if draft.is_open("target") and not has_a_column_per_aspect:
+        for index in unsure:
+            flag = draft.flag("target", index)
+            draft.warn(f"the column {draft.listed([index])} is not used. If it holds targets, pass {flag}.")
 
 
 def _is_short(draft: Draft, index: int) -> bool:
     """Whether it is too short to be the text once more, cleaned or cut."""
-    own, of_text = (sum(map(len, contents.words(draft.table, column))) for column in (index, draft.text))
-    return 2 * own < of_text
+    of_column, of_text = (sum(map(len, contents.words(draft.table, column))) for column in (index, draft.text))
+    return 2 * of_column < of_text
 
 
 def _offsets_of(draft: Draft, target: int) -> list[int]:
     """The two columns that say where a column's words start and end in the text; or none."""
-    rows = [row for row in draft.table.rows[:_ROWS_JUDGED] if contents.term_text(row.cells[target])]
+    rows = [row for row in draft.table.rows[:_ROWS_INSPECTED] if contents.term_text(row.cells[target])]
     candidates = [*draft.roles["start"], *draft.roles["end"], *draft.free()]
     numbers = {
         index: [
@@ -236,10 +236,11 @@ def _offsets_of(draft: Draft, target: int) -> list[int]:
     terms = [cell_text(row.cells[target]) for row in rows]
     texts = [text_in(row.cells[draft.text]) for row in rows]
     for start, starts in numbers.items():
-        hits = sum(
-            own >= 0 and text.startswith(term, own) for own, term, text in zip(starts, terms, texts, strict=True)
-        )
-        for end, ends in numbers.items() if hits > MOSTLY * len(rows) else ():
+        quoted = zip(starts, terms, texts, strict=True)
+        hits = sum(offset >= 0 and text.startswith(term, offset) for offset, term, text in quoted)
+        if hits <= MOSTLY * len(rows):
+            continue
+        for end, ends in numbers.items():
             fits = sum(last - first == len(term) for first, last, term in zip(starts, ends, terms, strict=True))
             if fits > MOSTLY * len(rows):
                 return [start, end]

@@ -9,19 +9,19 @@ from aspectune.data.tables.columns import Columns
 from aspectune.data.tables.draft import column_flag
 from aspectune.errors import InputError, brief
 
-_FEWEST_TO_JUDGE = 20
+_FEWEST_TO_TELL = 20
 _NEARLY_ALL = 0.9
 _ENCLOSED = re.compile(r"""[\[{('"].*\w.*[\]})'"]""", re.DOTALL)
 
 
 def require_plausible_labels(origin: Origin, documents: Sequence[Document], columns: Columns) -> None:
     """A column that the user has named for categories is taken at its word."""
-    opinions = [(opinion, document.place) for document in documents for opinion in document.opinions or ()]
-    of_opinions = [(opinion.polarity, place) for opinion, place in opinions if opinion.polarity]
-    of_texts = [(document.polarity, document.place) for document in documents if document.polarity]
+    opinions = [(opinion, document.location) for document in documents for opinion in document.opinions or ()]
+    of_opinions = [(opinion.polarity, location) for opinion, location in opinions if opinion.polarity]
+    of_texts = [(document.polarity, document.location) for document in documents if document.polarity]
     for polarities in (of_opinions, of_texts):
         _require_plausible(polarities, "Name the right column with --column polarity=NAME, or round the values.")
-    categories = [(opinion.category, place) for opinion, place in opinions if opinion.category != NO_CATEGORY]
+    categories = [(opinion.category, location) for opinion, location in opinions if opinion.category != NO_CATEGORY]
     if not origin.options.columns.get("category"):
         names = [columns.names[index] for role in ("category", "labels") for index in columns.roles.get(role, ())]
         as_targets, as_they_are = (column_flag(role, *names[:1]) for role in ("target", "category"))
@@ -30,14 +30,14 @@ def require_plausible_labels(origin: Origin, documents: Sequence[Document], colu
 
 
 def _require_plausible(uses: Sequence[tuple[str, str]], advice: str) -> None:
-    places = dict(reversed(uses))
-    for label, place in reversed(places.items()):
+    locations = dict(reversed(uses))
+    for label, location in reversed(locations.items()):
         if _looks_like_structure(label):
-            raise InputError(f"{place}: the label {brief(label)} looks like a piece of a list or a tuple. {advice}")
-    if len(uses) >= _FEWEST_TO_JUDGE and len(places) > _NEARLY_ALL * len(uses):
-        (label, place), *_ = uses
-        problem = f"{len(places):,} of {len(uses):,} labels, such as {brief(label)}, are all different"
-        raise InputError(f"{place}: {problem}, so none can be learnt. {advice}")
+            raise InputError(f"{location}: the label {brief(label)} looks like a piece of a list or a tuple. {advice}")
+    if len(uses) >= _FEWEST_TO_TELL and len(locations) > _NEARLY_ALL * len(uses):
+        (label, location), *_ = uses
+        problem = f"{len(locations):,} of {len(uses):,} labels, such as {brief(label)}, are all different"
+        raise InputError(f"{location}: {problem}, so none can be learnt. {advice}")
 
 
 def _looks_like_structure(label: str) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from aspectune.data.labels import is_truth
 from aspectune.data.tables import contents
-from aspectune.data.tables.contents import FEW_VALUES, has_gaps, is_judgement, is_numeric, is_polar, words
+from aspectune.data.tables.contents import FEW_VALUES, has_gaps, is_numeric, is_polar, is_rating, words
 from aspectune.data.tables.draft import Draft
 from aspectune.data.tables.table import Table
 
@@ -13,7 +13,7 @@ METADATA_NAME = re.compile(
     r"^(is|has|was|verified|recommend\w*)\b|\b(stars?|sterne|ratings?|year|month|day|id|index|helpful\w*|votes?|likes?|count)\b"
 )
 
-_NO_SUBJECT = re.compile(  # the words of a name that say who has judged, and not what
+_NO_SUBJECT = re.compile(  # the words of a name that say who has labelled, and not what
     r"\b(senti\w*|polar\w*|labels?|class|gold|true|truth|ground|actual|pred\w*|final|manual|human|auto\w*|model|majority"
     r"|annot\w*|raters?|coders?|judges?|vader|text ?blob|bert|gpt|llm|lexicon|original|new|old)\d*\b|\d+"
 )
@@ -44,7 +44,7 @@ def find_polarity(draft: Draft) -> None:
         draft.left_out.update(of_whole)
         if of_whole and not draft.is_given("polarity"):
             flag = draft.flag("polarity", of_whole[0])
-            draft.doubt(f"{draft.listed(of_whole)} also holds polarities, and is not used. To use it, pass {flag}.")
+            draft.warn(f"{draft.listed(of_whole)} also holds polarities, and is not used. To use it, pass {flag}.")
     elif len(of_whole) > 1:
         flags = "; or ".join(draft.flag("polarity", index) for index in of_whole)
         as_aspects = draft.flag("aspects", *of_whole)
@@ -94,13 +94,13 @@ def find_aspects(draft: Draft) -> None:
         _refuse_ticks_among_codes(draft, found)
         draft.roles["aspects"] = _unless_metadata(draft, found)
     if not draft.has("aspects"):
-        _doubt_unused_aspects(draft)
+        _warn_of_unused_aspects(draft)
 
 
 def aspects_in_other_words(draft: Draft, free: list[int]) -> list[int]:
     """Two or more columns of yes and no; else two or more that share a few words."""
-    values = {index: own for index in free if (own := words(draft.table, index))}
-    ticked = [index for index, own in values.items() if all(map(is_truth, own))]
+    values = {index: cells for index in free if (cells := words(draft.table, index))}
+    ticked = [index for index, cells in values.items() if all(map(is_truth, cells))]
     if len(ticked) > 1:
         return ticked
     return sharing_few_values(draft, [index for index in values if not is_numeric(draft.table, index)])
@@ -108,10 +108,10 @@ def aspects_in_other_words(draft: Draft, free: list[int]) -> list[int]:
 
 def sharing_few_values(draft: Draft, indices: list[int]) -> list[int]:
     values = {index: set(words(draft.table, index)) for index in indices}
-    few = {index: own for index, own in values.items() if len(own) <= FEW_VALUES}
-    uses = Counter(value for own in few.values() for value in own)
+    few = {index: cells for index, cells in values.items() if len(cells) <= FEW_VALUES}
+    uses = Counter(value for cells in few.values() for value in cells)
     shared = {value for value, count in uses.items() if count > 1}
-    return [index for index, own in few.items() if 2 * len(own & shared) > len(own)]
+    return [index for index, cells in few.items() if 2 * len(cells & shared) > len(cells)]
 
 
 def _refuse_ticks_among_codes(draft: Draft, ticked: list[int]) -> None:
@@ -123,20 +123,20 @@ def _refuse_ticks_among_codes(draft: Draft, ticked: list[int]) -> None:
         message = f"{draft.listed(ticked)} hold 0 and 1, and {draft.listed(others)} further codes. Pass {readings}"
         if 3 * len(others) > len(ticked):
             raise draft.error(message)
-        draft.doubt(message)
+        draft.warn(message)
 
 
 def _unless_metadata(draft: Draft, found: list[int]) -> list[int]:
-    """Places of departure and arrival share their words too. But they judge nothing, and every row has them."""
+    """Places of departure and arrival share their words too. But they hold no sentiment, and every row has them."""
     values = {value for index in found for value in words(draft.table, index)}
     are_ticks = all(map(is_truth, values))
-    if not found or any(map(is_judgement, values)) or (are_ticks and not draft.has("polarity")):
+    if not found or any(map(is_rating, values)) or (are_ticks and not draft.has("polarity")):
         return found
     if draft.has("polarity") and not are_ticks and not any(has_gaps(draft.table, index) for index in found):
         flag = draft.flag("aspects", *found)
-        draft.doubt(f"{draft.listed(found)} are taken for metadata, and not used. If they are aspects, pass {flag}.")
+        draft.warn(f"{draft.listed(found)} are taken for metadata, and not used. If they are aspects, pass {flag}.")
         return []
-    draft.doubt(
+    draft.warn(
         f"{draft.listed(found)} are taken for aspects. If they are metadata, pass --column aspects= to leave them out."
     )
     return found
@@ -168,10 +168,10 @@ def flags_for_aspects(draft: Draft, indices: list[int]) -> str:
     return flag
 
 
-def _doubt_unused_aspects(draft: Draft) -> None:
+def _warn_of_unused_aspects(draft: Draft) -> None:
     polar = [index for index in draft.free() if is_polar(draft.table, index)]
     unused = polar if len(polar) > 1 else coded_aspects(draft)
     if len(unused) > 1 and draft.has("polarity", "labels", "category", "target"):
-        draft.doubt(
+        draft.warn(
             f"{draft.listed(unused)} are not used. If they are aspects, pass {flags_for_aspects(draft, unused)}."
         )

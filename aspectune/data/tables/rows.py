@@ -215,7 +215,7 @@ class RowReader:
             polarity=polarities.pop() if len(polarities) == 1 else None,
             opinions=tuple(opinions) if has_opinions else None,
             group=cell_text(self.cell(first, "group")) or None,
-            place=origin.place(first.line),
+            location=origin.location(first.line),
         )
 
     def labels_of(self, row: Row) -> tuple[list[Entry], str | None]:
@@ -263,7 +263,7 @@ class RowReader:
         start, end = cell_text(entry.start), cell_text(entry.end)
         target = entry.target if cell_text(entry.target) else ""
         if target and target.casefold() not in text.casefold():
-            self._doubt_the_text(row, text, target)
+            self._warn_of_text_column(row, text, target)
         if end not in ("", "0"):
             counted = self.text_that_offsets_count(row, text)
             span = read_span(self.origin, row.line, counted, {"from": start, "to": end, "target": target})
@@ -274,8 +274,8 @@ class RowReader:
 
     def text_that_offsets_count(self, row: Row, text_of_document: str) -> str:
         """A row's own text may differ from its document's in white space. Under a merged cell it has none."""
-        own = self.text(row)
-        text = own if own.strip() else text_of_document
+        of_row = self.text(row)
+        text = of_row if of_row.strip() else text_of_document
         written = self._as_written(text)
         return written if written != text and self._offsets_count_texts_as_written else text
 
@@ -290,8 +290,9 @@ class RowReader:
         for row in self.table.rows:
             text = self.text(row)
             written = self._as_written(text)
-            for start, end, target in self._offsets_in(row) if written != text else ():
-                lead += fits(written, start, end, target) - fits(text, start, end, target)
+            if written != text:
+                for start, end, target in self._offsets_in(row):
+                    lead += fits(written, start, end, target) - fits(text, start, end, target)
         return lead > 0 or (lead == 0 and bool(self.origin.as_written))
 
     def _offsets_in(self, row: Row) -> Iterator[tuple[int, int, str]]:
@@ -304,13 +305,13 @@ class RowReader:
             if _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
                 yield int(start), int(end), entry.target
 
-    def _doubt_the_text(self, row: Row, text: str, target: str) -> None:
+    def _warn_of_text_column(self, row: Row, text: str, target: str) -> None:
         """Targets may have been marked on another column, such as a cleaned or translated text."""
         for index in [] if "text" in self.origin.options.columns else self.columns.unused:
             cell, name = row.cells[index], self.columns.names[index]
             if isinstance(cell, str) and target in cell and 2 * len(cell) > len(text) and structure(cell) is None:
                 advice = f"If that is the text, pass {column_flag('text', name)}."
-                self.origin.doubt(row.line, f"a target stands in {brief(name)}, and not in the text. {advice}")
+                self.origin.warn(row.line, f"a target stands in {brief(name)}, and not in the text. {advice}")
 
 
 def _joined_by_span(labels: list[Entry]) -> list[Entry]:

@@ -8,7 +8,7 @@ from aspectune.data.origin import Origin
 from aspectune.data.tables import contents
 from aspectune.data.tables.cells import cell_text
 from aspectune.data.tables.columns import PREDICTED, PREDICTED_SPANS, Columns
-from aspectune.data.tables.contents import are_mostly, flat_list, is_judgement, text_in
+from aspectune.data.tables.contents import are_mostly, flat_list, is_rating, text_in
 from aspectune.data.tables.fields import Fields, ItemColumn
 from aspectune.data.tables.items import Item, items_in
 from aspectune.data.tables.opinion_columns import TARGET_NAME
@@ -95,9 +95,9 @@ def _are_lone_tuples(cells: list[Any], texts: list[str]) -> bool:
     lengths = {len(parts) for parts, _ in pairs}
     if len(lengths) != 1 or min(lengths) < 3:
         return False
-    places = [[(parts[place], text) for parts, text in pairs] for place in range(min(lengths))]
-    polar = [values for values in places if all(is_judgement(cell_text(value)) for value, _ in values)]
-    return len(polar) == 1 and any(contents.Quotes(values).mostly for values in places)
+    by_index = [[(parts[index], text) for parts, text in pairs] for index in range(min(lengths))]
+    polar = [values for values in by_index if all(is_rating(cell_text(value)) for value, _ in values)]
+    return len(polar) == 1 and any(contents.Quotes(values).mostly for values in by_index)
 
 
 def _said_to_hold(origin: Origin, name: str) -> Literal["terms", "categories"] | None:

@@ -59,7 +59,9 @@ def _zipped(rewriting: Rewriting, line: int, text: str, cells: dict[str, Any]) -
         if len(lists.get(role, ())) == 1 and structure(cells[role]) is None:
             lists[role] *= count
     if uneven := [role for role, values in lists.items() if len(values) not in (0, count)]:
-        lengths = (f"{len(own)} in {brief(rewriting.names[rewriting.roles[role][0]])}" for role, own in lists.items())
+        lengths = (
+            f"{len(items)} in {brief(rewriting.names[rewriting.roles[role][0]])}" for role, items in lists.items()
+        )
         problem = f"lists of different lengths stand side by side: {', '.join(lengths)}"
         raise rewriting.origin.error(line, f"{problem}. Mend the row, or leave one out with --column {uneven[0]}=")
     opinions = []
@@ -89,10 +91,10 @@ def _remove_placeholders(rewriting: Rewriting) -> None:
     cells = rewriting.cells_of("target")
     pairs = zip(cells, rewriting.texts(), strict=True)
     is_placeholder = [bool(cell_text(cell)) and not term_text(cell) and str(cell) not in text for cell, text in pairs]
-    for role in ("target", "start", "end") if any(is_placeholder) else ():
-        if rewriting.index_of(role) is not None:
-            own = zip(rewriting.cells_of(role), is_placeholder, strict=True)
-            rewriting.replace(role, [None if is_void else cell for cell, is_void in own])
+    for role in ("target", "start", "end"):
+        if any(is_placeholder) and rewriting.index_of(role) is not None:
+            marked = zip(rewriting.cells_of(role), is_placeholder, strict=True)
+            rewriting.replace(role, [None if is_void else cell for cell, is_void in marked])
 
 
 def _add_offsets(rewriting: Rewriting) -> None:
@@ -102,7 +104,7 @@ def _add_offsets(rewriting: Rewriting) -> None:
         return
     ordinals = [None] * len(rewriting.lines) if ordinal is None else rewriting.column(ordinal)
     by_row = zip(rewriting.lines, rewriting.texts(), rewriting.cells_of("target"), ordinals, strict=True)
-    placed = [_placed(rewriting, line, text, cell_text(target), cell_text(own)) for line, text, target, own in by_row]
+    placed = [_placed(rewriting, line, text, cell_text(target), cell_text(cell)) for line, text, target, cell in by_row]
     rewriting.replace("text", [text for text, _ in placed])
     rewriting.roles |= {"start": [], "end": []}
     rewriting.add("start", [start for _, (start, _) in placed])

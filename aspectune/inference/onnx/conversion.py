@@ -82,7 +82,7 @@ def convert(original: Predictor, out: Path, dev: Sequence[Document] | None, *, i
         converted = Predictor(out)
         outputs, f1 = converted.outputs(texts, schema), converted.evaluate(dev)["f1"] if dev else None
         answers = zip(_answers(converted, texts, outputs), original_answers, strict=True)
-        same_answers = sum(own == other for own, other in answers)
+        same_answers = sum(answer == expected for answer, expected in answers)
         attempts.append(Attempt(precision=precision, f1=None if is_learnt else f1, same_answers=same_answers))
         if f1 is None or original_f1 is None:
             is_faithful = fmean(map(_drift, outputs, original_outputs)) <= _MOST_DRIFT
@@ -110,12 +110,16 @@ def _answers(model: Predictor, texts: Sequence[Document], outputs: Sequence[Outp
         (
             said.relevant,
             said.polarity,
-            {(own.category, own.polarity, own.start, own.end) for own in said.opinions or ()},
+            {(opinion.category, opinion.polarity, opinion.start, opinion.end) for opinion in said.opinions or ()},
         )
         for said in model.task.decoder.decode_all(texts, outputs, model.metadata.schema)
     ]
 
 
-def _drift(own: Output, other: Output) -> float:
-    pairs = zip((own.probabilities, *own.further.values()), (other.probabilities, *other.further.values()), strict=True)
+def _drift(original: Output, other: Output) -> float:
+    pairs = zip(
+        (original.probabilities, *original.auxiliary.values()),
+        (other.probabilities, *other.auxiliary.values()),
+        strict=True,
+    )
     return max(float(np.abs(first - second).max(initial=0)) for first, second in pairs)

@@ -29,15 +29,15 @@ class _OneRow(nn.Module):
         self.encoder, self.heads = network.encoder, nn.ModuleList(network.heads)
 
     def forward(self, ids: Tensor, types: Tensor | None = None) -> list[Tensor]:
-        further = {} if types is None else {"token_type_ids": types[None]}
-        states = self.encoder(input_ids=ids[None], **further).last_hidden_state[0]
+        segments = {} if types is None else {"token_type_ids": types[None]}
+        states = self.encoder(input_ids=ids[None], **segments).last_hidden_state[0]
         return [head.activation(head.logits_of_row(states)) for head in self.heads if isinstance(head, Head)]
 
 
 def trace(network: Network) -> onnx.ModelProto:
     names = [layout.IDS, layout.SEGMENT_TYPES] if network.has_segment_types else [layout.IDS]
     try:
-        with _silenced():
+        with silenced():
             network.encoder.set_attn_implementation("eager")  # which has the fewest operators
             program = torch.onnx.export(
                 _OneRow(network).eval(),
@@ -74,8 +74,8 @@ def _described(head: Head) -> layout.HeadDescription:
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
-    """The exporter reports on its own workings in every way there is."""
+def silenced() -> Iterator[None]:
+    """The exporter and the quantiser report on their workings in every way there is."""
     before = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:

@@ -43,11 +43,11 @@ class PackedAttention:
         padded_lengths = np.repeat([length for _, length in shapes], [row_count for row_count, _ in shapes])
         row_starts = np.cumsum(padded_lengths) - padded_lengths
         is_real = np.arange(padded_lengths.sum()) < np.repeat(row_starts + lengths, padded_lengths)
-        self._token_at_place = to_device(np.cumsum(is_real) - 1, device)  # padding repeats its row's last token
-        self._place_of_token = to_device(np.pad(np.flatnonzero(is_real), (0, len(dropout_keys) - sum(lengths))), device)
+        self._token_at_slot = to_device(np.cumsum(is_real) - 1, device)  # padding repeats its row's last token
+        self._slot_of_token = to_device(np.pad(np.flatnonzero(is_real), (0, len(dropout_keys) - sum(lengths))), device)
 
         self._groups = []
-        masks, tokens_by_group = np.split(is_real, np.cumsum(self._group_sizes)[:-1]), self._split(self._token_at_place)
+        masks, tokens_by_group = np.split(is_real, np.cumsum(self._group_sizes)[:-1]), self._split(self._token_at_slot)
         for shape, mask, tokens in zip(shapes, masks, tokens_by_group, strict=True):
             keys, number_type = None, compute_type(device)
             if dropout and device.type == "cpu":  # whose fused attention has no dropout
@@ -73,7 +73,7 @@ class PackedAttention:
         """
         width = projected.shape[1] // (3 * self._head_count)
         scale, attended = scale or width**-0.5, []
-        by_group = self._split(projected.index_select(0, self._token_at_place))
+        by_group = self._split(projected.index_select(0, self._token_at_slot))
         for group, padded, mask in zip(self._groups, by_group, self._masks(reach), strict=True):
             parts = padded.view(*group.is_real.shape, 3, self._head_count, width).permute(2, 0, 3, 1, 4)
             if group.dropout_keys is None:
@@ -83,7 +83,7 @@ class PackedAttention:
             by_token = result.transpose(1, 2).to(projected.dtype, memory_format=torch.contiguous_format)
             attended.append(by_token.reshape(len(padded), -1))
         joined = torch.cat(attended) if len(attended) > 1 else attended[0]
-        return joined.index_select(0, self._place_of_token)
+        return joined.index_select(0, self._slot_of_token)
 
     def _split(self, padded: Tensor) -> Sequence[Tensor]:
         return padded.split(self._group_sizes) if len(self._group_sizes) > 1 else [padded]
@@ -91,8 +91,8 @@ class PackedAttention:
     def _fused(self, parts: Tensor, mask: Tensor | None, scale: float, bias: ScoreBias | None) -> Tensor:
         query, key, value = parts.unbind()
         if bias:
-            own = bias(query, key).to(query.dtype)
-            mask = own.expand(*query.shape[:2], -1, -1) if mask is None else mask + own
+            added = bias(query, key).to(query.dtype)
+            mask = added.expand(*query.shape[:2], -1, -1) if mask is None else mask + added
         return functional.scaled_dot_product_attention(query, key, value, mask, self._dropout, scale=scale)
 
     def _spelt_out(
@@ -125,8 +125,8 @@ class PackedAttention:
 def _mask(group: _Group, reach: int | None) -> Tensor | None:
     is_seen, length = group.is_real[:, None, None, :], group.is_real.shape[1]
     if reach is not None and reach < length - 1:
-        places = torch.arange(length, device=is_seen.device)
-        is_seen = is_seen & ((places - places[:, None]).abs() <= reach)
+        positions = torch.arange(length, device=is_seen.device)
+        is_seen = is_seen & ((positions - positions[:, None]).abs() <= reach)
     elif not group.has_padding:
         return None
     return (~is_seen).to(group.number_type) * _UNSEEN

@@ -75,11 +75,15 @@ class _DisentangledLayer:
     distances: _Distances
 
     def __call__(self, states: Tensor, call: LayerCall) -> Tensor:
-        block, own = self.block, self.block.attention.self
-        scale = (3 * own.attention_head_size) ** -0.5  # as a score is the sum of three products
-        projections = (own.query_proj, own.key_proj) if own.share_att_key else (own.pos_query_proj, own.pos_key_proj)
+        block, attention = self.block, self.block.attention.self
+        scale = (3 * attention.attention_head_size) ** -0.5  # as a score is the sum of three products
+        projections = (
+            (attention.query_proj, attention.key_proj)
+            if attention.share_att_key
+            else (attention.pos_query_proj, attention.pos_key_proj)
+        )
         projected = linear(self.distances.states, *projections) * scale
-        as_query, as_key = projected.unflatten(1, (2, own.num_attention_heads, -1)).permute(1, 2, 3, 0)
+        as_query, as_key = projected.unflatten(1, (2, attention.num_attention_heads, -1)).permute(1, 2, 3, 0)
 
         def bias_of_group(query: Tensor, key: Tensor) -> Tensor:
             length = query.shape[2]
@@ -91,9 +95,9 @@ class _DisentangledLayer:
             return bias
 
         layer = PostNormLayer(
-            query=own.query_proj,
-            key=own.key_proj,
-            value=own.value_proj,
+            query=attention.query_proj,
+            key=attention.key_proj,
+            value=attention.value_proj,
             attention_output=block.attention.output.dense,
             attention_norm=block.attention.output.LayerNorm,
             feed_forward_in=block.intermediate.dense,

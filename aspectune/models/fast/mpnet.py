@@ -21,14 +21,14 @@ class MpNet(FastFamily):
         return normalised
 
     def layers(self, encoder: Any, tokens: PackedTokens) -> list[Layer]:
-        places = torch.arange(tokens.longest_row, device=tokens.ids.device)
-        buckets = encoder.encoder.relative_position_bucket(places - places[:, None])
+        positions = torch.arange(tokens.longest_row, device=tokens.ids.device)
+        buckets = encoder.encoder.relative_position_bucket(positions - positions[:, None])
         bias = encoder.encoder.relative_attention_bias(buckets).permute(2, 0, 1).contiguous()  # heads x query x key
 
         def bias_of_group(query: Tensor, key: Tensor) -> Tensor:
             length = query.shape[2]
-            own: Tensor = bias[:, :length, :length]
-            return own
+            cropped: Tensor = bias[:, :length, :length]
+            return cropped
 
         return [
             PostNormLayer(

@@ -10,25 +10,32 @@ from aspectune.models.heads.sigmoids import CategoryAttentionHead, SigmoidHead
 from aspectune.models.heads.tags import TagHead
 from aspectune.models.pooling import Pooling
 from aspectune.tasks.base import ExampleBuilder
-from aspectune.tasks.values import LabelSchema, SigmoidHeadSpec
+from aspectune.tasks.values import MAIN_HEAD, LabelSchema, SigmoidHeadSpec
 
 __all__ = ["Head", "Targets", "make_heads"]
 
 
 def make_heads(
     examples: ExampleBuilder, schema: LabelSchema, config: Config, *, width: int, summary_token: SummaryToken
-) -> list[Head]:
-    """A task's new heads, on states of this `width`."""
-    class_count, further = examples.class_count(schema), examples.further_heads(schema).values()
-    if further or schema.kinds:  # a model that learns several kinds of label, from data that may lack some
-        tagger = PartialCrfHead(width, class_count) if config.crf else PartialTagHead(width, class_count)
-        return [tagger, *(_sigmoid_head(spec, width) for spec in further)]
+) -> dict[str, Head]:
+    """A task's new heads by name, on states of this `width`."""
+    main = _main_head(examples, schema, config, width, summary_token)
+    auxiliary = {name: _sigmoid_head(spec, width) for name, spec in examples.auxiliary_heads(schema).items()}
+    return {MAIN_HEAD: main, **auxiliary}
+
+
+def _main_head(
+    examples: ExampleBuilder, schema: LabelSchema, config: Config, width: int, summary_token: SummaryToken
+) -> Head:
+    class_count = examples.class_count(schema)
+    if schema.kinds or examples.auxiliary_heads(schema):  # it learns several kinds of label, and data may lack some
+        return PartialCrfHead(width, class_count) if config.crf else PartialTagHead(width, class_count)
     if examples.head_kind == "tags":
-        return [CrfHead(width, class_count) if config.crf else TagHead(width, class_count)]
+        return CrfHead(width, class_count) if config.crf else TagHead(width, class_count)
     pooling: Pooling = "mean" if config.pooling == "mean" else summary_token
     if examples.head_kind == "label":
-        return [OneLabelHead(width, class_count, pooling)]
-    return [LabelSetHead(width, class_count, pooling)]
+        return OneLabelHead(width, class_count, pooling)
+    return LabelSetHead(width, class_count, pooling)
 
 
 def _sigmoid_head(spec: SigmoidHeadSpec, width: int) -> Head:

@@ -59,13 +59,13 @@ class CategoryAttentionHead(SigmoidHead):
     tokens before attention mixes them, and no state is formed for each category.
     """
 
-    _OWN = 2
+    _PER_CATEGORY = 2
 
     def __init__(self, width: int, class_count: int, category_count: int) -> None:
         super().__init__(width, class_count, pooling="tokens")
-        self._category_count, self._polarity_count = category_count, class_count // category_count - self._OWN
-        self.linear = nn.Linear(width, category_count * self._OWN)
-        self.token_linear = nn.Linear(width, category_count * (1 + self._OWN) + self._polarity_count)
+        self._category_count, self._polarity_count = category_count, class_count // category_count - self._PER_CATEGORY
+        self.linear = nn.Linear(width, category_count * self._PER_CATEGORY)
+        self.token_linear = nn.Linear(width, category_count * (1 + self._PER_CATEGORY) + self._polarity_count)
         for layer in (self.linear, self.token_linear):
             nn.init.normal_(layer.weight, std=0.02)
             nn.init.zeros_(layer.bias)
@@ -89,14 +89,20 @@ class CategoryAttentionHead(SigmoidHead):
     def _scores_and_values(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """For each token and category: how much it is attended to, and the logits that it gives."""
         count = self._category_count
-        scores, own, polarity = self.token_linear(states).split([count, count * self._OWN, self._polarity_count], 1)
-        return scores, torch.cat([own.view(-1, count, self._OWN), polarity[:, None].expand(-1, count, -1)], 2)
+        scores, per_category, polarity = self.token_linear(states).split(
+            [count, count * self._PER_CATEGORY, self._polarity_count], 1
+        )
+        return scores, torch.cat(
+            [per_category.view(-1, count, self._PER_CATEGORY), polarity[:, None].expand(-1, count, -1)], 2
+        )
 
     def _with_mean(self, attended: Tensor, mean_states: Tensor) -> Tensor:
-        from_mean = self.linear(mean_states).view(-1, self._category_count, self._OWN)
+        from_mean = self.linear(mean_states).view(-1, self._category_count, self._PER_CATEGORY)
         return (attended + functional.pad(from_mean, (0, self._polarity_count))).flatten(1)
 
     def _set_bias(self, logits: Tensor) -> None:
         by_category = logits.view(self._category_count, -1)
-        self.linear.bias.copy_(by_category[:, : self._OWN].flatten())
-        self.token_linear.bias[self._category_count * (1 + self._OWN) :] = by_category[:, self._OWN :].mean(0)
+        self.linear.bias.copy_(by_category[:, : self._PER_CATEGORY].flatten())
+        self.token_linear.bias[self._category_count * (1 + self._PER_CATEGORY) :] = by_category[
+            :, self._PER_CATEGORY :
+        ].mean(0)

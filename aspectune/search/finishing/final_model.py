@@ -17,13 +17,13 @@ from aspectune.inference.measuring import SizeAndLatency, measure_saved
 from aspectune.inference.metadata import METADATA_FILE, read_metadata
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
-from aspectune.search.finishing.evidence import Evidence, Judged, checked_outputs, estimate_of_best
+from aspectune.search.finishing.cross_validation import CrossValidation, Evaluated, checked_outputs, estimate_of_best
 from aspectune.search.finishing.runs import PlannedRuns
-from aspectune.search.state import notes
-from aspectune.search.state.final import Approach, Estimate, FinalFacts, StoredFinal, TriedApproach
+from aspectune.search.state import attributes
+from aspectune.search.state.final import Candidate, Estimate, FinalFacts, StoredFinal, TriedCandidate
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import CONFIG_FILE
-from aspectune.search.state.ranking import standings
+from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
 from aspectune.tasks.metrics import Metrics
@@ -45,46 +45,48 @@ class _Expectation:
 
 
 def make_final_model(
-    folder: SweepFolder, study: Study, inputs: Inputs, runs: PlannedRuns, evidence: Evidence | None
+    folder: SweepFolder, study: Study, inputs: Inputs, runs: PlannedRuns, validation: CrossValidation | None
 ) -> None:
     """Save and record it. The earlier final model, if any, stands until then."""
-    plan, earlier = runs.plan, study.read(notes.FINAL)
+    plan, earlier = runs.plan, study.read(attributes.FINAL)
     fallback = next(trial for trial in study.trials() if trial.number == plan.fallback)
-    maker = _Maker(folder, inputs, runs, evidence, fallback)
+    maker = _Maker(folder, inputs, runs, validation, fallback)
     number = earlier.number + 1 if earlier else 1
     model = folder.models.final(number)
     shutil.rmtree(model.path, ignore_errors=True)  # that of a killed attempt
     with new_folder(model.path) as scratch:
         members, made_by, expectation = maker.save_into(scratch)
         write_checksums(scratch)
-    approach = None if members == [fallback] else maker.approach
-    may_keep_earlier = earlier and is_worth_keeping(folder, earlier)
-    if earlier and may_keep_earlier and not (approach and maker.beats(earlier, len(members), expectation.estimate)):
-        log.info("No better model came of it, so the final model stays as it was")
-        study.write(notes.FINAL, replace(earlier, plan=plan))
-        return
+    candidate = None if members == [fallback] else maker.candidate
+    if earlier and is_worth_keeping(folder, earlier):
+        is_better = candidate is not None and maker.beats(earlier, len(members), expectation.estimate)
+        if not is_better:
+            log.info("No better model came of it, so the final model stays as it was")
+            study.write(attributes.FINAL, replace(earlier, plan=plan))
+            return
 
-    limits, measured = folder.spec.finish, study.read(notes.MEASURED_LIMITS)
+    limits, measured = folder.spec.finish, study.read(attributes.MEASURED_LIMITS)
     as_onnx = measured.taken.get(members[0].config.model) if measured and limits.format == "onnx" else None
     predictor = _load(model.path)
     taken = as_onnx or measure_saved(predictor, inputs.data.train)
-    warnings = maker.warnings + (caveats.of_learnt_texts(predictor, inputs.tests) if approach else [])
+    warnings = maker.warnings + (caveats.of_learnt_texts(predictor, inputs.tests) if candidate else [])
     if not taken.is_within(limits.max_size, limits.max_latency):
         warnings.append(f"The final model takes {taken} as measured now, which is beyond the limit.")
     facts = FinalFacts(
         made_by=made_by,
         estimate=expectation.estimate,
         held_out=expectation.metrics,
-        tried=maker.tried(is_kept=approach is not None),
+        tried=maker.tried(is_kept=candidate is not None),
         params=members[0].config,
         runs=[trial.number for trial in members],
         size=taken.size,
         latency=taken.latency,
-        winner=standings(study.trials())[0].trial.number,
+        winner=ranking_of(study.trials())[0].trial.number,
         warnings=warnings,
         format="onnx" if as_onnx else "torch",
     )
-    study.write(notes.FINAL, StoredFinal(number=number, plan=plan, made_with=plan, approach=approach, facts=facts))
+    final = StoredFinal(number=number, plan=plan, made_with=plan, candidate=candidate, facts=facts)
+    study.write(attributes.FINAL, final)
 
 
 def is_worth_keeping(folder: SweepFolder, final: StoredFinal) -> bool:
@@ -92,12 +94,12 @@ def is_worth_keeping(folder: SweepFolder, final: StoredFinal) -> bool:
     limits, taken = folder.spec.finish, SizeAndLatency(final.facts.size, final.facts.latency)
     is_comparable = final.facts.format in ("torch", limits.format)  # the ONNX form is the smaller and quicker
     is_within_limits = is_comparable and taken.is_within(limits.max_size, limits.max_latency)
-    return final.approach is not None and is_within_limits and folder.models.final(final.number).exists
+    return final.candidate is not None and is_within_limits and folder.models.final(final.number).exists
 
 
-def _is_same(approach: Approach, other: Approach | None) -> bool:
+def _is_same(candidate: Candidate, other: Candidate | None) -> bool:
     """Whatever their names, and wherever a teacher stands in their plans."""
-    return other is not None and (approach.config, approach.teacher is None) == (other.config, other.teacher is None)
+    return other is not None and (candidate.config, candidate.teacher is None) == (other.config, other.teacher is None)
 
 
 def _load(path: Path) -> Predictor:
@@ -106,28 +108,30 @@ def _load(path: Path) -> Predictor:
 
 class _Maker:
     def __init__(
-        self, folder: SweepFolder, inputs: Inputs, runs: PlannedRuns, evidence: Evidence | None, fallback: Trial
+        self,
+        folder: SweepFolder,
+        inputs: Inputs,
+        runs: PlannedRuns,
+        validation: CrossValidation | None,
+        fallback: Trial,
     ) -> None:
-        self._folder, self._inputs, self._runs, self._evidence, self._fallback = (
-            folder,
-            inputs,
-            runs,
-            evidence,
-            fallback,
-        )
-        self._place = evidence.best if evidence else 0
-        self.approach = runs.plan.approaches[self._place]
+        self._folder, self._inputs, self._runs = folder, inputs, runs
+        self._validation, self._fallback = validation, fallback
+        self._index = validation.best if validation else 0
+        self.candidate = runs.plan.candidates[self._index]
         self.warnings: list[str] = []
 
     def save_into(self, out: Path) -> tuple[list[Trial], list[str], _Expectation]:
         """Save the best model that has not collapsed. Returns its runs, its steps in words, and what to expect."""
-        expectation = self._on_folds(self._evidence) if self._evidence else self._on_dev
-        refits = [trial for trial in self._runs.refits(self._place) if self._runs.finished(trial.run)]
-        on_folds = list(self._runs.finished_folds(self._place).values())
+        expectation = self._on_folds(self._validation) if self._validation else self._on_dev
+        refits = [trial for trial in self._runs.refits(self._index) if self._runs.finished(trial.run)]
+        on_folds = list(self._runs.finished_folds(self._index).values())
         sound = [trial for trial in refits if self._is_sound(trial, expectation)]
-        if not sound and self._place:  # it has beaten the search's config, which a run on a fold then stands in for
+        if not sound and self._index:  # it has beaten the search's config, which a run on a fold then stands in for
             sound = [trial for trial in on_folds if self._is_sound(trial, expectation)][:1]
-        for members in (sound, sound[:1]) if sound and not self._has_lost_to_search(expectation.estimate) else ():
+        may_win = bool(sound) and not self._has_lost_to_search(expectation.estimate)
+        attempts = [sound, sound[:1]] if may_win else []  # the mean of all, and else the first alone
+        for members in attempts:
             self._save_average(members, out, expectation)
             if self._fits_its_texts(out, expectation):
                 return members, self._steps(members), expectation
@@ -140,15 +144,15 @@ class _Maker:
         return [self._fallback], [step], self._on_dev
 
     def beats(self, earlier: StoredFinal, run_count: int, estimate: Estimate) -> bool:
-        """Whether the new model replaces an earlier one. On thinner evidence than that had, it must lead clearly."""
-        plan, evidence, score_to_beat = self._runs.plan, self._evidence, earlier.facts.estimate.score
-        fold_count = evidence.fold_count if evidence else 0
+        """Whether the new model replaces an earlier one. On fewer folds than that had, it must lead clearly."""
+        plan, validation, score_to_beat = self._runs.plan, self._validation, earlier.facts.estimate.score
+        fold_count = validation.fold_count if validation else 0
         if fold_count < earlier.made_with.fold_count:
             return estimate.low > score_to_beat
-        if _is_same(self.approach, earlier.approach) and plan.lessons == earlier.made_with.lessons:
+        if _is_same(self.candidate, earlier.candidate) and plan.lessons == earlier.made_with.lessons:
             return run_count >= len(earlier.facts.runs)
-        compared = [plan.approaches[place] for place in evidence.by_place] if evidence else []
-        has_won_against_it = any(_is_same(approach, earlier.approach) for approach in compared)
+        compared = [plan.candidates[index] for index in validation.results] if validation else []
+        has_won_against_it = any(_is_same(candidate, earlier.candidate) for candidate in compared)
         is_first_on_folds = fold_count > 0 and earlier.made_with.fold_count == 0  # so the earlier estimate erred high
         return has_won_against_it or is_first_on_folds or estimate.score > score_to_beat
 
@@ -156,27 +160,25 @@ class _Maker:
         """Whether the folds' interval lies wholly below that of the search's model, as when last epochs diverge."""
         return estimate.high < (self._fallback.score or 0) and estimate.high < self._on_dev.estimate.low
 
-    def tried(self, is_kept: bool) -> list[TriedApproach]:
-        approaches = self._runs.plan.approaches
-        return [
-            TriedApproach(
-                name=approaches[place].name,
-                score=judged.metrics[self._inputs.objective.name],
-                kept=is_kept and place == self._place,
-                is_default=approaches[place].config == self._folder.default_config
-                and approaches[place].teacher is None,
-            )
-            for place, judged in (self._evidence.by_place.items() if self._evidence else ())
-        ]
+    def tried(self, is_kept: bool) -> list[TriedCandidate]:
+        results = self._validation.results if self._validation else {}
+        tried = []
+        for index, result in results.items():
+            candidate, score = self._runs.plan.candidates[index], result.metrics[self._inputs.objective.name]
+            is_default = candidate.config == self._folder.default_config and candidate.teacher is None
+            kept = is_kept and index == self._index
+            tried.append(TriedCandidate(name=candidate.name, score=score, kept=kept, is_default=is_default))
+        return tried
 
-    def _on_folds(self, evidence: Evidence) -> _Expectation:
-        rivals = [judged for place, judged in evidence.by_place.items() if self._runs.plan.approaches[place].is_allowed]
+    def _on_folds(self, validation: CrossValidation) -> _Expectation:
+        candidates = self._runs.plan.candidates
+        rivals = [result for index, result in validation.results.items() if candidates[index].is_allowed]
         method = (
-            f"on {len(evidence.gold):,} labelled texts, each held out of a run like the final ones. "
+            f"on {len(validation.gold):,} labelled texts, each held out of a run like the final ones. "
             "These runs had fewer texts to learn from, so the estimate errs low"
         )
-        best = evidence.by_place[evidence.best]
-        estimate = estimate_of_best(self._inputs, evidence.gold, rivals, method)
+        best = validation.results[validation.best]
+        estimate = estimate_of_best(self._inputs, validation.gold, rivals, method)
         if not self._inputs.objective.function:  # whose scale is unknown
             estimate = replace(estimate, high=min(estimate.high + _GAIN_OF_A_REFIT, 1.0))
         return _Expectation(estimate, best.metrics, best.schema.threshold)
@@ -188,12 +190,12 @@ class _Maker:
         dev = inputs.data.dev
         schema = inputs.task.examples.schema_for(predictor.metadata.schema, categories_in(dev))
         fixed = self._fallback.config.replace(threshold=schema.threshold)
-        judged = Judged.of(inputs, predictor.outputs(dev, schema), dev, schema, fixed)
+        result = Evaluated.of(inputs, predictor.outputs(dev, schema), dev, schema, fixed)
         method = f"on the {len(dev):,} dev texts by which trial {self._fallback.number} was chosen, so it errs high"
-        return _Expectation(estimate_of_best(inputs, dev, [judged], method), judged.metrics, schema.threshold)
+        return _Expectation(estimate_of_best(inputs, dev, [result], method), result.metrics, schema.threshold)
 
     def _is_sound(self, trial: Trial, expectation: _Expectation) -> bool:
-        """Whether a run has its weights and has not collapsed. A refit is judged on texts that it has learnt."""
+        """Whether a run has its weights and has not collapsed. A refit is scored on texts that it has learnt."""
         assert trial.run.finishing is not None
         if not any(self._folder.models.of(trial).path.glob("*.safetensors")):
             return False
@@ -218,8 +220,8 @@ class _Maker:
         save_fingerprints(out, fingerprints(self._inputs.data.labelled))
 
     def _steps(self, members: Sequence[Trial]) -> list[str]:
-        steps = [self.approach.name]
-        if any(trial.run.finishing and trial.run.finishing.fold is None for trial in members):
+        steps = [self.candidate.name]
+        if any(trial.kind == "refit" for trial in members):
             steps.append(f"trained again on all {len(self._inputs.data.labelled):,} labelled texts")
         if len(members) > 1:
             steps.append(f"the weights of {len(members)} runs averaged")

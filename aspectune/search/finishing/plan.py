@@ -7,66 +7,65 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from aspectune.errors import InputError
+from aspectune.planning.cost import START_SECONDS
 from aspectune.planning.inputs import Inputs
-from aspectune.search.finishing.approaches import as_searched, promising_approaches
+from aspectune.search.finishing.candidates import as_searched, promising_candidates
 from aspectune.search.finishing.final_model import is_worth_keeping
 from aspectune.search.finishing.schedule import Scheduler
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.search.state.final import FinishPlan
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.ranking import standings
+from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.study import Study
 from aspectune.search.strategy.time_limit import TimeLimit
 from aspectune.units import format_duration
 
 log = logging.getLogger(__name__)
 
-_RAY_START_SECONDS = 20.0
-
 
 def settle_plan(
     folder: SweepFolder, study: Study, inputs: Inputs, scheduler: Scheduler, limit: TimeLimit, allowed: Collection[str]
 ) -> FinishPlan:
     """The stored plan if nothing that it follows from has changed; else a new one, which is stored."""
-    trials, stored = study.trials(), study.read(notes.FINISH_PLAN)
+    trials, stored = study.trials(), study.read(attributes.FINISH_PLAN)
     lessons = _hash([document.text for document in inputs.data.unlabelled])
     basis = _hash([[trial.number for trial in trials if trial.state == "complete"], lessons, sorted(allowed)])
-    final = study.read(notes.FINAL)
+    final = study.read(attributes.FINAL)
     has_lost_its_model = final and final.plan == stored and not folder.models.final(final.number).exists
     if stored and (stored.basis, stored.seconds) == (basis, limit.seconds) and not has_lost_its_model:
         return stored
 
     within_limits = [trial for trial in trials if trial.config.model in allowed]
-    if not standings(within_limits):
+    if not ranking_of(within_limits):
         raise InputError(
             f"{folder.path}: no trial of an encoder within the limits has finished. Run more with `aspectune resume`."
         )
-    groups = promising_approaches(
+    groups = promising_candidates(
         inputs, trials, scheduler.costs, allowed=allowed, default=folder.default_config, given=folder.spec.space
     )
-    approaches, fold_count = scheduler.choose(groups, limit.training_left - _RAY_START_SECONDS)
-    saved = (candidate.model_trial for candidate in standings(within_limits))
+    candidates, fold_count = scheduler.choose(groups, limit.training_left - START_SECONDS)
+    saved = (entry.model_trial for entry in ranking_of(within_limits))
     fallback = next(trial for trial in saved if folder.models.of(trial).exists)
-    if not fold_count:  # dev is then all the evidence, and the estimate and the threshold are this trial's
-        approaches = [as_searched(fallback)]
+    if not fold_count:  # dev is then all there is to go by, and the estimate and the threshold are this trial's
+        candidates = [as_searched(fallback)]
     plan = FinishPlan(
         basis=basis,
         seconds=limit.seconds,
-        is_autos=limit.is_the_sweeps,
-        approaches=approaches,
+        shares_budget=limit.is_budget,
+        candidates=candidates,
         fold_count=fold_count,
         fallback=fallback.number,
         lessons=lessons,
         after_trial=max(trial.number for trial in (*trials, *study.finishing_runs())),
     )
-    study.write(notes.FINISH_PLAN, plan)
-    _announce(plan, scheduler, limit, has_left_out=len(approaches) < sum(map(len, groups)))
+    study.write(attributes.FINISH_PLAN, plan)
+    _announce(plan, scheduler, limit, has_left_out=len(candidates) < sum(map(len, groups)))
     return plan
 
 
 def unfinished_plan(study: Study) -> FinishPlan | None:
     """The plan of a `finish` that was interrupted."""
-    plan, final = study.read(notes.FINISH_PLAN), study.read(notes.FINAL)
+    plan, final = study.read(attributes.FINISH_PLAN), study.read(attributes.FINAL)
     return None if final and final.plan == plan else plan
 
 
@@ -75,27 +74,27 @@ def is_outdone_already(folder: SweepFolder, study: Study, plan: FinishPlan) -> b
 
     Such a plan is then recorded as carried out.
     """
-    final = study.read(notes.FINAL)
+    final = study.read(attributes.FINAL)
     if final is None or unfinished_plan(study) is None:
         return final is not None
-    has_same_start = (plan.approaches[0], plan.lessons) == (final.made_with.approaches[0], final.made_with.lessons)
-    lacks_its_approach = has_same_start and final.approach not in plan.approaches
+    has_same_start = (plan.candidates[0], plan.lessons) == (final.made_with.candidates[0], final.made_with.lessons)
+    lacks_its_candidate = has_same_start and final.candidate not in plan.candidates
     has_fewer_folds = plan.basis == final.made_with.basis and plan.fold_count < final.made_with.fold_count
-    if not is_worth_keeping(folder, final) or not (lacks_its_approach or has_fewer_folds):
+    if not is_worth_keeping(folder, final) or not (lacks_its_candidate or has_fewer_folds):
         return False
-    study.write(notes.FINAL, replace(final, plan=plan))
+    study.write(attributes.FINAL, replace(final, plan=plan))
     return True
 
 
 def _announce(plan: FinishPlan, scheduler: Scheduler, limit: TimeLimit, has_left_out: bool) -> None:
-    duration = format_duration(min(scheduler.duration(plan.approaches, plan.fold_count), max(limit.training_left, 0)))
-    names = "; ".join(approach.name for approach in plan.approaches)
+    duration = format_duration(min(scheduler.duration(plan.candidates, plan.fold_count), max(limit.training_left, 0)))
+    names = "; ".join(candidate.name for candidate in plan.candidates)
     if plan.fold_count:
         log.info("Finishing, in about %s: on %d fold(s) it tries %s", duration, plan.fold_count, names)
     else:
         log.info("Finishing, in about %s: it trains %s again on all labelled texts", duration, names)
     if has_left_out and limit.training_left < math.inf and scheduler.data.has_folds:
-        log.info("With more time it would try further ways")
+        log.info("With more time it would try more candidates")
 
 
 def _hash(value: object) -> str:

@@ -16,23 +16,23 @@ class PlannedRuns:
     def __init__(self, folder: SweepFolder, plan: FinishPlan, trials: Iterable[Trial]) -> None:
         self._folder, self.plan, self._trials = folder, plan, list(trials)
 
-    def on_fold(self, place: int, fold: int) -> Run | None:
-        """The run of an approach on a fold. None while its teacher has not ended."""
-        approach = self.plan.approaches[place]
-        teacher = None if approach.teacher is None else self.finished(self.on_fold(approach.teacher, fold))
-        if approach.teacher is not None and teacher is None:
+    def on_fold(self, index: int, fold: int) -> Run | None:
+        """The run of a candidate on a fold. None while its teacher has not ended."""
+        candidate = self.plan.candidates[index]
+        teacher = None if candidate.teacher is None else self.finished(self.on_fold(candidate.teacher, fold))
+        if candidate.teacher is not None and teacher is None:
             return None
-        teaches = any(other.teacher == place for other in self.plan.approaches)
+        teaches = any(other.teacher == index for other in self.plan.candidates)
         seed = self._folder.spec.seed
         finishing = Finishing(fold, seed, (teacher.number,) if teacher else (), self.plan.lessons if teaches else None)
-        return Run(approach.config, (seed + 1 + fold) % _SEED_COUNT, finishing)
+        return Run(candidate.config, (seed + 1 + fold) % _SEED_COUNT, finishing)
 
-    def refit(self, place: int, repeat: int) -> Run:
+    def refit(self, index: int, repeat: int) -> Run:
         """A run on all labelled texts. The teachers of all folds teach it together."""
-        approach, seed = self.plan.approaches[place], self._folder.spec.seed
-        teachers = {} if approach.teacher is None else self.finished_folds(approach.teacher)
+        candidate, seed = self.plan.candidates[index], self._folder.spec.seed
+        teachers = {} if candidate.teacher is None else self.finished_folds(candidate.teacher)
         finishing = Finishing(None, seed, tuple(trial.number for trial in teachers.values()))
-        return Run(approach.config, (seed + 100 + repeat) % _SEED_COUNT, finishing)
+        return Run(candidate.config, (seed + 100 + repeat) % _SEED_COUNT, finishing)
 
     def trial_of(self, run: Run | None) -> Trial | None:
         """The latest trial of this run, whatever its state. One whose files are gone does not count."""
@@ -45,14 +45,14 @@ class PlannedRuns:
         trial = self.trial_of(run)
         return trial if trial and self._is_usable(trial) else None
 
-    def finished_folds(self, place: int) -> dict[int, Trial]:
-        trials = {fold: self.finished(self.on_fold(place, fold)) for fold in range(self.plan.fold_count)}
+    def finished_folds(self, index: int) -> dict[int, Trial]:
+        trials = {fold: self.finished(self.on_fold(index, fold)) for fold in range(self.plan.fold_count)}
         return {fold: trial for fold, trial in trials.items() if trial}
 
-    def refits(self, place: int) -> list[Trial]:
-        """The trials of an approach's refits, whatever their state."""
+    def refits(self, index: int) -> list[Trial]:
+        """The trials of a candidate's refits, whatever their state."""
         trials: list[Trial] = []
-        while trial := self.trial_of(self.refit(place, len(trials))):
+        while trial := self.trial_of(self.refit(index, len(trials))):
             trials.append(trial)
         return trials
 

@@ -10,10 +10,10 @@ from aspectune.inference import caveats
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
 from aspectune.scoring.bootstrap import gain_interval
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import SweepModel
-from aspectune.search.state.ranking import baseline_in, default_in, rivals_of_winner, standings
+from aspectune.search.state.ranking import baseline_in, default_in, ranking_of, rivals_of_winner
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import best_by_encoder
 from aspectune.tasks.base import Annotations
@@ -26,27 +26,27 @@ _EXCERPT_CHARACTERS = 600
 
 
 def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, *, allow_gpu: bool) -> None:
-    """Note in the study whatever has not been measured yet."""
+    """Store in the study whatever has not been measured yet."""
     trials = study.trials()
-    candidates = standings(trials)
-    if not candidates:
+    entries = ranking_of(trials)
+    if not entries:
         return
     default = default_in(trials, folder.default_config)
-    scorer, winner = _ModelScorer(study, inputs, allow_gpu), folder.models.of(candidates[0].model_trial)
-    scorer.note_mistakes_and_warnings(winner)
+    scorer, winner = _ModelScorer(study, inputs, allow_gpu), folder.models.of(entries[0].model_trial)
+    scorer.store_mistakes_and_warnings(winner)
     if not inputs.objective.function:  # the bootstrap is of F1, which need not agree with a user's function
-        for rival in filter(None, rivals_of_winner(candidates, default).values()):
-            scorer.note_gain(winner, folder.models.of(rival.model_trial))
+        for rival in filter(None, rivals_of_winner(entries, default).values()):
+            scorer.store_gain(winner, folder.models.of(rival.model_trial))
 
-    tested = [candidate.model_trial for candidate in (candidates[0], default, baseline_in(candidates)) if candidate]
+    tested = [entry.model_trial for entry in (entries[0], default, baseline_in(entries)) if entry]
     if len(inputs.encoders) > 1:
         tested += best_by_encoder(trials).values()
     for trial in tested:
-        scorer.note_test_scores(folder.models.of(trial))
-    if final := study.read(notes.FINAL):
-        scorer.note_test_scores(folder.models.final(final.number))
+        scorer.store_test_scores(folder.models.of(trial))
+    if final := study.read(attributes.FINAL):
+        scorer.store_test_scores(folder.models.final(final.number))
     if inputs.task.examples.head_kind != "tags":
-        study.write(notes.COMMONEST_LABEL_SCORES, _commonest_label_scores(inputs))
+        study.write(attributes.COMMONEST_LABEL_SCORES, _commonest_label_scores(inputs))
 
 
 class _ModelScorer:
@@ -60,11 +60,13 @@ class _ModelScorer:
     def _load(self, model: SweepModel) -> Predictor:
         return Predictor(model.path, self._allow_gpu)
 
-    def note_mistakes_and_warnings(self, model: SweepModel) -> None:
+    def store_mistakes_and_warnings(self, model: SweepModel) -> None:
         study, data = self._study, self._inputs.data
-        if study.read(notes.mistakes(model)) is None:
-            study.write(notes.mistakes(model), surest_mistakes(data.task.annotations, data.dev, self._on_dev(model)))
-        if study.read(notes.warnings(model)) is None:
+        if study.read(attributes.mistakes(model)) is None:
+            study.write(
+                attributes.mistakes(model), surest_mistakes(data.task.annotations, data.dev, self._on_dev(model))
+            )
+        if study.read(attributes.warnings(model)) is None:
             warnings = caveats.of_trained_model(
                 self._predictor(model),
                 train=data.train,
@@ -72,32 +74,34 @@ class _ModelScorer:
                 predicted=self._on_dev(model),
                 tests=self._inputs.tests,
             )
-            study.write(notes.warnings(model), warnings)
+            study.write(attributes.warnings(model), warnings)
 
-    def note_gain(self, model: SweepModel, rival: SweepModel) -> None:
-        note, data = notes.gain_interval(model, rival), self._inputs.data
-        if rival.exists and self._study.read(note) is None:
+    def store_gain(self, model: SweepModel, rival: SweepModel) -> None:
+        attribute, data = attributes.gain_interval(model, rival), self._inputs.data
+        if rival.exists and self._study.read(attribute) is None:
             is_macro = self._inputs.objective.name == "f1_macro"
             predictions = self._on_dev(model), self._on_dev(rival)
-            self._study.write(note, gain_interval(data.task.annotations, data.dev, *predictions, is_macro=is_macro))
+            self._study.write(
+                attribute, gain_interval(data.task.annotations, data.dev, *predictions, is_macro=is_macro)
+            )
 
-    def note_test_scores(self, model: SweepModel) -> None:
-        note, inputs = notes.test_scores(model), self._inputs
-        if inputs.tests and model.exists and self._study.read(note) is None:
+    def store_test_scores(self, model: SweepModel) -> None:
+        attribute, inputs = attributes.test_scores(model), self._inputs
+        if inputs.tests and model.exists and self._study.read(attribute) is None:
             log.info(
                 "Scoring %s on the test data",
                 "the final model" if model.key.startswith("final") else f"trial {model.key}",
             )
             predictor = self._predictor(model)
             self._study.write(
-                note, {name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()}
+                attribute, {name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()}
             )
 
 
-def _commonest_label_scores(inputs: Inputs) -> notes.Scores:
+def _commonest_label_scores(inputs: Inputs) -> attributes.Scores:
     items = inputs.task.annotations.items
     train = list(map(items, inputs.data.train))
-    return notes.Scores(
+    return attributes.Scores(
         dev=score_commonest(train, list(map(items, inputs.data.dev))),
         test={name: score_commonest(train, list(map(items, gold))) for name, gold in inputs.tests.items()},
     )
@@ -105,7 +109,7 @@ def _commonest_label_scores(inputs: Inputs) -> notes.Scores:
 
 def surest_mistakes(
     annotations: Annotations, gold: Sequence[Document], predicted: Sequence[Document]
-) -> list[notes.Mistake]:
+) -> list[attributes.Mistake]:
     """The documents with the surest wrong answers. Many of them turn out to be wrong labels."""
     mistakes = []
     for truth, guess in zip(gold, predicted, strict=True):
@@ -119,9 +123,9 @@ def surest_mistakes(
         ]
         is_long = len(truth.text) > _EXCERPT_CHARACTERS
         mistakes.append(
-            notes.Mistake(
+            attributes.Mistake(
                 confidence=max(filter(None, (*confidences, guess.confidence)), default=None),
-                place=truth.place,
+                location=truth.location,
                 text=f"{truth.text[:_EXCERPT_CHARACTERS]}…" if is_long else truth.text,
                 gold=_in_words(wanted, truth.text),
                 predicted=_in_words(answers, truth.text),

@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 from aspectune.result import Result
-from aspectune.search.state.ranking import Candidate
+from aspectune.search.state.ranking import RankedConfig
 
 Interval = tuple[float, float]
 
@@ -20,7 +20,7 @@ class Comparison(Result):
     beyond_noise: bool | None  # None while a source of noise is unmeasured, and no other explains the gain
 
 
-def compare(winner: Candidate, rival: Candidate, over_documents: Interval | None) -> Comparison:
+def compare(winner: RankedConfig, rival: RankedConfig, over_documents: Interval | None) -> Comparison:
     over_seeds = _over_seeds(winner, rival)
     measured = [interval for interval in (over_documents, over_seeds) if interval]
     beyond_noise = None
@@ -37,7 +37,7 @@ def compare(winner: Candidate, rival: Candidate, over_documents: Interval | None
     )
 
 
-def _over_seeds(winner: Candidate, rival: Candidate) -> Interval | None:
+def _over_seeds(winner: RankedConfig, rival: RankedConfig) -> Interval | None:
     """Welch's interval for the difference of the means."""
     if winner.spread is None or rival.spread is None:
         return None

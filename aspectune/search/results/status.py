@@ -8,7 +8,7 @@ from aspectune.result import Result
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.run_ids import RunIds
-from aspectune.search.state.trial import State, Trial
+from aspectune.search.state.trial import State, Trial, TrialKind
 from aspectune.tasks.metrics import overall_scores
 
 
@@ -58,15 +58,18 @@ def read_status(folder: SweepFolder) -> Status:
     if not folder.is_driven():
         trials = as_interrupted(trials)
     run_ids = RunIds.read(folder)
-    listed = [_status_of(trial, run_ids.trials.get(str(trial.number))) for trial in trials]
+
+    def listed(*kinds: TrialKind) -> list[TrialStatus]:
+        return [_status_of(trial, run_ids.trials.get(str(trial.number))) for trial in trials if trial.kind in kinds]
+
     return Status(
         task=folder.spec.task,
         objective=folder.spec.search.objective_name,
         tracking_uri=folder.manifest.tracking_uri,
         run_id=run_ids.run_id,
-        trials=[trial for trial in listed if trial.confirms is None and not trial.role],
-        reruns=[trial for trial in listed if trial.confirms is not None],
-        finishing=[trial for trial in listed if trial.role],
+        trials=listed("search"),
+        reruns=listed("rerun"),
+        finishing=listed("fold", "refit"),
     )
 
 

@@ -10,11 +10,11 @@ from aspectune.inference.integrity import require_whole
 from aspectune.models.config import Config
 from aspectune.result import Result
 from aspectune.search.results.significance import Comparison, compare
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.search.state.final import FinalFacts
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import missing_winner, open_study
-from aspectune.search.state.ranking import Candidate, baseline_in, default_in, pick, rivals_of_winner, standings
+from aspectune.search.state.ranking import RankedConfig, baseline_in, default_in, pick, ranking_of, rivals_of_winner
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial, best_by_encoder, ranked
 from aspectune.tasks.metrics import Metrics
@@ -73,7 +73,7 @@ class Best(ConfigScores):
     baseline: ConfigScores | None
     encoders: dict[str, ConfigScores]  # each one's best, the winner's first
     warnings: list[str]
-    commonest: notes.Scores | None  # of always giving the commonest label
+    commonest: attributes.Scores | None  # of always giving the commonest label
     comparisons: dict[str, Comparison | None]  # with the "default", the "baseline" and the "runner_up"
     confirmed: list[ConfirmedConfig]
     reruns: dict[str, int]  # how many are in each state
@@ -109,7 +109,7 @@ def winning_model(folder: SweepFolder) -> Path:
     model = best.final.model if best.final else best.model
     if model is None:
         with open_study(folder) as study:
-            raise missing_winner(folder.models.of(standings(study.trials())[0].model_trial).path)
+            raise missing_winner(folder.models.of(ranking_of(study.trials())[0].model_trial).path)
     require_whole(model)
     return model
 
@@ -127,34 +127,34 @@ def save_config(folder: SweepFolder, best: Best) -> Best:
 def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) -> Best | None:
     """Describe the winner, or the trial that was `chosen` in its place."""
     trials = study.trials()
-    candidates = standings(trials)
-    if not candidates:
+    entries = ranking_of(trials)
+    if not entries:
         return None
-    winner = candidates[0]
+    winner = entries[0]
     if chosen:
-        winner = next((candidate for candidate in candidates if candidate.trial == chosen), Candidate(chosen))
+        winner = next((entry for entry in entries if entry.trial == chosen), RankedConfig(chosen))
     trial, model = winner.model_trial, folder.models.of(winner.model_trial)
 
-    def scores_of(candidate: Candidate) -> ConfigScores:
-        own = candidate.model_trial
+    def scores_of(entry: RankedConfig) -> ConfigScores:
+        model_trial = entry.model_trial
         return ConfigScores(
-            trial=candidate.trial.number,
-            params=own.config,
-            seed=own.run.seed,
-            dev=own.dev or {},
-            test=study.read(notes.test_scores(folder.models.of(own))) or {},
-            cut_short=own.cut_short,
+            trial=entry.trial.number,
+            params=model_trial.config,
+            seed=model_trial.run.seed,
+            dev=model_trial.dev or {},
+            test=study.read(attributes.test_scores(folder.models.of(model_trial))) or {},
+            cut_short=model_trial.cut_short,
         )
 
-    def comparison_with(rival: Candidate) -> Comparison:
-        return compare(winner, rival, study.read(notes.gain_interval(model, folder.models.of(rival.model_trial))))
+    def comparison_with(rival: RankedConfig) -> Comparison:
+        return compare(winner, rival, study.read(attributes.gain_interval(model, folder.models.of(rival.model_trial))))
 
     by_encoder = {trial.config.model: winner}
     for name, best_trial in best_by_encoder(trials).items():
-        by_encoder.setdefault(name, Candidate(best_trial))
-    baseline, default = baseline_in(candidates), default_in(trials, folder.default_config)
-    rivals = rivals_of_winner(candidates, default) if winner is candidates[0] else {}
-    confirmed = [_confirmed(candidate) for candidate in candidates if candidate.reruns]
+        by_encoder.setdefault(name, RankedConfig(best_trial))
+    baseline, default = baseline_in(entries), default_in(trials, folder.default_config)
+    rivals = rivals_of_winner(entries, default) if winner is entries[0] else {}
+    confirmed = [_confirmed(entry) for entry in entries if entry.reruns]
     leader = ranked(trials)[0]
     is_leader_rerun = any(other.confirms == leader.number for other in trials)
     return Best(
@@ -169,29 +169,29 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
         default=scores_of(default) if default else None,
         final=_final_model(folder, study),
         baseline=scores_of(baseline) if baseline else None,
-        encoders={name: scores_of(candidate) for name, candidate in by_encoder.items()},
-        warnings=study.read(notes.warnings(model)) or [],
-        commonest=study.read(notes.COMMONEST_LABEL_SCORES),
+        encoders={name: scores_of(entry) for name, entry in by_encoder.items()},
+        warnings=study.read(attributes.warnings(model)) or [],
+        commonest=study.read(attributes.COMMONEST_LABEL_SCORES),
         comparisons={name: comparison_with(rival) if rival else None for name, rival in rivals.items()},
         confirmed=confirmed,
-        reruns=dict(Counter(other.state for other in trials if other.is_rerun)),
+        reruns=dict(Counter(other.state for other in trials if other.kind == "rerun")),
         unconfirmed=leader.number if confirmed and not is_leader_rerun else None,
     )
 
 
 def _final_model(folder: SweepFolder, study: Study) -> FinalModel | None:
-    final = study.read(notes.FINAL)
+    final = study.read(attributes.FINAL)
     if final is None:
         return None
     model = folder.models.final(final.number)
-    return FinalModel(**vars(final.facts), model=model.path, test=study.read(notes.test_scores(model)) or {})
+    return FinalModel(**vars(final.facts), model=model.path, test=study.read(attributes.test_scores(model)) or {})
 
 
-def _confirmed(candidate: Candidate) -> ConfirmedConfig:
+def _confirmed(entry: RankedConfig) -> ConfirmedConfig:
     return ConfirmedConfig(
-        trial=candidate.trial.number,
-        mean=candidate.mean,
-        spread=candidate.spread,
-        scores=candidate.rerun_scores,
-        search=candidate.trial.score,
+        trial=entry.trial.number,
+        mean=entry.mean,
+        spread=entry.spread,
+        scores=entry.rerun_scores,
+        search=entry.trial.score,
     )

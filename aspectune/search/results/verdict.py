@@ -41,8 +41,8 @@ def _final_against_default(best: Best, final: FinalModel) -> list[str]:
     gains = []
     for name, scores in (best.default.test if best.default else {}).items():
         if name in final.test:
-            own, default = final.test[name][best.objective], scores[best.objective]
-            gains.append(f"{own - default:+z.3f} on {name} ({own:.3f} against {default:.3f})")
+            score, default = final.test[name][best.objective], scores[best.objective]
+            gains.append(f"{score - default:+z.3f} on {name} ({score:.3f} against {default:.3f})")
     on_folds = next((tried for tried in final.tried if tried.is_default), None)
     if on_folds and not on_folds.kept and any(tried.kept for tried in final.tried):
         gains.append(f"{final.estimate.score - on_folds.score:+z.3f} on the folds, before the last steps")
@@ -86,7 +86,7 @@ def verdict_on_search(best: Best) -> list[str]:
         )
     else:
         sentences.append(
-            "Each trial ran with one seed, so the top score is partly luck. `aspectune confirm` measures that."
+            "Each trial ran with one seed, so the top score has a selection bias. `aspectune confirm` measures that."
         )
     unfinished = [f"{count} {state}" for state, count in best.reruns.items() if state != "complete"]
     if unfinished:
@@ -112,10 +112,10 @@ def _comparison_in_words(rival: str, comparison: Comparison) -> str:
         sources.append("seeds")
         intervals.append("{:+z.3f} to {:+z.3f} between their means".format(*comparison.seeds))
     if comparison.beyond_noise is not None:
-        judgement = "beyond noise" if comparison.beyond_noise else "within noise"
+        certainty = "beyond noise" if comparison.beyond_noise else "within noise"
     elif sources:
-        judgement = f"more than the choice of {sources[0]} explains"
+        certainty = f"more than the choice of {sources[0]} explains"
     else:
-        judgement = "of unknown certainty"
-    evidence = f" (95%: {'; '.join(intervals)})" if intervals else ""
-    return f"The gain of {comparison.gain:.3f} over the {rival}, trial {comparison.trial}, is {judgement}{evidence}."
+        certainty = "of unknown certainty"
+    in_brackets = f" (95%: {'; '.join(intervals)})" if intervals else ""
+    return f"The gain of {comparison.gain:.3f} over the {rival}, trial {comparison.trial}, is {certainty}{in_brackets}."

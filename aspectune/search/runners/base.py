@@ -4,7 +4,7 @@ from typing import Protocol
 
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.resources import TrialResources
-from aspectune.search.base_driver import BaseDriver
+from aspectune.search.driver import Driver
 from aspectune.spaces.spec import SweepSpec
 from aspectune.trainables.job import Job
 
@@ -15,5 +15,5 @@ class Runner(Protocol):
     def assign_resources(self, spec: SweepSpec, inputs: Inputs) -> TrialResources:
         """Settle what each trial gets, and refuse what the place does not have."""
 
-    def run(self, driver: BaseDriver, job: Job) -> None:
+    def run(self, driver: Driver, job: Job) -> None:
         """Run trials until the driver has no more."""

@@ -11,18 +11,18 @@ from tempfile import TemporaryDirectory
 
 from aspectune.errors import InputError
 from aspectune.files import versions
-from aspectune.models import cards
+from aspectune.models.gpus import fault_message
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import comfortable_memory
 from aspectune.planning.resources import (
     UNKNOWN_MEMORY,
     TrialResources,
-    default_share_of_card,
+    default_share_of_gpu,
     gpus_per_trial,
     granted_memory,
-    require_whole_cards,
+    require_whole_gpus,
 )
-from aspectune.search.base_driver import BaseDriver
+from aspectune.search.driver import Driver
 from aspectune.search.runners import nodes
 from aspectune.search.runners.nodes import Node, NodeFacts
 from aspectune.search.runners.tune import run_name, run_trials, ship
@@ -52,27 +52,27 @@ class ClusterRunner:
         with Storage(spec.storage).marker() if spec.storage else nullcontext() as marker:
             surveyed = nodes.inspect_nodes([node for node in self._nodes if node.cpus], marker, asked.allows_gpu)
         gpus, able = self._gpus_and_able_nodes(asked, surveyed)
-        facts = {node: own for node, own in surveyed.items() if node.slots(asked.cpus or 1, gpus)}
+        facts = {node: found for node, found in surveyed.items() if node.slots(asked.cpus or 1, gpus)}
         wanted_memory = asked.memory or comfortable_memory(spec, inputs, on_gpu=bool(gpus))
         is_all_known = len(facts) == len(able)  # and none is yet to be started
-        exclusive = [node for node, own in facts.items() if any(card["is_exclusive"] for card in own.cards)]
+        exclusive = [node for node, found in facts.items() if any(gpu["is_exclusive"] for gpu in found.gpus)]
         if gpus and exclusive:
-            require_whole_cards(gpus, exclusive[0].name)
+            require_whole_gpus(gpus, exclusive[0].name)
         elif gpus and asked.gpus is None and is_all_known:
             gpus = _default_share(facts, spec, wanted_memory)
         cpus = asked.cpus or _default_cpus(able, facts, gpus, wanted_memory)
         limits = []
-        for node, own in facts.items():
+        for node, found in facts.items():
             models_on_disk = len(inputs.encoders) + _MODELS_ON_DISK_PER_TRIAL * node.slots(cpus, gpus)
-            _require_usable(node, own, spec.storage, disk=inputs.model_bytes * models_on_disk)
-            available = _memory_per_trial(node, own, cpus, gpus)
+            _require_usable(node, found, spec.storage, disk=inputs.model_bytes * models_on_disk)
+            available = _memory_per_trial(node, found, cpus, gpus)
             limits.append(granted_memory(asked.memory or available, available, on_gpu=bool(gpus), where=node.name))
         parallel = min(self._capacity(cpus, gpus), asked.parallel or math.inf, spec.budget.most_trials or math.inf)
         memory = min(limits, default=asked.memory or UNKNOWN_MEMORY)
         has_bf16 = _has_bf16(facts, on_gpu=bool(gpus)) if is_all_known else None
         return TrialResources(cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel), has_bf16=has_bf16)
 
-    def run(self, driver: BaseDriver, job: Job) -> None:
+    def run(self, driver: Driver, job: Job) -> None:
         shipment, most = ship(driver, job, with_encoders=True), driver.spec.resources.parallel
         nodes.remove_scratch(run_name(driver))
         try:
@@ -86,7 +86,7 @@ class ClusterRunner:
         self, asked: ResourceSettings, surveyed: dict[Node, NodeFacts]
     ) -> tuple[float, list[Node]]:
         """The GPUs of a trial, and the nodes that can run one. Ray also counts GPUs without CUDA, such as Apple's."""
-        without_cuda = [node for node, facts in surveyed.items() if node.gpus and not facts.cards]
+        without_cuda = [node for node, facts in surveyed.items() if node.gpus and not facts.gpus]
         everything = [replace(node, gpus=0) if node in without_cuda else node for node in self._nodes]
         everything += self._startable
         gpus = gpus_per_trial(asked, has_gpu=any(node.gpus for node in everything))
@@ -121,20 +121,20 @@ class ClusterRunner:
 
 
 def _has_bf16(facts: dict[Node, NodeFacts], *, on_gpu: bool) -> bool | None:
-    """Whether all devices are faster in bf16. None for a mix of cards, of which each then uses its own best."""
+    """Whether all devices are faster in bf16. None for a mix of GPUs, of which each then uses its own best."""
     if not on_gpu:
-        return all(own.cpu_has_bf16 for own in facts.values())
-    answers = {card["has_bf16"] for own in facts.values() for card in own.cards}
+        return all(found.cpu_has_bf16 for found in facts.values())
+    answers = {gpu["has_bf16"] for found in facts.values() for gpu in found.gpus}
     return answers.pop() if len(answers) == 1 else None
 
 
 def _default_share(facts: dict[Node, NodeFacts], spec: SweepSpec, wanted_memory: float) -> float:
     """The share of a GPU for each trial, so that none lacks a core and no GPU stays idle."""
-    smallest_card = min(card["memory"] for own in facts.values() for card in own.cards)
+    smallest_gpu = min(gpu["memory"] for found in facts.values() for gpu in found.gpus)
     by_cores = min(node.cpus / node.gpus / (spec.resources.cpus or 1) for node in facts)
     most_at_once = min(spec.budget.most_trials or math.inf, spec.resources.parallel or math.inf)
     by_trials = most_at_once / sum(node.gpus for node in facts)
-    return default_share_of_card(smallest_card, wanted_memory, min(by_cores, by_trials))
+    return default_share_of_gpu(smallest_gpu, wanted_memory, min(by_cores, by_trials))
 
 
 def _default_cpus(able: Sequence[Node], facts: dict[Node, NodeFacts], gpus: float, wanted_memory: float) -> int:
@@ -142,25 +142,25 @@ def _default_cpus(able: Sequence[Node], facts: dict[Node, NodeFacts], gpus: floa
     if gpus:
         return max(1, int(min(_CPUS_PER_GPU_TRIAL, *(node.cpus * gpus / node.gpus for node in able))))
     smallest = int(min(node.cpus for node in able))
-    for_memory = (math.ceil(node.cpus * wanted_memory / own.ram) for node, own in facts.items() if own.ram)
+    for_memory = (math.ceil(node.cpus * wanted_memory / found.ram) for node, found in facts.items() if found.ram)
     return min(smallest, max(1, smallest // _TRIALS_PER_NODE, *for_memory))
 
 
 def _memory_per_trial(node: Node, facts: NodeFacts, cpus: int, gpus: float) -> int:
     if gpus:
-        return int(min(card["memory"] for card in facts.cards) * gpus)
+        return int(min(gpu["memory"] for gpu in facts.gpus) * gpus)
     return int(facts.ram // node.slots(cpus, gpus)) or UNKNOWN_MEMORY
 
 
 def _require_usable(node: Node, facts: NodeFacts, storage: str | None, disk: int) -> None:
-    for name, own in versions(nodes.LIBRARIES).items():
+    for name, ours in versions(nodes.LIBRARIES).items():
         theirs = facts.versions.get(name)
-        if theirs is None or (name == "aspectune" and theirs != own):
+        if theirs is None or (name == "aspectune" and theirs != ours):
             has = f"{name} {theirs}" if theirs else f"no {name}"
-            raise InputError(f"the node {node.name} has {has}, and the driver has {own}. Install the same there.")
-        if theirs.partition("+")[0] != own.partition("+")[0]:
-            log.warning("the node %s has %s %s, and the driver has %s", node.name, name, theirs, own)
-    if message := cards.fault_message(facts.cards, f"the node {node.name}"):
+            raise InputError(f"the node {node.name} has {has}, and the driver has {ours}. Install the same there.")
+        if theirs.partition("+")[0] != ours.partition("+")[0]:
+            log.warning("the node %s has %s %s, and the driver has %s", node.name, name, theirs, ours)
+    if message := fault_message(facts.gpus, f"the node {node.name}"):
         raise InputError(message)
     if facts.storage_error:
         raise InputError(

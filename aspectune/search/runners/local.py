@@ -1,13 +1,14 @@
 """Running trials on this machine."""
 
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from aspectune.files import require_space
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import resources_on
 from aspectune.planning.resources import TrialResources, this_machine
-from aspectune.search.base_driver import BaseDriver
+from aspectune.search.driver import Driver
 from aspectune.search.runners.ray_session import local_ray
 from aspectune.spaces.spec import SweepSpec
 from aspectune.trainables.job import Job
@@ -15,21 +16,32 @@ from aspectune.trainables.storage import Storage
 
 
 class LocalRunner:
+    """Ray starts with the first trial, and serves all later phases and tasks until `close`."""
+
     def __init__(self) -> None:
-        self._cards = 0
+        self._cpus = self._gpus = 0  # the most that any task needs
+        self._ray = ExitStack()
+        self._started_with: tuple[int, int] | None = None
 
     def assign_resources(self, spec: SweepSpec, inputs: Inputs) -> TrialResources:
-        machine = this_machine(use_cards=spec.resources.allows_gpu)
-        self._cards = machine.cards
+        machine = this_machine(allow_gpu=spec.resources.allows_gpu)
         resources = resources_on(machine, spec, inputs)
         require_space(Path(tempfile.gettempdir()), inputs.model_bytes * resources.parallel)
         if spec.storage:
             with Storage(spec.storage).marker():  # which proves that it can be written
                 pass
+        self._cpus = max(self._cpus, resources.cpus * resources.parallel)
+        self._gpus = max(self._gpus, machine.gpu_count if resources.gpus else 0)
         return resources
 
-    def run(self, driver: BaseDriver, job: Job) -> None:
-        with local_ray(job.resources, self._cards) as scratch:
-            from aspectune.search.runners.tune import run_trials, ship  # Ray must be imported under our settings
+    def run(self, driver: Driver, job: Job) -> None:
+        if self._started_with != (self._cpus, self._gpus):  # a later task of a resumed suite may need more
+            self.close()
+            self._scratch = self._ray.enter_context(local_ray(self._cpus, self._gpus))
+            self._started_with = self._cpus, self._gpus
+        from aspectune.search.runners.tune import run_trials, ship  # Ray must be imported under our settings
 
-            run_trials(driver, ship(driver, job, with_encoders=False), scratch, lambda: job.resources.parallel)
+        run_trials(driver, ship(driver, job, with_encoders=False), self._scratch, lambda: job.resources.parallel)
+
+    def close(self) -> None:
+        self._ray.close()

@@ -8,7 +8,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from aspectune.errors import InputError, cause
-from aspectune.models.cards import Card, read_survey, survey_script
+from aspectune.models.gpus import Gpu, read_survey, survey_script
 
 LIBRARIES = ("aspectune", "torch", "transformers")
 _ANSWER_SECONDS = 180  # as a node imports torch
@@ -70,14 +70,14 @@ class NodeFacts:
     versions: dict[str, str]
     ram: float
     free_disk: int  # in Ray's temp folder
-    cards: list[Card]
+    gpus: list[Gpu]
     cpu_has_bf16: bool  # and is faster in it
     storage_error: str | None
 
 
-def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, use_cards: bool) -> dict[Node, NodeFacts]:
+def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, allow_gpu: bool) -> dict[Node, NodeFacts]:
     """Ask each node what it has. `marker` is the storage's URI and a file in it that every node must see."""
-    libraries, card_script = LIBRARIES, survey_script() if use_cards else None
+    libraries, gpu_script = LIBRARIES, survey_script() if allow_gpu else None
 
     def inspect() -> tuple[dict[str, Any], tuple[str, int] | None]:  # needs nothing of ours, which the node may lack
         import shutil
@@ -88,14 +88,14 @@ def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, use_car
 
         import ray
 
-        context, versions, storage_error, card_survey = ray.get_runtime_context(), {}, None, None
+        context, versions, storage_error, gpu_survey = ray.get_runtime_context(), {}, None, None
         for name in libraries:
             with suppress(metadata.PackageNotFoundError):
                 versions[name] = metadata.version(name)
         resources = next(node["Resources"] for node in ray.nodes() if node["NodeID"] == context.get_node_id())
-        if card_script and resources.get("GPU") and "torch" in versions:
-            done = subprocess.run([sys.executable, "-c", card_script], capture_output=True, text=True)
-            card_survey = done.stdout, done.returncode
+        if gpu_script and resources.get("GPU") and "torch" in versions:
+            done = subprocess.run([sys.executable, "-c", gpu_script], capture_output=True, text=True)
+            gpu_survey = done.stdout, done.returncode
         if marker:
             storage_uri, file = marker
             try:
@@ -116,11 +116,11 @@ def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, use_car
             "free_disk": shutil.disk_usage(context.get_temp_dir()).free,
             "storage_error": storage_error,
         }
-        return facts, card_survey
+        return facts, gpu_survey
 
     return {
-        node: NodeFacts(**facts, cards=read_survey(*card_survey) if card_survey else [])
-        for node, (facts, card_survey) in on_each(nodes, inspect).items()
+        node: NodeFacts(**facts, gpus=read_survey(*gpu_survey) if gpu_survey else [])
+        for node, (facts, gpu_survey) in on_each(nodes, inspect).items()
     }
 
 

@@ -13,11 +13,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 from aspectune.environment import environment
 from aspectune.errors import InputError, cause
-from aspectune.planning.resources import TrialResources
 from aspectune.search.runners.ray_cleanup import cleared_afterwards
 
 _OBJECT_STORE_BYTES = 512 * 2**20
@@ -94,7 +93,7 @@ def _session(for_children: Mapping[str, str], **options: Any) -> Iterator[None]:
 
 
 @contextmanager
-def local_ray(resources: TrialResources, cards: int = 0) -> Iterator[Path]:
+def local_ray(cpus: int, gpus: int = 0) -> Iterator[Path]:
     """Run Ray for the length of the block, and yield a scratch folder that ends with it."""
     with environment(QUIET_RAY | LOOPBACK_RAY), private_home() as home:
         from ray._private import ray_constants
@@ -106,15 +105,17 @@ def local_ray(resources: TrialResources, cards: int = 0) -> Iterator[Path]:
             "PYTHONUSERBASE": site.getuserbase(),
             "HF_HUB_OFFLINE": "1",  # the driver has fetched the encoders
         }
-        with _session(
-            for_workers,
-            address="local",
-            num_cpus=resources.cpus * resources.parallel,
-            num_gpus=cards if resources.gpus else 0,  # torch's count: Ray's own includes GPUs without CUDA
-            object_store_memory=_OBJECT_STORE_BYTES,
-            include_dashboard=False,
-            _temp_dir=str(home / "ray"),  # not `home` itself, as Ray opens this folder to everyone
-        ):
+        options = {
+            "address": "local",
+            "num_cpus": cpus,
+            "num_gpus": gpus,  # torch's count: Ray's own includes GPUs without CUDA
+            "object_store_memory": _OBJECT_STORE_BYTES,
+            "include_dashboard": False,
+            "_temp_dir": str(home / "ray"),  # not `home` itself, as Ray opens this folder to everyone
+        }
+        # Ray would start its dashboard's server even so, and its autoscaler. Both take seconds, and we need neither.
+        without_servers = patch.multiple("ray._private.node.Node", start_api_server=DEFAULT, start_monitor=DEFAULT)
+        with without_servers, _session(for_workers, **options):
             yield home
 
 

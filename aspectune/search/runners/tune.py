@@ -14,7 +14,7 @@ from ray import tune
 from ray.tune.search import Searcher
 
 from aspectune.errors import SweepError, cause, causes
-from aspectune.search.base_driver import BaseDriver
+from aspectune.search.driver import Driver
 from aspectune.search.runners.ray_session import ray_logs_to
 from aspectune.search.runners.watchdog import Watchdog
 from aspectune.trainables import heartbeat
@@ -40,7 +40,7 @@ class _Unsaved:
 class _Searcher(_Unsaved, Searcher):
     """Proposes a trial only when there is room for it, so that the sampler has seen every result it can."""
 
-    def __init__(self, driver: BaseDriver, slots: Callable[[], int]) -> None:
+    def __init__(self, driver: Driver, slots: Callable[[], int]) -> None:
         Searcher.__init__(self)
         self._driver, self._slots = driver, slots
 
@@ -61,7 +61,7 @@ class _Searcher(_Unsaved, Searcher):
 class _ResultRelay(_Unsaved, tune.Stopper):
     """Takes each result to the driver. Tune asks it before any callback, and stops the trial if the driver has."""
 
-    def __init__(self, driver: BaseDriver) -> None:
+    def __init__(self, driver: Driver) -> None:
         self._driver = driver
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
@@ -84,7 +84,7 @@ class _LetWorkersGo(Exception):
 class _Callback(_Unsaved, tune.Callback):
     """Tells the driver of starts and deaths, and ends workers that make no progress or outlast the time."""
 
-    def __init__(self, driver: BaseDriver) -> None:
+    def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._watchdog = Watchdog()
         self._checked = time.monotonic()
@@ -148,18 +148,18 @@ def _fetch_model(worker: Any, is_too_late: Callable[[], bool], folder: Path) -> 
                 stream.write(wait_for(worker.read_model.remote(name, offset)))
 
 
-def ship(driver: BaseDriver, job: Job, *, with_encoders: bool) -> Shipment:
+def ship(driver: Driver, job: Job, *, with_encoders: bool) -> Shipment:
     """Pack the job for the workers."""
     storage = (driver.spec.storage, driver.folder.manifest.id) if driver.spec.storage else None
     return Shipment.pack(job, storage, with_encoders=with_encoders)
 
 
-def run_name(driver: BaseDriver) -> str:
+def run_name(driver: Driver) -> str:
     return f"aspectune-{driver.folder.manifest.id}"
 
 
 def run_trials(
-    driver: BaseDriver, shipment: Shipment, scratch: Path, slots: Callable[[], int], trainable: type = FineTuneTrainable
+    driver: Driver, shipment: Shipment, scratch: Path, slots: Callable[[], int], trainable: type = FineTuneTrainable
 ) -> None:
     """Run Tune until the driver has no more work. `slots` says how many trials may be under way."""
     with ray_logs_to(logging.FileHandler(driver.folder.log_file, encoding="utf-8")):
@@ -172,7 +172,7 @@ def run_trials(
         heartbeat.forget_beats()
 
 
-def _recover(driver: BaseDriver, error: Exception) -> None:
+def _recover(driver: Driver, error: Exception) -> None:
     """Prepare for a new Tuner if the error allows one, as when Ray's memory monitor has killed a worker."""
     for link in causes(error):
         if isinstance(link, SweepError):
@@ -187,9 +187,7 @@ def _recover(driver: BaseDriver, error: Exception) -> None:
     raise error
 
 
-def _tuner(
-    driver: BaseDriver, shipment: Shipment, scratch: Path, slots: Callable[[], int], trainable: type
-) -> tune.Tuner:
+def _tuner(driver: Driver, shipment: Shipment, scratch: Path, slots: Callable[[], int], trainable: type) -> tune.Tuner:
     resources = {"cpu": shipment.job.resources.cpus, "gpu": shipment.job.resources.gpus}
     return tune.Tuner(
         tune.with_resources(tune.with_parameters(trainable, shipment=shipment), resources),

@@ -1,4 +1,4 @@
-"""What `finish` has planned and what it has made. The study stores these fields by name, so none may be renamed."""
+"""What `finish` has planned and what it has made. The study stores these fields, so their keys must stay."""
 
 from dataclasses import dataclass, field
 
@@ -10,12 +10,12 @@ from aspectune.tasks.metrics import Metrics
 
 
 @dataclass(frozen=True, kw_only=True)
-class Approach:
+class Candidate:
     """A way to make a model. It is tried on folds, and the best is repeated on all labelled texts."""
 
     name: str  # in words
     config: Config
-    teacher: int | None = None  # the place in the plan of the approach whose runs teach this one's
+    teacher: int | None = None  # the index in the plan of the candidate whose runs teach this one's
     is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
 
 
@@ -23,8 +23,10 @@ class Approach:
 class FinishPlan:
     basis: str  # a hash of what it follows from; another basis needs another plan
     seconds: float | None  # the time that it was made for
-    is_autos: bool  # whether that is the whole sweep's time, and not that of one `finish`
-    approaches: list[Approach]
+    shares_budget: bool = field(
+        metadata={"alias": "is_autos"}
+    )  # whether that is the sweep's time, and not that of one `finish`
+    candidates: list[Candidate] = field(metadata={"alias": "approaches"})
     fold_count: int  # how many of the folds are run
     fallback: int  # the trial whose model is final if nothing better comes of it
     lessons: str  # a hash of the unlabelled texts
@@ -42,7 +44,7 @@ class Estimate(Result):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TriedApproach(Result):
+class TriedCandidate(Result):
     name: str
     score: float  # on the held-out folds
     kept: bool
@@ -54,7 +56,7 @@ class FinalFacts(Result):
     made_by: list[str]
     estimate: Estimate
     held_out: Metrics  # all scores on the texts behind the estimate
-    tried: list[TriedApproach]
+    tried: list[TriedCandidate]
     params: Config
     runs: list[int]  # the trials whose weights it holds
     size: int
@@ -69,7 +71,7 @@ class StoredFinal:
     number: int  # from 1; a sweep can be finished again
     plan: FinishPlan  # the last that was carried out
     made_with: FinishPlan  # an earlier one, if later ones made nothing better
-    approach: Approach | None  # None for a model of the search
+    candidate: Candidate | None = field(metadata={"alias": "approach"})  # None for a model of the search
     facts: FinalFacts
 
 

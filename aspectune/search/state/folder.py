@@ -65,12 +65,12 @@ class SweepFolder:
         unlabelled: Sequence[str] = (),
     ) -> "SweepFolder":
         """Make a new sweep's folder, whole or not at all. It takes its own copy of data that came from memory."""
-        place = path.resolve()
-        copies = _places_of_copies(spec, place)
+        resolved = path.resolve()
+        copies = _paths_of_copies(spec, resolved)
         first_encoder = inputs.encoders[spec.encoder_names[0]]
         manifest = Manifest(
             id=uuid.uuid4().hex,
-            name=name or place.name,
+            name=name or resolved.name,
             created=time.time(),
             tracking_uri=tracking_uri,
             data=[
@@ -81,18 +81,18 @@ class SweepFolder:
             spaces={encoder: space_to_json(space) for encoder, space in inputs.spaces.items()},
             baseline=defaults.baseline(inputs.task, first_encoder, spec.space) if spec.baseline else None,
             encoders={encoder.name: encoder.identity() for encoder in inputs.encoders.values()},
-            origin=str(place),
-            location=str(place),
+            origin=str(resolved),
+            location=str(resolved),
             address=address,
             earlier=earlier,
         )
         require_unused(path)
         try:
-            with new_folder(place) as scratch:
+            with new_folder(resolved) as scratch:
                 for source, copy in copies.items():
                     shutil.copyfile(source, scratch / copy.name)
                 write_text(scratch / SWEEP_FILE, spec.replace(data=spec.data.with_files_at(copies)).to_yaml())
-                _write_splits(scratch, inputs.splits)
+                _write_splits(scratch, Splits(inputs.data, inputs.tests))
                 if unlabelled:
                     write_json(scratch / _UNLABELLED_FILE, unlabelled)
                 write_json(scratch / MANIFEST_FILE, manifest.to_stored())
@@ -123,9 +123,9 @@ class SweepFolder:
     @property
     def spaces(self) -> dict[str, Space]:
         """Each encoder's full space, as it was when the sweep began."""
-        task, place = get_task(self.spec.task), str(self.manifest_file)
+        task, location = get_task(self.spec.task), str(self.manifest_file)
         return {
-            encoder: parse_space(entries.from_python(space, "spaces", place), task) | {"model": Choice((encoder,))}
+            encoder: parse_space(entries.from_python(space, "spaces", location), task) | {"model": Choice((encoder,))}
             for encoder, space in self.manifest.spaces.items()
         }
 
@@ -193,14 +193,14 @@ def _write_splits(folder: Path, splits: Splits) -> None:
     write_text(folder / DOCUMENTS_FILE, json.dumps(stored, default=sorted))  # `sorted` turns a set into a list
 
 
-def _places_of_copies(spec: SweepSpec, folder: Path) -> dict[Path, Path]:
+def _paths_of_copies(spec: SweepSpec, folder: Path) -> dict[Path, Path]:
     """Where in the folder each copy of data from memory goes."""
-    places: dict[Path, Path] = {}
+    paths: dict[Path, Path] = {}
     for file in dict.fromkeys(spec.data.files):
         if file.name.endswith(COPY_SUFFIX):
-            is_taken = folder / file.name in places.values()
-            places[file] = folder / (f"{len(places)}-{file.name}" if is_taken else file.name)
-    return places
+            is_taken = folder / file.name in paths.values()
+            paths[file] = folder / (f"{len(paths)}-{file.name}" if is_taken else file.name)
+    return paths
 
 
 def _read_manifest(path: Path) -> Manifest:

@@ -8,7 +8,7 @@ from aspectune.errors import InputError, cause
 from aspectune.inference.integrity import require_whole
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.layout import lost_file
-from aspectune.search.state.ranking import standings
+from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.study import STUDY_NAME, Study
 
 _BUSY_SECONDS = 60  # a running driver locks the file for a moment at each write
@@ -32,7 +32,7 @@ def open_study(folder: SweepFolder, *, for_writing: bool = False) -> closing[Stu
 def require_resumable(folder: SweepFolder) -> None:
     """Refuse to train on in a folder that has lost its study or its winner, or holds a damaged model."""
     with open_study(folder) as study:
-        models = [folder.models.of(candidate.model_trial) for candidate in standings(study.trials())]
+        models = [folder.models.of(entry.model_trial) for entry in ranking_of(study.trials())]
     for model in models:
         if model.exists:
             require_whole(model.path)

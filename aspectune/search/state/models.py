@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from aspectune.search.state.trial import Trial
+from aspectune.search.state.trial import ON_DEV, Trial
 from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
 
 CONFIG_FILE = "config.yaml"
@@ -19,7 +19,7 @@ class SweepModel:
     What is measured on a model belongs to its `key`, and not to a trial: a model need not be one run's.
     """
 
-    key: str  # in the study's notes
+    key: str  # in the study's attributes
     path: Path
 
     @property
@@ -38,7 +38,7 @@ class SweepModels:
 
     def of(self, trial: Trial) -> SweepModel:
         """The model of a trial's best epoch."""
-        if trial.is_finishing:
+        if trial.kind not in ON_DEV:
             return self._named(f"{_RUN_PREFIX}{trial.number}")
         return SweepModel(str(trial.number), self._path / f"{_PREFIX}{trial.number}")
 
@@ -50,7 +50,7 @@ class SweepModels:
 
     def tidy_after_finish(self, final: SweepModel, runs: Iterable[Trial]) -> None:
         """Delete earlier final models and the runs' weights. A fold's outputs stay, for a later `finish`."""
-        refits = [self.of(trial).path for trial in runs if trial.run.finishing and trial.run.finishing.fold is None]
+        refits = [self.of(trial).path for trial in runs if trial.kind == "refit"]
         earlier = [path for path in self._path.glob(f"{_FINAL_PREFIX}*") if path != final.path]
         for path in (*refits, *earlier, *self._path.glob(".*.partial")):
             shutil.rmtree(path, ignore_errors=True)

@@ -13,7 +13,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Candidate:
+class RankedConfig:
     """A config, with the trial in which the search ran it and its reruns on other seeds."""
 
     trial: Trial
@@ -45,75 +45,75 @@ class Candidate:
 
 def counting_reruns(trials: Sequence[Trial]) -> list[Trial]:
     """The reruns, without those that the machines failed. The next `confirm` makes up for these."""
-    return [trial for trial in trials if trial.is_rerun and not (trial.was_lost or trial.too_big)]
+    return [trial for trial in trials if trial.kind == "rerun" and not (trial.was_lost or trial.too_big)]
 
 
-def candidates_of(trials: Sequence[Trial], reruns: Sequence[Trial]) -> list[Candidate]:
+def with_reruns(trials: Sequence[Trial], reruns: Sequence[Trial]) -> list[RankedConfig]:
     """The configs that have some of these reruns, in the search's order."""
     by_trial: dict[int | None, list[Trial]] = {}
     for rerun in reruns:
         by_trial.setdefault(rerun.confirms, []).append(rerun)
-    return [Candidate(trial, by_trial[trial.number]) for trial in ranked(trials) if trial.number in by_trial]
+    return [RankedConfig(trial, by_trial[trial.number]) for trial in ranked(trials) if trial.number in by_trial]
 
 
-def standings(trials: Sequence[Trial]) -> list[Candidate]:
-    """The candidates, best first. After a `confirm`, only its configs compete; an unfinished one does not count yet."""
+def ranking_of(trials: Sequence[Trial]) -> list[RankedConfig]:
+    """The configs, best first. After a `confirm`, only its configs compete; an unfinished one does not count yet."""
     reruns = counting_reruns(trials)
     unfinished = {rerun.started for rerun in reruns if not rerun.ended}  # the reruns of one `confirm` share their start
-    confirmed = candidates_of(trials, [rerun for rerun in reruns if rerun.started not in unfinished])
-    if not any(candidate.is_confirmed for candidate in confirmed):
-        return [Candidate(trial) for trial in ranked(trials)]
-    return sorted(confirmed, key=lambda candidate: (not candidate.is_confirmed, -candidate.mean))
+    confirmed = with_reruns(trials, [rerun for rerun in reruns if rerun.started not in unfinished])
+    if not any(entry.is_confirmed for entry in confirmed):
+        return [RankedConfig(trial) for trial in ranked(trials)]
+    return sorted(confirmed, key=lambda entry: (not entry.is_confirmed, -entry.mean))
 
 
-def leaderboard(trials: Sequence[Trial]) -> list[Candidate]:
-    """The search's trials with a score: the `standings`, the other complete ones, and then the pruned.
+def leaderboard(trials: Sequence[Trial]) -> list[RankedConfig]:
+    """The search's trials with a score: the ranking, the other complete ones, and then the pruned.
 
-    `confirm` reruns the baseline whatever its score, so that earns it no place among the finalists.
+    `confirm` reruns the baseline whatever its score, so that does not rank it among the finalists.
     """
-    candidates = {candidate.trial.number: candidate for candidate in standings(trials)}
-    leaders = [
-        own for place, own in enumerate(candidates.values()) if place == 0 or not (own.trial.baseline and own.reruns)
-    ]
-    listed = {candidate.trial.number for candidate in leaders}
-    others = [own for own in trials if own.ended and own.score is not None and not own.is_rerun]
+    ranking = ranking_of(trials)
+    leaders = [*ranking[:1], *(entry for entry in ranking[1:] if not (entry.trial.baseline and entry.reruns))]
+    listed = {entry.trial.number for entry in leaders}
+    scored = [trial for trial in trials if trial.kind == "search" and trial.ended and trial.score is not None]
+    others = [trial for trial in scored if trial.number not in listed]
     others.sort(key=lambda trial: (trial.state != "complete", -(trial.score or 0), trial.number))
-    return [*leaders, *(candidates.get(own.number, Candidate(own)) for own in others if own.number not in listed)]
+    by_number = {entry.trial.number: entry for entry in ranking}
+    return [*leaders, *(by_number.get(trial.number, RankedConfig(trial)) for trial in others)]
 
 
-def baseline_in(candidates: Sequence[Candidate]) -> Candidate | None:
-    return next((candidate for candidate in candidates if candidate.trial.baseline), None)
+def baseline_in(entries: Sequence[RankedConfig]) -> RankedConfig | None:
+    return next((entry for entry in entries if entry.trial.baseline), None)
 
 
-def default_in(trials: Sequence[Trial], default: Config) -> Candidate | None:
-    """The default config as a candidate, if it has been trained."""
-    candidates = [*standings(trials), *map(Candidate, ranked(trials))]
-    return next((candidate for candidate in candidates if candidate.trial.config == default), None)
+def default_in(trials: Sequence[Trial], default: Config) -> RankedConfig | None:
+    """The default config with its reruns, if it has been trained."""
+    entries = [*ranking_of(trials), *map(RankedConfig, ranked(trials))]
+    return next((entry for entry in entries if entry.trial.config == default), None)
 
 
-def rivals_of_winner(candidates: Sequence[Candidate], default: Candidate | None) -> dict[str, Candidate | None]:
-    """The candidates that the first is compared with."""
-    others = candidates[1:]
+def rivals_of_winner(entries: Sequence[RankedConfig], default: RankedConfig | None) -> dict[str, RankedConfig | None]:
+    """The configs that the first is compared with."""
+    others = entries[1:]
     baseline = baseline_in(others)
     runner_up = others[0] if others and others[0] is not baseline else None
-    return {"default": None if default == candidates[0] else default, "baseline": baseline, "runner_up": runner_up}
+    return {"default": None if default == entries[0] else default, "baseline": baseline, "runner_up": runner_up}
 
 
 def trials_with_kept_models(all_trials: Iterable[Trial], keep: int, default: Config) -> set[int]:
     """The numbers of the trials whose models stay on disk."""
     trials = list(all_trials)
     leaders = [
-        trial for place, trial in enumerate(ranked(trials)) if place < keep or trial.baseline or trial.config == default
+        trial for rank, trial in enumerate(ranked(trials)) if rank < keep or trial.baseline or trial.config == default
     ]
-    candidates = (*candidates_of(trials, counting_reruns(trials)), *standings(trials))
-    best_reruns = [candidate.model_trial for candidate in candidates if candidate.reruns]
+    entries = (*with_reruns(trials, counting_reruns(trials)), *ranking_of(trials))
+    best_reruns = [entry.model_trial for entry in entries if entry.reruns]
     return {trial.number for trial in (*leaders, *best_by_encoder(trials).values(), *best_reruns)}
 
 
 def pick(trials: Sequence[Trial], *, within: float | None, max_memory: int | None) -> Trial:
     """The best trial under a memory limit, or the quickest `within` a margin of that, by the search's own scores."""
-    places = {candidate.trial.number: place for place, candidate in enumerate(standings(trials))}
-    complete = sorted(ranked(trials), key=lambda trial: places.get(trial.number, len(places)))
+    ranks = {entry.trial.number: rank for rank, entry in enumerate(ranking_of(trials))}
+    complete = sorted(ranked(trials), key=lambda trial: ranks.get(trial.number, len(ranks)))
     fitting = [trial for trial in complete if max_memory is None or trial.peak_memory <= max_memory]
     if not fitting:
         least = format_size(min(trial.peak_memory for trial in complete))

@@ -10,20 +10,20 @@ from aspectune.spaces.spec import SweepSpec
 
 
 def with_data_found(folder: SweepFolder, spec: SweepSpec) -> SweepSpec:
-    places = {}
+    paths = {}
     for path, recorded in zip(spec.data.files, folder.manifest.data, strict=True):
-        places[path] = path if path.exists() else moved_along(folder, recorded.path)
-        if not places[path].is_file():
+        paths[path] = path if path.exists() else moved_along(folder, recorded.path)
+        if not paths[path].is_file():
             raise InputError(
                 f"{path}: this data file of the sweep is gone. Put it back, "
                 "or say where it is, as in --set data.train=FILE."
             )
-        if sha256(places[path]) != recorded.sha256:
+        if sha256(paths[path]) != recorded.sha256:
             raise InputError(
-                f"{places[path]} has changed since the sweep began, so new trials would not compare with the old. "
+                f"{paths[path]} has changed since the sweep began, so new trials would not compare with the old. "
                 "Restore the file, or start a new sweep."
             )
-    return spec.replace(data=spec.data.with_files_at(places))
+    return spec.replace(data=spec.data.with_files_at(paths))
 
 
 def moved_along(folder: SweepFolder, path: str) -> Path:

@@ -11,9 +11,9 @@ from sqlalchemy.exc import DatabaseError
 
 from aspectune.errors import InputError, is_disk_full
 from aspectune.result import to_json
+from aspectune.search.state.attributes import Attribute, Value
 from aspectune.search.state.distributions import searched_settings
-from aspectune.search.state.notes import Note, Value
-from aspectune.search.state.trial import Trial
+from aspectune.search.state.trial import ON_DEV, Trial
 from aspectune.spaces.dimensions import Space
 
 STUDY_NAME = "sweep"
@@ -54,14 +54,14 @@ class Study:
 
     def trials(self) -> list[Trial]:
         """The search's trials, and the reruns of `confirm`."""
-        return [trial for trial in self.all_trials() if not trial.is_finishing]
+        return [trial for trial in self.all_trials() if trial.kind in ON_DEV]
 
     def finishing_runs(self) -> list[Trial]:
-        return [trial for trial in self.all_trials() if trial.is_finishing]
+        return [trial for trial in self.all_trials() if trial.kind not in ON_DEV]
 
     def all_trials(self) -> list[Trial]:
-        attributes = (frozen.user_attrs for frozen in self._study.get_trials(deepcopy=False))
-        return [Trial.from_stored(stored[_TRIAL_ATTRIBUTE]) for stored in attributes if _TRIAL_ATTRIBUTE in stored]
+        user_attrs = (frozen.user_attrs for frozen in self._study.get_trials(deepcopy=False))
+        return [Trial.from_stored(stored[_TRIAL_ATTRIBUTE]) for stored in user_attrs if _TRIAL_ATTRIBUTE in stored]
 
     def repair(self) -> None:
         """Finish what a killed driver left half written. Only the next driver may call it."""
@@ -91,18 +91,18 @@ class Study:
         self._storage.set_trial_user_attr(trial_id, _TRIAL_ATTRIBUTE, trial.to_stored())
         if trial.ended:
             values = None if trial.score is None else [trial.score]
-            state = TrialState.PRUNED if trial.is_finishing else _END_STATES[trial.state]  # as it has no score
+            state = TrialState.PRUNED if trial.kind not in ON_DEV else _END_STATES[trial.state]  # as it has no score
             self._storage.set_trial_state_values(trial_id, state, values)
         elif trial.curve:
             self._storage.set_trial_intermediate_value(trial_id, trial.epochs_run, trial.curve[-1])
 
-    def read(self, note: Note[Value]) -> Value | None:
-        stored = self._study.user_attrs.get(note.key)
-        adapter: TypeAdapter[Value] = TypeAdapter(note.value_type)
+    def read(self, attribute: Attribute[Value]) -> Value | None:
+        stored = self._study.user_attrs.get(attribute.key)
+        adapter: TypeAdapter[Value] = TypeAdapter(attribute.value_type)
         return None if stored is None else adapter.validate_python(stored)
 
-    def write(self, note: Note[Value], value: Value) -> None:
-        self._study.set_user_attr(note.key, to_json(value))
+    def write(self, attribute: Attribute[Value], value: Value) -> None:
+        self._study.set_user_attr(attribute.key, to_json(value))
 
     def _trial_id(self, number: int) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._id, number)

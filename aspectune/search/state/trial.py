@@ -5,18 +5,25 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
 from aspectune.models.config import Config
+from aspectune.planning.cost import Timing
 from aspectune.tasks.metrics import Metrics, overall_scores
 from aspectune.trainables.job import Epoch, Finishing, Run
 
 State = Literal["complete", "pruned", "failed", "running", "waiting"]
+
+TrialKind = Literal["search", "rerun", "fold", "refit"]
+"""`confirm` reruns a config on another seed. `finish` trains on a fold's share of the texts, and refits on all."""
+
+ON_DEV: tuple[TrialKind, ...] = ("search", "rerun")
+"""The kinds that are scored on dev. The others learn the dev texts too, and so have no score."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """The study stores these fields by name, so none may be renamed."""
 
-    number: int
-    state: State
+    number: int = 0  # until the study gives it one
+    state: State = "waiting"
     run: Run
     started: float  # Unix time
     baseline: bool = False
@@ -38,14 +45,10 @@ class Trial:
         return self.run.config
 
     @property
-    def is_rerun(self) -> bool:
-        """Whether `confirm` made it, and not the search."""
-        return self.confirms is not None
-
-    @property
-    def is_finishing(self) -> bool:
-        """Whether `finish` made it. Such a run has no dev set, and so no score."""
-        return self.run.finishing is not None
+    def kind(self) -> TrialKind:
+        if self.run.finishing:
+            return "refit" if self.run.finishing.fold is None else "fold"
+        return "search" if self.confirms is None else "rerun"
 
     @property
     def role(self) -> str:
@@ -73,7 +76,7 @@ class Trial:
     @property
     def is_in_budget(self) -> bool:
         was_given_up = self.cut_short and self.state == "pruned"  # the time ran out before it had a model
-        return not (self.too_big or was_given_up or self.is_rerun or self.is_finishing)
+        return self.kind == "search" and not (self.too_big or was_given_up)
 
     @property
     def epochs_run(self) -> int:
@@ -88,7 +91,7 @@ class Trial:
         return max((epoch.peak_memory for epoch in self.epochs), default=0)
 
     def with_epoch(self, epoch: Epoch) -> "Trial":
-        if self.is_finishing:
+        if self.kind not in ON_DEV:
             return replace(self, epochs=[*self.epochs, replace(epoch, dev={})], best_epoch=epoch.number)
         trial = replace(self, epochs=[*self.epochs, replace(epoch, dev=overall_scores(epoch.dev))])
         if self.score is None or epoch.dev[self.objective] > self.score:
@@ -115,7 +118,7 @@ class Trial:
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The search's complete trials, best first. The earlier of two equals wins."""
-    complete = (trial for trial in trials if trial.state == "complete" and not trial.is_rerun)
+    complete = (trial for trial in trials if trial.state == "complete" and trial.kind == "search")
     return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
 
 
@@ -125,3 +128,9 @@ def best_by_encoder(trials: Iterable[Trial]) -> dict[str, Trial]:
     for trial in ranked(trials):
         best.setdefault(trial.config.model, trial)
     return best
+
+
+def timings(trials: Iterable[Trial]) -> dict[int, Timing]:
+    """How long the whole epochs of the search's trials took, by trial."""
+    timed = (trial for trial in trials if trial.epochs and not trial.cut_short)
+    return {trial.number: Timing(trial.config, trial.epochs_run, trial.seconds) for trial in timed}

@@ -21,9 +21,11 @@ _RECENT = 50  # enough examples, and a cost that does not grow with the sweep
 def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
     """Whether the trial stays below the leader both if it gains as others did from here, and if it keeps its pace."""
     done, planned = trial.epochs_run, trial.config.epochs
-    if trial.baseline or trial.is_rerun or not FIRST_EPOCH <= done < planned:
+    if trial.baseline or trial.kind == "rerun" or not FIRST_EPOCH <= done < planned:
         return False
-    complete = [other for other in others if other.state == "complete" and not (other.is_rerun or other.cut_short)]
+    complete = [
+        other for other in others if other.state == "complete" and other.kind == "search" and not other.cut_short
+    ]
     examples = [other for other in complete if not other.baseline][-_RECENT:]
     if len(examples) < EXAMPLES or all(other.config.model != trial.config.model for other in complete):
         return False  # every encoder gets a result
@@ -33,8 +35,8 @@ def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
     is_dormant = len(set(curve)) == 1 and 2 * done < planned  # as while it still gives every text one answer
     if is_dormant or pace > CLIMBING * curve[-1]:
         return False
-    own = pace * (planned - done)
-    return max(curve) + max(usual, own) < max(other.score or 0.0 for other in complete)
+    at_its_pace = pace * (planned - done)
+    return max(curve) + max(usual, at_its_pace) < max(other.score or 0.0 for other in complete)
 
 
 def _gain_after(trial: Trial, share: float) -> float:

@@ -1,8 +1,12 @@
-"""A sweep's time limit: when training stops, and when the workers are given up."""
+"""A phase's time limit: when training stops, and when the workers are given up."""
 
 import math
 import time
 from dataclasses import dataclass
+
+from aspectune.search.state import attributes
+from aspectune.search.state.study import Study
+from aspectune.spaces.spec import SweepSpec
 
 _MOST_FOR_CLOSING = 0.25  # of the limit
 _FOR_A_FIRST_MODEL = 30.0  # seconds that even a shorter limit gives a command to start and get one
@@ -12,12 +16,12 @@ _FOR_A_FIRST_MODEL = 30.0  # seconds that even a shorter limit gives a command t
 class TimeLimit:
     """Times are those of `time.monotonic`."""
 
-    seconds: float | None  # for the whole sweep, over all its commands; None for no limit
+    seconds: float | None  # None for no limit
     started: float  # when this command began
     spent_before: float = 0.0  # by earlier commands
     closing_seconds: float = 0.0  # expected after the last trial, for scoring the finalists and recording
     fetching_seconds: float = 0.0  # spent copying models after training's end, while other workers had to wait
-    is_the_sweeps: bool = True  # whether the time that is spent counts toward the sweep's budget
+    is_budget: bool = False  # whether it is the sweep's `budget.time`, which counts over all its commands
 
     @property
     def spent(self) -> float:
@@ -35,3 +39,8 @@ class TimeLimit:
         if self.seconds is None or self.spent < self.seconds + self.fetching_seconds:
             return False
         return has_model or time.monotonic() - self.started > _FOR_A_FIRST_MODEL
+
+
+def budget_limit(spec: SweepSpec, study: Study, started: float) -> TimeLimit:
+    """The sweep's time, for a command that began at `started`."""
+    return TimeLimit(spec.budget.time, started, spent_before=study.read(attributes.SECONDS_SPENT) or 0, is_budget=True)

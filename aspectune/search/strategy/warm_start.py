@@ -12,7 +12,7 @@ from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.manifest import EarlierSweep
 from aspectune.search.state.migrate import splits_of
-from aspectune.search.state.ranking import standings
+from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.trial import Trial, ranked
 from aspectune.spaces.spec import SweepSpec
 
@@ -39,18 +39,18 @@ def read_earlier(spec: SweepSpec, inputs: Inputs) -> EarlierSweep | None:
 
 def _has_same_split(folder: SweepFolder, spec: SweepSpec, inputs: Inputs) -> bool:
     """Another release may have read or split the same files otherwise."""
-    earlier = splits_of(folder, spec.replace(data=spec.data.replace(test={})))
-    return (earlier.train, earlier.dev) == (inputs.splits.train, inputs.splits.dev)
+    earlier = splits_of(folder, spec.replace(data=spec.data.replace(test={}))).data
+    return (earlier.train, earlier.dev) == (inputs.data.train, inputs.data.dev)
 
 
 def _scored_trials(folder: SweepFolder) -> list[Trial]:
     """The search's trials that have a score of their own making, best first."""
     with open_study(folder) as study:
         everything = study.trials()
-    places = {candidate.trial.number: place for place, candidate in enumerate(standings(everything))}
-    searched = [trial for trial in everything if trial.ended and not trial.is_rerun]
+    ranks = {entry.trial.number: rank for rank, entry in enumerate(ranking_of(everything))}
+    searched = [trial for trial in everything if trial.ended and trial.kind == "search"]
     scored = [trial for trial in searched if trial.score is not None and not trial.cut_short]
-    return sorted(scored, key=lambda trial: (places.get(trial.number, len(places)), -(trial.score or 0)))
+    return sorted(scored, key=lambda trial: (ranks.get(trial.number, len(ranks)), -(trial.score or 0)))
 
 
 def _basis(spec: SweepSpec, files: Sequence[FileRecord]) -> tuple[object, ...]:

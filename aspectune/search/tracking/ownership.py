@@ -19,14 +19,14 @@ def has_lost_its_runs(folder: SweepFolder) -> bool:
 
 def claim_runs(folder: SweepFolder) -> None:
     """Prepare to write to MLflow: a copy becomes a sweep of its own, and a store that was left behind is replaced."""
-    manifest, last_place = folder.manifest, Path(folder.manifest.location)
-    has_moved = last_place != folder.path
+    manifest, last_path = folder.manifest, Path(folder.manifest.location)
+    has_moved = last_path != folder.path
     needs_other_store = has_lost_its_runs(folder) or (has_moved and bool(os.environ.get("MLFLOW_TRACKING_URI")))
     if needs_other_store:
         manifest = replace(manifest, tracking_uri=chosen_uri())
     if has_moved:
         manifest = replace(manifest, location=str(folder.path))
-    if has_moved and _is_copy_of(folder, last_place):
+    if has_moved and _is_copy_of(folder, last_path):
         manifest = replace(manifest, id=uuid.uuid4().hex, name=folder.path.name)
     if needs_other_store or has_moved:
         folder.run_ids_file.unlink(missing_ok=True)

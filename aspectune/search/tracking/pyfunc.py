@@ -15,7 +15,7 @@ from aspectune.inference.metadata import read_metadata
 from aspectune.inference.onnx.layout import is_onnx
 from aspectune.search.tracking.client import MlflowClient, Model, ModelSignature, types, uploading
 from aspectune.tasks import get_task
-from aspectune.tasks.base import JUDGES_GIVEN_ASPECTS
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS
 
 _EXAMPLE_TEXT = "The soup was cold, but the waiter was kind."
 _EXAMPLE_FILE, _REQUEST_FILE = "input_example.json", "serving_input_example.json"
@@ -57,7 +57,7 @@ def _write_environment(model: Path, out: Path) -> None:
 def _write_description(model: Path, out: Path, description: Model) -> None:
     """It names our loader, so it holds no code."""
     example = {"columns": ["text"], "data": [[_EXAMPLE_TEXT]]}
-    if get_task(read_metadata(stages_in(model)[0]).task).role == JUDGES_GIVEN_ASPECTS:
+    if get_task(read_metadata(stages_in(model)[0]).task).role == CLASSIFIES_GIVEN_ASPECTS:
         example = {"columns": ["text", "aspects"], "data": [[_EXAMPLE_TEXT, "food"]]}
     (out / _EXAMPLE_FILE).write_text(json.dumps(example), encoding="utf-8")
     (out / _REQUEST_FILE).write_text(json.dumps({"dataframe_split": example}), encoding="utf-8")

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from aspectune.inference.integrity import require_whole
 from aspectune.search.results.markdown import escaped, verdict_in_markdown
 from aspectune.search.results.summary import Best, FinalModel
+from aspectune.search.state.attributes import RunStatus
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.notes import RunStatus
-from aspectune.search.state.ranking import Candidate, standings
-from aspectune.search.state.trial import Trial
+from aspectune.search.state.ranking import RankedConfig, ranking_of
+from aspectune.search.state.trial import ON_DEV, Trial
 from aspectune.search.tracking import scores
 from aspectune.search.tracking.client import Metric, Param, Run, RunTag, connect, uploading
 from aspectune.search.tracking.pyfunc import upload_model
@@ -84,10 +84,10 @@ class MlflowRuns:
             )
         self._set_status(self.run_id, status, finished=None)
 
-    def write_standings(self, all_trials: Sequence[Trial], best: Best) -> None:
+    def write_ranking(self, all_trials: Sequence[Trial], best: Best) -> None:
         """Rank the trials and mark the winner. A later command may change both."""
-        trials = [trial for trial in all_trials if not trial.is_finishing]
-        by_trial, winner = scores.of_standings(trials), standings(trials)[0]
+        trials = [trial for trial in all_trials if trial.kind in ON_DEV]
+        by_trial, winner = scores.of_ranking(trials), ranking_of(trials)[0]
         by_trial.setdefault(winner.model_trial.number, {}).update(scores.of_tests("test", best.test))
         runs = {run.info.run_id: run for run in self._existing_runs()}
         for trial in trials:
@@ -104,14 +104,14 @@ class MlflowRuns:
                     self.client.delete_tag(run.info.run_id, tag)
             self._update(run, by_trial.get(trial.number, {}), tags)
 
-    def _note_on_winner(self, best: Best, winner: Candidate) -> str:
+    def _note_on_winner(self, best: Best, winner: RankedConfig) -> str:
         parent = f"#/experiments/{self._experiment_id}/runs/{self.run_id}"
         sentences = [
             f"Trial {best.trial} has won [its sweep]({parent}), which holds [its model]({parent}/artifacts/model)."
         ]
         if winner.is_confirmed:
             sentences.append(f"That is its best rerun, with the seed {best.seed}.")
-        tests = (f"{own[best.objective]:.4f} on {escaped(name)}" for name, own in best.test.items())
+        tests = (f"{metrics[best.objective]:.4f} on {escaped(name)}" for name, metrics in best.test.items())
         sentences.append(
             f"The model's {best.objective} is {', '.join([f'{best.dev[best.objective]:.4f} on dev', *tests])}."
         )
@@ -184,9 +184,9 @@ class MlflowRuns:
 
     def _run_name(self, trial: Trial) -> str:
         sweep = self._folder.manifest.name
-        if trial.is_finishing:
+        if trial.kind not in ON_DEV:
             return f"{sweep}-{trial.number}-{trial.role.replace(' ', '-')}"
-        if trial.is_rerun:
+        if trial.kind == "rerun":
             return f"{sweep}-{trial.confirms}-seed-{trial.run.seed}"
         return f"{sweep}-{trial.number}-baseline" if trial.baseline else f"{sweep}-{trial.number}"
 

@@ -34,12 +34,12 @@ def of_ended_trial(trial: Trial) -> Scores:
     return scores
 
 
-def of_standings(trials: Sequence[Trial]) -> dict[int, Scores]:
+def of_ranking(trials: Sequence[Trial]) -> dict[int, Scores]:
     """By the trial's number: what ranks the search's trials."""
     by_trial = {}
-    for rank, candidate in enumerate(leaderboard(trials), 1):
-        mean = {"score_on_fresh_seeds": candidate.mean} if candidate.reruns else {}
-        by_trial[candidate.trial.number] = {"rank": rank, **mean}
+    for rank, entry in enumerate(leaderboard(trials), 1):
+        mean = {"score_on_fresh_seeds": entry.mean} if entry.reruns else {}
+        by_trial[entry.trial.number] = {"rank": rank, **mean}
     return by_trial
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from aspectune.errors import cause
 from aspectune.search.results.status import as_interrupted
 from aspectune.search.results.summary import Best, summarise
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.run_ids import RunIds
@@ -26,7 +26,7 @@ _RETRY_SECONDS = 5.0
 
 
 class _Ending(NamedTuple):
-    status: notes.RunStatus
+    status: attributes.RunStatus
     trials: Sequence[Trial]
     best: Best | None
 
@@ -56,7 +56,7 @@ class MlflowSync:
     def update(self, trial: Trial, progress: float) -> None:
         self._queue([trial])
 
-    def close(self, status: notes.RunStatus, trials: Sequence[Trial], best: Best | None) -> None:
+    def close(self, status: attributes.RunStatus, trials: Sequence[Trial], best: Best | None) -> None:
         """Bring MLflow up to these trials, in one last attempt."""
         self._ending = _Ending(status, trials, best)
         self._is_closing.set()
@@ -108,7 +108,7 @@ class MlflowSync:
         if ending:
             runs.write_sweep(ending.status, ending.best)
         if ending and ending.best:
-            runs.write_standings(ending.trials, ending.best)
+            runs.write_ranking(ending.trials, ending.best)
         self._remember(runs, settled=False)
         if ending:
             runs.upload_files(ending.best)  # last, because a store that takes no files should still get every run
@@ -116,7 +116,7 @@ class MlflowSync:
 
     def _remember(self, runs: "MlflowRuns", settled: bool) -> None:
         by_trial = {str(number): run_id for number, run_id in runs.trial_run_ids.items()}
-        run_ids = RunIds(runs.run_id, by_trial, settled, has_ranks=True)
+        run_ids = RunIds(runs.run_id, by_trial, settled)
         if run_ids != self._run_ids:
             run_ids.write(self._folder)
             self._run_ids = run_ids
@@ -126,12 +126,12 @@ def repair_mlflow(folder: SweepFolder) -> None:
     """Write to MLflow what it lacks of the study. A running sweep does that itself, and is left alone."""
     with folder.lock() as is_idle:
         run_ids = RunIds.read(folder)
-        if not is_idle or (run_ids.settled and run_ids.has_ranks and not has_lost_its_runs(folder)):
+        if not is_idle or (run_ids.settled and not has_lost_its_runs(folder)):
             return
         with open_study(folder, for_writing=True) as study, suppress(OSError):  # a full disk must not hide the trials
             from aspectune.search.tracking.client import our_settings  # slow to import
 
             claim_runs(folder)
-            status = study.read(notes.STATUS) or "KILLED"
+            status = study.read(attributes.STATUS) or "KILLED"
             with our_settings():
                 MlflowSync(folder).close(status, as_interrupted(study.all_trials()), summarise(folder, study))

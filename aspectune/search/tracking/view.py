@@ -56,7 +56,7 @@ def _other_settings_that_differ(folders: Sequence[SweepFolder]) -> list[str]:
     spaces = [space for folder in folders for space in folder.spaces.values()]
     configs = [
         *map(fixed_values, spaces),
-        *(own.manifest.baseline.to_json() for own in folders if own.manifest.baseline),
+        *(folder.manifest.baseline.to_json() for folder in folders if folder.manifest.baseline),
     ]
     searched = {name for space in spaces for name in space.keys() - fixed_values(space).keys()}
     fixed = {(name, value) for config in configs for name, value in config.items()}

@@ -1,7 +1,7 @@
 """The task `opinions`: one network for all that the data is labelled with.
 
 Four heads read one pass of the encoder. The first tags the words that are targets. `columns.py` describes the other
-three, `evidence.py` gathers what they say of a text, and `decoder.py` makes one list of opinions from that.
+three, `text_scores.py` gathers what they say of a text, and `decoder.py` makes one list of opinions from that.
 """
 
 from aspectune.tasks.base import Task

@@ -11,7 +11,7 @@ import numpy as np
 from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.tasks.base import Annotations, Decoder
 from aspectune.tasks.metrics import Item
-from aspectune.tasks.opinions.evidence import Evidence
+from aspectune.tasks.opinions.text_scores import TextScores
 from aspectune.tasks.spans import tagged_runs
 from aspectune.tasks.values import LabelSchema, Output
 from aspectune.tasks.words import find_words, word_range
@@ -36,15 +36,15 @@ class OpinionDecoder(Decoder):
     highest_fitted_threshold = 0.5
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
-        evidence = Evidence(output, schema)
+        scores = TextScores(output, schema)
         prediction = Document(document.id, document.text)
         if "relevance" in schema.kinds:
-            prediction = replace(prediction, relevant=evidence.relevant >= _LIKELY)
+            prediction = replace(prediction, relevant=scores.relevant >= _LIKELY)
         if schema.text_polarities:
-            prediction = replace(prediction, polarity=schema.text_polarities[evidence.text_polarity.argmax()])
+            prediction = replace(prediction, polarity=schema.text_polarities[scores.text_polarity.argmax()])
         if not schema.categories and "spans" not in schema.kinds:
             return prediction
-        candidates = _candidates(document.text, output, evidence, schema)
+        candidates = _candidates(document.text, output, scores, schema)
         kept = [
             replace(opinion, confidence=round(confidence, 4))
             for opinion, confidence in candidates
@@ -56,7 +56,7 @@ class OpinionDecoder(Decoder):
         self, annotations: Annotations, gold: Document, output: Output, schema: LabelSchema
     ) -> list[tuple[Item, float]]:
         confidences: dict[Item, float] = defaultdict(float)
-        for opinion, confidence in _candidates(gold.text, output, Evidence(output, schema), schema):
+        for opinion, confidence in _candidates(gold.text, output, TextScores(output, schema), schema):
             for item in annotations.answers(Document(gold.id, gold.text, opinions=(opinion,)), gold):
                 confidences[item] = max(confidences[item], confidence)
         return list(confidences.items())
@@ -66,21 +66,21 @@ def _reading_order(opinion: Opinion) -> tuple[bool, int, float]:
     return opinion.end is None, opinion.start or 0, -(opinion.confidence or 0)
 
 
-def _candidates(text: str, output: Output, evidence: Evidence, schema: LabelSchema) -> list[tuple[Opinion, float]]:
+def _candidates(text: str, output: Output, scores: TextScores, schema: LabelSchema) -> list[tuple[Opinion, float]]:
     """Every opinion that some threshold would keep, with its confidence. An irrelevant text has none."""
-    if "relevance" in schema.kinds and evidence.relevant < _LIKELY:
+    if "relevance" in schema.kinds and scores.relevant < _LIKELY:
         return []
     targets = _targets(text, output) if "spans" in schema.kinds else []
     candidates = []
     targets_by_category: dict[int, list[tuple[_Target, float]]] = defaultdict(list)
     for target in targets:
         if "categories of spans" in schema.kinds:
-            for category, confidence in _categories_of(target, evidence):
+            for category, confidence in _categories_of(target, scores):
                 targets_by_category[category].append((target, confidence))
         else:
-            candidates.append((_opinion(None, target, evidence, schema), target.confidence))
-    for category in sorted({*targets_by_category, *np.flatnonzero(evidence.category >= _NEGLIGIBLE).tolist()}):
-        candidates += _opinions_on(category, targets_by_category[category], evidence, schema)
+            candidates.append((_opinion(None, target, scores, schema), target.confidence))
+    for category in sorted({*targets_by_category, *np.flatnonzero(scores.category >= _NEGLIGIBLE).tolist()}):
+        candidates += _opinions_on(category, targets_by_category[category], scores, schema)
     return candidates
 
 
@@ -90,24 +90,24 @@ def _targets(text: str, output: Output) -> list[_Target]:
     return [_Target(run, words[run[0]][0], words[run[-1]][1], fmean(output.probabilities[run])) for run in runs]
 
 
-def _categories_of(target: _Target, evidence: Evidence) -> list[tuple[int, float]]:
+def _categories_of(target: _Target, scores: TextScores) -> list[tuple[int, float]]:
     """The category on which the target's words and the whole text agree most, and any other that both find likely."""
-    agreement = np.sqrt(evidence.categories_of(target.words) * evidence.category)
+    agreement = np.sqrt(scores.categories_of(target.words) * scores.category)
     chosen = {int(agreement.argmax()), *np.flatnonzero(agreement >= _LIKELY).tolist()}
     return [(category, float(agreement[category])) for category in sorted(chosen)]
 
 
 def _opinions_on(
-    category: int, targets: list[tuple[_Target, float]], evidence: Evidence, schema: LabelSchema
+    category: int, targets: list[tuple[_Target, float]], scores: TextScores, schema: LabelSchema
 ) -> Iterator[tuple[Opinion, float]]:
     """The candidate opinions on one category, each with its confidence.
 
     There is one for each target. An implicit one is added if there is no target, or if the model is sure of one.
     """
-    in_text, implicit = float(evidence.category[category]), float(evidence.implicit[category])
+    in_text, implicit = float(scores.category[category]), float(scores.implicit[category])
     for target, agreement in targets:
-        yield _opinion(category, target, evidence, schema), max(agreement, in_text) * target.confidence
-    likeliest = _opinion(category, None, evidence, schema)
+        yield _opinion(category, target, scores, schema), max(agreement, in_text) * target.confidence
+    likeliest = _opinion(category, None, scores, schema)
     if targets:
         if implicit >= _SURE:
             yield likeliest, in_text * implicit
@@ -117,29 +117,31 @@ def _opinions_on(
     yield likeliest, in_text
     if likeliest.polarity is None:
         return
-    for polarity, probability in zip(schema.labels, evidence.polarity[category].tolist(), strict=True):
+    for polarity, probability in zip(schema.labels, scores.polarity[category].tolist(), strict=True):
         if polarity != likeliest.polarity and probability >= _LIKELY:
             yield replace(likeliest, polarity=polarity), in_text * probability
 
 
-def _opinion(category: int | None, target: _Target | None, evidence: Evidence, schema: LabelSchema) -> Opinion:
+def _opinion(category: int | None, target: _Target | None, scores: TextScores, schema: LabelSchema) -> Opinion:
     opinion = Opinion(NO_CATEGORY if category is None else schema.categories[category])
     if target:
         opinion = replace(opinion, start=target.start, end=target.end)
-    judgement = evidence.polarity_of(category, target.words if target else ())
-    return replace(opinion, polarity=judgement[0]) if judgement else opinion
+    likeliest_polarity = scores.polarity_of(category, target.words if target else ())
+    return replace(opinion, polarity=likeliest_polarity[0]) if likeliest_polarity else opinion
 
 
 class GivenAspectDecoder(Decoder):
     """Gives each of the document's own opinions a polarity, by its category, its span or both, if it can."""
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
-        evidence, words, judged = Evidence(output, schema), find_words(document.text), []
+        scores, words, classified = TextScores(output, schema), find_words(document.text), []
         for opinion in document.opinions or ():
             category = schema.categories.index(opinion.category) if opinion.category in schema.categories else None
-            judgement = evidence.polarity_of(category, word_range(words, opinion.start or 0, opinion.end or 0))
-            if judgement:
-                judged.append(replace(opinion, polarity=judgement[0], confidence=round(judgement[1], 4)))
+            likeliest_polarity = scores.polarity_of(category, word_range(words, opinion.start or 0, opinion.end or 0))
+            if likeliest_polarity:
+                classified.append(
+                    replace(opinion, polarity=likeliest_polarity[0], confidence=round(likeliest_polarity[1], 4))
+                )
             else:
-                judged.append(replace(opinion, polarity=None, confidence=None))
-        return Document(document.id, document.text, opinions=tuple(judged))
+                classified.append(replace(opinion, polarity=None, confidence=None))
+        return Document(document.id, document.text, opinions=tuple(classified))

@@ -39,7 +39,7 @@ class OpinionExamples(ExampleBuilder):
         )
         if schema.kinds == ("text polarity",) and len(schema.text_polarities) == 1:
             only = schema.text_polarities[0]
-            raise InputError(f"{train[0].place}: every training example is '{only}'. Add the other labels.")
+            raise InputError(f"{train[0].location}: every training example is '{only}'. Add the other labels.")
         return schema
 
     def idle_settings(self, schema: LabelSchema) -> tuple[str, ...]:
@@ -62,7 +62,7 @@ class OpinionExamples(ExampleBuilder):
             words, [(opinion.start or 0, opinion.end, 0) for opinion in document.opinions or () if opinion.end]
         )
 
-    def further_heads(self, schema: LabelSchema) -> dict[str, SigmoidHeadSpec]:
+    def auxiliary_heads(self, schema: LabelSchema) -> dict[str, SigmoidHeadSpec]:
         heads = {}
         if "relevance" in schema.kinds or schema.text_polarities:
             heads[TEXT] = SigmoidHeadSpec("row", 1 + len(schema.text_polarities))
@@ -73,7 +73,7 @@ class OpinionExamples(ExampleBuilder):
             heads[WORDS] = SigmoidHeadSpec("word", len(schema.categories) + len(schema.labels))
         return heads
 
-    def further_targets(
+    def auxiliary_targets(
         self, document: Document, schema: LabelSchema, word_counts: Sequence[int]
     ) -> dict[str, list[SigmoidTarget]]:
         windows = [range(start, stop) for start, stop in pairwise(accumulate(word_counts, initial=0))]
@@ -85,7 +85,7 @@ class OpinionExamples(ExampleBuilder):
             CATEGORIES: _category_targets(document, schema, placed, windows),
             WORDS: [_word_target(schema, placed, window) for window in windows],
         }
-        return {name: targets[name] for name in self.further_heads(schema)}
+        return {name: targets[name] for name in self.auxiliary_heads(schema)}
 
     def with_lesson(
         self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
@@ -121,16 +121,16 @@ def _category_targets(
         if opinion.category == NO_CATEGORY:
             continue
         category = schema.categories.index(opinion.category)
-        own = [number for number, window in enumerate(windows) if words and words.start in window]
-        for number in own:  # the windows overlap, so the neighbours may or may not see it
+        in_windows = [number for number, window in enumerate(windows) if words and words.start in window]
+        for number in in_windows:  # the windows overlap, so the neighbours may or may not see it
             weights[max(number - 1, 0) : number + 2, category, PRESENT] = 0
-        own = own or list(range(len(windows)))
-        shares[own, category] = np.maximum(shares[own, category], 1 / len(own))
-        truth[own, category, PRESENT] = 1
+        in_windows = in_windows or list(range(len(windows)))
+        shares[in_windows, category] = np.maximum(shares[in_windows, category], 1 / len(in_windows))
+        truth[in_windows, category, PRESENT] = 1
         if not opinion.end:
-            truth[own, category, IMPLICIT] = 1
+            truth[in_windows, category, IMPLICIT] = 1
         if opinion.polarity:
-            truth[own, category, FIRST_POLARITY + schema.labels.index(opinion.polarity)] = 1
+            truth[in_windows, category, FIRST_POLARITY + schema.labels.index(opinion.polarity)] = 1
     weights[..., PRESENT] = PRESENCE_WEIGHT * np.where(shares > 0, shares, weights[..., PRESENT])
     weights[..., IMPLICIT] = shares * has_gold("categories of spans", document)
     has_polarity = truth[..., FIRST_POLARITY:].any(-1)
@@ -148,11 +148,11 @@ def _word_target(schema: LabelSchema, placed: _Placed, window: range) -> Sigmoid
     shape = (len(lines), first_polarity + len(schema.labels))
     truth, weights = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     for opinion, words in placed:
-        own = [number for number, line in enumerate(lines) if window.start + line in words]
+        in_target = [number for number, line in enumerate(lines) if window.start + line in words]
         if opinion.category != NO_CATEGORY:
-            truth[own, schema.categories.index(opinion.category)] = 1
-            weights[own, :first_polarity] = WORD_WEIGHT
+            truth[in_target, schema.categories.index(opinion.category)] = 1
+            weights[in_target, :first_polarity] = WORD_WEIGHT
         if opinion.polarity:
-            truth[own, first_polarity + schema.labels.index(opinion.polarity)] = 1
-            weights[own, first_polarity:] = WORD_WEIGHT
+            truth[in_target, first_polarity + schema.labels.index(opinion.polarity)] = 1
+            weights[in_target, first_polarity:] = WORD_WEIGHT
     return SigmoidTarget(line_count=len(window), lines=lines, truth=truth, weights=weights)

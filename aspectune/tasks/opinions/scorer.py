@@ -76,8 +76,8 @@ class OpinionScorer(Scorer):
         for document, output in zip(gold, outputs, strict=True):
             question = with_known_polarities(document)
             if question:
-                judged = GivenAspectDecoder().decode(question, output, schema)
-                pairs = zip(judged.opinions or (), question.opinions or (), strict=True)
+                classified = GivenAspectDecoder().decode(question, output, schema)
+                pairs = zip(classified.opinions or (), question.opinions or (), strict=True)
                 is_right += [guess.polarity == truth.polarity for guess, truth in pairs]
         return {"accuracy": fmean(is_right)} if is_right else {}
 
@@ -86,8 +86,8 @@ class GivenAspectScorer(Scorer):
     """Scores as `pair-polarity` does. An aspect that got no polarity is a miss."""
 
     def score(self, predicted: Sequence[Document], gold: Sequence[Document]) -> Metrics:
-        judged = [with_known_polarities(document) or replace(document, opinions=()) for document in predicted]
-        return PAIR_POLARITY.scorer.score(judged, gold)
+        classified = [with_known_polarities(document) or replace(document, opinions=()) for document in predicted]
+        return PAIR_POLARITY.scorer.score(classified, gold)
 
 
 def with_known_polarities(document: Document) -> Document | None:

@@ -13,12 +13,12 @@ def softened(
     targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
 ) -> dict[str, list[SigmoidTarget]]:
     """The targets, mixed with the teacher's. A text of several windows keeps its own, as two encoders cut it apart."""
-    is_in_windows = any(len(own) > 1 for own in targets.values())
-    if is_in_windows or any(len(output.further[name]) > 1 for name in targets.keys() - {WORDS}):
+    is_in_windows = any(len(by_window) > 1 for by_window in targets.values())
+    if is_in_windows or any(len(output.auxiliary[name]) > 1 for name in targets.keys() - {WORDS}):
         return targets
     mixed = {}
     for name, (target,) in targets.items():
-        probabilities = output.further[name][list(target.lines)]
+        probabilities = output.auxiliary[name][list(target.lines)]
         weights = target.weights if name == WORDS else _weights_of_teacher(name, output, schema)
         mixed[name] = [_mix(target, probabilities, share * weights, own_share=1 - share)]
     return mixed
@@ -29,7 +29,7 @@ def _weights_of_teacher(head: str, output: Output, schema: LabelSchema) -> NDArr
     knows_relevance = "relevance" in schema.kinds
     if head == TEXT:
         return np.array([[knows_relevance, *[True] * len(schema.text_polarities)]], np.float32)
-    present = output.further[CATEGORIES].reshape(len(schema.categories), -1)[:, PRESENT]
+    present = output.auxiliary[CATEGORIES].reshape(len(schema.categories), -1)[:, PRESENT]
     weights = np.zeros((len(schema.categories), FIRST_POLARITY + len(schema.labels)), np.float32)
     weights[:, PRESENT] = PRESENCE_WEIGHT
     if "categories of spans" in schema.kinds:
@@ -37,7 +37,7 @@ def _weights_of_teacher(head: str, output: Output, schema: LabelSchema) -> NDArr
     if "polarities of categories" in schema.kinds:
         weights[:, FIRST_POLARITY:] = present[:, np.newaxis]
     if knows_relevance:
-        weights *= output.further[TEXT][0, 0]
+        weights *= output.auxiliary[TEXT][0, 0]
     return weights.reshape(1, -1)
 
 

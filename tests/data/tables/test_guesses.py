@@ -32,7 +32,7 @@ def said(content, **reading):
 
 
 def doubts(content):
-    return " ".join(read(content).origin.doubts)
+    return " ".join(read(content).origin.warnings)
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)

@@ -14,9 +14,11 @@ import aspectune
 from aspectune import InputError
 from aspectune.inference.averaging import average_weights
 from aspectune.inference.fingerprints import fingerprints, load_fingerprints
-from aspectune.search.finishing import driver as finish_driver
+from aspectune.inference.saved_model import save_weights
 from aspectune.search.finishing import plan as finish_plan
+from aspectune.search.policies import finish as finish_policy
 from aspectune.search.state.models import SweepModels
+from aspectune.search.state.trial import ON_DEV
 from aspectune.tasks import BUILT_IN_TASKS
 
 TEXTS = [
@@ -88,7 +90,7 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
 
 def test_only_new_texts_teach_and_a_student_learns_from_the_teacher_of_its_own_fold(finished):
     assert "with 30 unlabelled texts" in finished.best().final.tried[1].name
-    runs = {trial.number: trial.run.finishing for trial in trials_in(finished.path) if trial.is_finishing}
+    runs = {trial.number: trial.run.finishing for trial in trials_in(finished.path) if trial.kind not in ON_DEV}
     students = [run for run in runs.values() if run.teachers and run.fold is not None]
     assert sorted(run.fold for run in students) == [0, 1]
     assert all([runs[number].fold for number in run.teachers] == [run.fold] for run in students)
@@ -153,20 +155,20 @@ def test_a_finish_with_less_time_keeps_the_final_model_and_a_lost_one_is_made_ag
 def test_a_finish_with_time_for_a_refit_and_no_fold_keeps_a_model_that_folds_chose(
     searched, tmp_path, monkeypatch, has_new_trial
 ):
-    """The approach that comes first, and wins on the folds, is not the dev winner's."""
-    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.promising_approaches
+    """The candidate that comes first, and wins on the folds, is not the dev winner's."""
+    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.promising_candidates
 
     def another_first(*arguments, **options):
         (first,), *_ = promising(*arguments, **options)
         return [[replace(first, name="longer", config=first.config.replace(epochs=5))]]
 
-    monkeypatch.setattr(finish_plan, "promising_approaches", another_first)
+    monkeypatch.setattr(finish_plan, "promising_candidates", another_first)
     earlier = finish(sweep).final
     if has_new_trial:
         with without_ray():
             sweep.resume(trials=2, progress=False)
     monkeypatch.setattr(finish_plan.Scheduler, "choose", lambda self, groups, seconds: (list(groups[0]), 0))
-    monkeypatch.setattr(finish_driver, "_MOST_REFITS", 1)
+    monkeypatch.setattr(finish_policy, "_MOST_REFITS", 1)
     final = finish(sweep, time="1h").final
     assert (final.model, final.model.is_dir(), final.made_by[0]) == (earlier.model, True, "longer")
 
@@ -191,13 +193,13 @@ def test_a_killed_finish_can_be_followed_by_one_with_another_time(searched, tmp_
 
 
 def test_a_refit_that_collapses_is_left_out(searched, tmp_path, monkeypatch):
-    refit = finish_driver.PlannedRuns.refit
+    refit = finish_policy.PlannedRuns.refit
 
     def without_learning(self, place, repeat):
         run = refit(self, place, repeat)
         return replace(run, config=run.config.replace(learning_rate=1e-9, head_learning_rate=1e-9, epochs=1))
 
-    monkeypatch.setattr(finish_driver.PlannedRuns, "refit", without_learning)
+    monkeypatch.setattr(finish_policy.PlannedRuns, "refit", without_learning)
     final = finish(copy_of(searched, tmp_path / "s")).final
     assert len([warning for warning in final.warnings if "collapsed" in warning]) == 2
     assert final.made_by == ["the model of trial 0 as it is, since no other run was better"]
@@ -254,15 +256,35 @@ def test_for_unseen_aspects_dev_has_other_categories_and_the_final_model_learns_
         search(tmp_path / "other", "aspects", **{"data.unseen_aspects": True})
 
 
-@pytest.mark.parametrize("name", ["confirmed", "several-tasks"])
-def test_a_sweep_of_format_1_is_finished(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"format-{number}/sweep" for number in (1, 2, 3)),
+        *(f"format-1-kinds/sweeps/{name}" for name in ("confirmed", "several-tasks", "interrupted", "review-id")),
+    ],
+)
+def test_each_stored_sweep_without_a_final_model_is_finished(tmp_path, monkeypatch, name):
     monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
-    stored = shutil.copytree(ROOT / "tests/stored/format-1-kinds", tmp_path / "stored")
-    best = finish(aspectune.open(stored / "sweeps" / name))
-    for own in best.tasks.values() if name == "several-tasks" else [best]:
-        assert own.final.tried
-        assert saved(own.final.model).metadata.task == own.task
-        assert "precision: fp32" in (own.final.model.parents[1] / "sweep.yaml").read_text()
+    fixture, _, within = name.partition("/")
+    sweep = aspectune.open(shutil.copytree(ROOT / "tests" / "stored" / fixture, tmp_path / "stored") / within)
+    with without_ray():
+        sweep.resume(progress=False)
+    best = finish(sweep)
+    for of_task in best.tasks.values() if "several-tasks" in name else [best]:
+        assert of_task.final.tried
+        assert saved(of_task.final.model).metadata.task == of_task.task
+        assert "precision: fp32" in (of_task.final.model.parents[1] / "sweep.yaml").read_text()
+
+
+def test_a_refit_with_numbered_heads_is_averaged_with_one_whose_heads_have_names(tmp_path):
+    """As when a `finish` is resumed after an upgrade."""
+    old = ROOT / "tests/stored/format-3-auto/sweep/models/final-1"
+    new, mean = (shutil.copytree(old, tmp_path / name) for name in ("new", "mean"))
+    save_weights(new, saved(old).engine.network)
+    heads = {key.partition(".")[0] for key in load_file(new / "head.safetensors")}
+    assert heads == {"head", *BUILT_IN_TASKS["opinions"].examples.auxiliary_heads(saved(old).metadata.schema)}
+    average_weights([old, new], mean)
+    assert aspectune.load(mean).predict(TEXTS) == aspectune.load(old).predict(TEXTS)
 
 
 def test_the_average_is_the_mean_of_each_weight(tmp_path):
@@ -283,7 +305,11 @@ def test_auto_killed_in_each_phase_resumes_and_loses_no_finished_run(tmp_path):
     command += ["--set=space.epochs=2", "--set=space.adversarial=0"]
 
     def ended(is_finishing):
-        return [trial for trial in trials_in(out) if trial.state == "complete" and trial.is_finishing == is_finishing]
+        return [
+            trial
+            for trial in trials_in(out)
+            if trial.state == "complete" and (trial.kind not in ON_DEV) == is_finishing
+        ]
 
     for is_time in (lambda: ended(False), lambda: ended(True), lambda: "Making the final model" in running.output):
         with Running(*command, within=without_ray) as running:

@@ -17,7 +17,7 @@ from helpers import ROOT, SAMPLE, play
 from processes import check_record, json_of, wait_for
 
 import aspectune
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.search.tracking.client import connect
 from aspectune.search.tracking.uri import chosen_uri
 
@@ -153,7 +153,7 @@ def test_labels_and_reviews_stay_text(start, cli, tmp_path, text):
     driver = start()
     play(driver, driver.next_trial(), [0.5], {text: {"f1": 1.0, "precision": 1.0, "recall": 1.0, "support": 1}})
     error = {"confidence": 0.9, "place": text, "text": text, "gold": [text], "predicted": []}
-    driver.study.write(notes.mistakes(driver.folder.models.of(driver.trials[0])), [notes.Mistake(**error)])
+    driver.study.write(attributes.mistakes(driver.folder.models.of(driver.trials[0])), [attributes.Mistake(**error)])
     assert (cli("report", driver.folder.path)[0], cli("export", driver.folder.path)[0]) == (0, 0)
     page, card = Page(driver.folder.path / "report.html"), (tmp_path / "sweep-model" / "README.md").read_text()
     assert (page.text.count(text), "script" in page.tags) == (4, False)

@@ -6,7 +6,7 @@ from helpers import play
 from aspectune.search.results.report import write_report
 from aspectune.search.results.report.importance import stable_importances
 from aspectune.search.results.report.marking import gold_and_predicted
-from aspectune.search.state.notes import Mistake
+from aspectune.search.state.attributes import Mistake
 from aspectune.search.state.trial import Trial
 from aspectune.search.strategy.sampler import ConfigSampler
 from aspectune.tasks.metrics import Item

@@ -47,7 +47,7 @@ def test_a_small_space_is_tried_once_and_ends_the_sweep(start, sampler):
     driver = start(space=space | fixed, baseline=False, **{"budget.trials": 20, "search.sampler": sampler})
     configs = [a.run.config.replace(max_length=0) for a in finish(driver, lambda a: a.run.config.learning_rate)]
     assert len(configs) == len(set(configs)) == 12
-    assert driver.proposer.is_exhausted
+    assert driver.policy.proposer.is_exhausted
 
 
 def test_each_encoder_keeps_to_its_own_space(start, tokenizer, tmp_path):

@@ -3,23 +3,24 @@
 import time
 
 import pytest
-from helpers import finish, play
+from helpers import driver_of, finish, play
 
-from aspectune.search.driver import Driver
+from aspectune.search.policies.auto import AutoPolicy
 from aspectune.trainables.job import Epoch, TrialUpdate
 
 
 class TenSecondsAnEpoch:
-    def learn(self, trials):
+    def learn(self, timings):
         pass
 
-    def seconds(self, config):
+    def run_seconds(self, config):
         return 10 * config.epochs * (2 if config.adversarial else 1)
 
 
 def timed(start, seconds, **settings):
     first = start(**{"budget.time": f"{seconds}s", "budget.trials": 50, **settings})
-    return Driver(first.folder, first.study, first.memory_check, [], costs=TenSecondsAnEpoch())
+    policy = AutoPolicy if first.spec.finish.auto else None
+    return driver_of(first.folder, first.study, first.memory_check, policy, costs=TenSecondsAnEpoch())
 
 
 def test_after_a_first_model_no_trial_starts_that_cannot_end(start):
@@ -41,7 +42,7 @@ def test_the_baseline_gets_a_fifth_of_the_time_and_the_search_goes_on_without_it
 
 
 @pytest.mark.parametrize(("seconds", "epochs", "adversarial"), [(3600, 20, 1), (800, 20, 0), (420, 11, 0)])
-def test_auto_trains_as_thoroughly_as_a_third_of_its_time_allows(start, seconds, epochs, adversarial):
+def test_auto_trains_as_thoroughly_as_its_share_of_the_time_allows(start, seconds, epochs, adversarial):
     driver = timed(start, seconds, baseline=False, **{"finish.auto": True})
     default, thorough = driver.next_trial().run.config, driver.next_trial().run.config
     assert thorough == default.replace(epochs=epochs, adversarial=adversarial)

@@ -1,17 +1,16 @@
 import time
 
 import pytest
-from helpers import finish, play
+from helpers import driver_of, finish, play
 
 import aspectune
-from aspectune.search.driver import Driver
 from aspectune.search.results.verdict import verdict
 from aspectune.trainables.job import Epoch, TrialUpdate
 
 
 def test_the_time_counts_from_the_command_and_leaves_room_for_closing(start):
     first = start(baseline=False, **{"budget.time": "1h"})
-    driver = Driver(first.folder, first.study, first.memory_check, [], started=time.monotonic() - 600)
+    driver = driver_of(first.folder, first.study, first.memory_check, started=time.monotonic() - 600)
     driver.limit.closing_seconds = 100
     assert driver.next_trial().deadline - time.time() == pytest.approx(2900, abs=5)
 
@@ -41,7 +40,7 @@ def test_with_more_time_a_trial_that_was_cut_short_is_trained_in_full(start):
     first, epoch = driver.next_trial(), Epoch(1, 0.5, {"f1": 0.1}, 1, 1, 1)
     driver.on_update(0, TrialUpdate(0.1, epoch, done=True, cut_short=True), lambda _: None)
     assert "Time ran out while the winner trained" in " ".join(verdict(aspectune.open(driver.folder.path).best()))
-    driver = Driver(driver.folder, driver.study, driver.memory_check, [])
+    driver = driver_of(driver.folder, driver.study, driver.memory_check)
     again, *others = finish(driver, lambda _: 0.5)
     assert (again.run.config, driver.trials[1].baseline) == (first.run.config, True)
     assert first.run.config not in [request.run.config for request in others]

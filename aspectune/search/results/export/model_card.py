@@ -29,22 +29,22 @@ def sweep_model_card(folder: SweepFolder, best: Best) -> str:
     with open_study(folder) as study:
         trial_count = len([trial for trial in study.trials() if trial.is_in_budget])
     final, has_won = best.final, bool(best.comparisons)
-    own_name, own = ("held out", final.held_out) if final else ("dev", best.dev)
+    main_name, main_scores = ("held out", final.held_out) if final else ("dev", best.dev)
     settings = final.params.to_json() if final else best.params.to_json() | {"seed": best.seed}
-    data_sets = [(own_name, own), *(final or best).test.items()]
+    data_sets = [(main_name, main_scores), *(final or best).test.items()]
     if best.default:
         data_sets += [(f"{name}, one default fine-tune", scores) for name, scores in best.default.test.items()]
     if final:
         origin = f"It was made after a search of {trial_count} trials."
     else:
-        place = f"the best of {trial_count}" if has_won else f"one of {trial_count}, and not the best"
-        origin = f"It is epoch {best.epoch} of trial {best.trial}, {place} by `{best.objective}` on dev."
+        rank = f"the best of {trial_count}" if has_won else f"one of {trial_count}, and not the best"
+        origin = f"It is epoch {best.epoch} of trial {best.trial}, {rank} by `{best.objective}` on dev."
     files = [[Path(file.path).name, file.documents, file.sha256] for file in folder.manifest.data]
     return _page(
         _opening(folder.manifest.name, best.task, settings, origin),
         _scores(data_sets),
         verdict_in_markdown(best) if has_won else _OPTIMISTIC,
-        _scores_of_labels(own_name, own),
+        _scores_of_labels(main_name, main_scores),
         _training(settings),
         table(["file", "documents", "SHA-256"], files),
         ", ".join(f"{name} {version}" for name, version in folder.manifest.versions.items()),
@@ -77,7 +77,10 @@ def chain_card(tasks: Sequence[str], *, with_light_install: bool) -> str:
 def onnx_section(conversion: Conversion) -> str:
     rows = [
         ["the original", format_score(conversion.original_f1), conversion.texts],
-        *([f"ONNX, {own.precision}", format_score(own.f1), own.same_answers] for own in conversion.attempts),
+        *(
+            [f"ONNX, {attempt.precision}", format_score(attempt.f1), attempt.same_answers]
+            for attempt in conversion.attempts
+        ),
     ]
     sentences = conversion_in_words(conversion)
     sentences.append("The scores further up are the original's.")

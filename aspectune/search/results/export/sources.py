@@ -55,7 +55,7 @@ class Source:
         if self.sweep is None:
             return None
         try:
-            return splits_of(self.sweep).dev
+            return splits_of(self.sweep).data.dev
         except InputError:
             log.warning("the sweep's data is gone or has changed, so there is no dev set. Name one with --dev")
             return None

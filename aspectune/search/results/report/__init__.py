@@ -14,10 +14,10 @@ from aspectune.search.results.report.importance import stable_importances
 from aspectune.search.results.report.marking import gold_and_predicted
 from aspectune.search.results.summary import require_best
 from aspectune.search.results.verdict import has_failed_to_learn, verdict
-from aspectune.search.state import notes
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
-from aspectune.search.state.ranking import Candidate, leaderboard, standings
+from aspectune.search.state.ranking import RankedConfig, leaderboard, ranking_of
 from aspectune.search.state.trial import Trial
 from aspectune.tasks.opinions.scorer import SCORES_OF_PARTS
 from aspectune.units import format_duration, format_size
@@ -55,13 +55,13 @@ def _page(folder: SweepFolder, *, with_quotes: bool) -> str:
     best = require_best(folder)
     with open_study(folder) as study:
         everything = study.trials()
-        winner = standings(everything)[0]
-        mistakes = study.read(notes.mistakes(folder.models.of(winner.model_trial)))
+        winner = ranking_of(everything)[0]
+        mistakes = study.read(attributes.mistakes(folder.models.of(winner.model_trial)))
     ranked = leaderboard(everything)
-    scored = [candidate.trial for candidate in ranked]
-    unscored = [trial for trial in everything if not trial.is_rerun and trial not in scored]
+    scored = [entry.trial for entry in ranked]
+    unscored = [trial for trial in everything if trial.kind == "search" and trial not in scored]
     searched = [trial for trial in (*scored, *unscored) if not trial.baseline]
-    failures = [own for own in scored if own.state == "complete" and has_failed_to_learn(own.score or 0, best)]
+    failures = [trial for trial in scored if trial.state == "complete" and has_failed_to_learn(trial.score or 0, best)]
     charted = [trial for trial in scored if trial not in failures]
     importances = stable_importances(folder.spaces, [trial for trial in scored if not trial.baseline])
     cells = _shape_cells(searched)
@@ -74,7 +74,7 @@ def _page(folder: SweepFolder, *, with_quotes: bool) -> str:
         objective=best.objective,
         parts={name: title for name, title in SCORES_OF_PARTS.items() if best.task == "opinions" and name in best.dev},
         verdict=verdict(best),
-        rows=[*ranked, *map(Candidate, unscored)],
+        rows=[*ranked, *map(RankedConfig, unscored)],
         failures=failures,
         has_baseline_failed=any(trial.baseline for trial in failures),
         varied=[
@@ -114,10 +114,10 @@ def _shape_cells(trials: Sequence[Trial]) -> dict[tuple[int, int], _ShapeCell]:
         by_shape.setdefault((trial.config.batch_size, trial.config.max_length), []).append(trial)
     return {
         shape: _ShapeCell(
-            score=max((trial.score for trial in own if trial.score is not None), default=None),
-            memory=max(trial.peak_memory for trial in own),
-            trials=len(own),
-            too_big=all(trial.too_big for trial in own),
+            score=max((trial.score for trial in of_shape if trial.score is not None), default=None),
+            memory=max(trial.peak_memory for trial in of_shape),
+            trials=len(of_shape),
+            too_big=all(trial.too_big for trial in of_shape),
         )
-        for shape, own in by_shape.items()
+        for shape, of_shape in by_shape.items()
     }

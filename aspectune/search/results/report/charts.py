@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from aspectune.search.results.report.importance import Share
-from aspectune.search.state.ranking import Candidate
+from aspectune.search.state.ranking import RankedConfig
 from aspectune.search.state.trial import Trial
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -70,7 +70,7 @@ def costs(trials: Sequence[Trial], winner: int) -> str:
     return _points(axes, [trial.seconds for trial in trials], trials, winner)
 
 
-def curves(trials: Sequence[Trial], winner: Candidate) -> str:
+def curves(trials: Sequence[Trial], winner: RankedConfig) -> str:
     """The winner's curve is that of its saved model, which after `confirm` is a rerun."""
     axes = _axes("epoch", f"dev {trials[0].objective}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -89,7 +89,7 @@ def importance(shares: Mapping[str, Share]) -> str:
         "share of importance (PED-ANOVA), and its range with one\ntrial left out; unstable shares are not shown", ""
     )
     values = list(shares.values())[::-1]
-    ranges = [[own.of_all - own.least for own in values], [own.most - own.of_all for own in values]]
-    axes.barh(list(shares)[::-1], [own.of_all for own in values], xerr=ranges, color=_STYLES["complete"]["color"])
+    ranges = [[share.of_all - share.least for share in values], [share.most - share.of_all for share in values]]
+    axes.barh(list(shares)[::-1], [share.of_all for share in values], xerr=ranges, color=_STYLES["complete"]["color"])
     axes.set(xlim=(0, 1), ylim=(-0.6, max(len(shares), 4) - 0.4))
     return _image(axes)

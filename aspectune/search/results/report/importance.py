@@ -11,7 +11,7 @@ from aspectune.spaces.dimensions import Space
 
 _MOST_LEFT_OUT = 12  # of the best trials, on which the measure rests
 _FEWEST_TRIALS = 15
-_SHUFFLES, _LUCKIEST_IGNORED = 19, 1  # so noise gets through one time in ten at most
+_SHUFFLES, _OUTLIERS_IGNORED = 19, 1  # so noise gets through one time in ten at most
 _STEADY = 0.5  # of its share, which a setting must keep whichever trial is left out
 
 
@@ -35,8 +35,8 @@ def stable_importances(spaces: dict[str, Space], trials: Sequence[Trial]) -> dic
     by_chance = sorted(max(importances(_shuffled(trials, seed)).values(), default=0) for seed in range(_SHUFFLES))
     stable = {}
     for name, share in _as_shares(of_all).items():
-        others = [_as_shares(own).get(name, 0.0) for own in without_one]
-        if min(others) >= _STEADY * share and of_all[name] > by_chance[-_LUCKIEST_IGNORED - 1]:
+        others = [_as_shares(fewer).get(name, 0.0) for fewer in without_one]
+        if min(others) >= _STEADY * share and of_all[name] > by_chance[-_OUTLIERS_IGNORED - 1]:
             stable[name] = Share(share, min(share, *others), max(share, *others))
     return stable
 

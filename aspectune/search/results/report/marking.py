@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aspectune.search.state.notes import Mistake
+from aspectune.search.state.attributes import Mistake
 from aspectune.tasks.metrics import Item
 
 

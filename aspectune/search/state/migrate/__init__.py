@@ -14,9 +14,9 @@ from pathlib import Path
 
 from aspectune.data.read import LabelledData
 from aspectune.errors import InputError
-from aspectune.planning.inputs import training_data
 from aspectune.planning.splits import Splits, read_files
-from aspectune.search.state import notes
+from aspectune.planning.training_data import TrainingData
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.manifest import FORMAT
 from aspectune.search.state.migrate.old_reading import read_as_then
@@ -29,7 +29,7 @@ from aspectune.tasks.metrics import PER_LABEL
 
 
 def splits_of(folder: SweepFolder, spec: SweepSpec | None = None) -> Splits:
-    """The documents of a sweep of any format. It writes nothing. `spec` may name other places for the files."""
+    """The documents of a sweep of any format. It writes nothing. `spec` may name other paths for the files."""
     if folder.manifest.format == FORMAT:
         return folder.read_splits()
     spec = spec or with_data_found(folder, folder.spec)
@@ -44,20 +44,21 @@ def migrate(folder: SweepFolder, spec: SweepSpec, study: Study) -> None:
     splits = split_as_then(spec, files)
     counts = [len(files[path].documents) for path in spec.data.files]
     has_same_counts = counts == [record.documents for record in folder.manifest.data]
-    if not has_same_counts or not _has_same_dev(spec, splits, study.trials()):
+    if not has_same_counts or not _has_same_dev(splits.data, study.trials()):
         raise InputError(
             f"{folder.path}: its files no longer give the documents that its trials ran on. Nothing was changed, and "
             "its models still work. Go on with the release that began it, or start a new sweep."
         )
-    if folder.spec.precision == "auto" and study.read(notes.RAN_ON_GPUS) is False:  # which then meant fp32 on any CPU
+    if (
+        folder.spec.precision == "auto" and study.read(attributes.RAN_ON_GPUS) is False
+    ):  # which then meant fp32 on any CPU
         folder.save_spec(folder.spec.replace(precision="fp32"))
     folder.save_splits(splits)
     folder.save_manifest(replace(folder.manifest, format=FORMAT))
 
 
-def _has_same_dev(spec: SweepSpec, splits: Splits, trials: Sequence[Trial]) -> bool:
+def _has_same_dev(data: TrainingData, trials: Sequence[Trial]) -> bool:
     """Each trial has recorded how often dev has each label."""
-    data = training_data(spec, splits)
     supports = Counter(item.label for document in data.dev for item in data.task.annotations.items(document))
     return all(
         supports == Counter({label: row["support"] for label, row in trial.dev[PER_LABEL].items()})

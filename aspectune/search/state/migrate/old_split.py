@@ -10,6 +10,7 @@ from aspectune.data.document import Document, Opinion
 from aspectune.data.read import LabelledData
 from aspectune.data.split import fold_numbers, shuffled_numbers, split_by_groups
 from aspectune.planning.splits import Splits
+from aspectune.planning.training_data import TrainingData
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.opinions.annotations import without_lost_terms
@@ -28,7 +29,7 @@ def split_as_then(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
         shuffled = shuffled_numbers(len(set(groups)))
         train, dev = split_by_groups(train, groups, shuffled[: math.ceil(_DEV_SHARE * len(shuffled))])
     tests = {name: selected([path]) for name, path in spec.data.test.items()}
-    return Splits(train=train, dev=dev, tests=tests, folds=fold_numbers(_groups(train)))
+    return Splits(TrainingData.of(spec, train, dev, fold_numbers(_groups(train))), tests)
 
 
 def _groups(documents: Sequence[Document]) -> list[int]:

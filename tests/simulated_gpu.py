@@ -1,6 +1,6 @@
-"""A CUDA card for machines that have none.
+"""A CUDA GPU for machines that have none.
 
-Its tensors are fakes: they hold real numbers in RAM, and say that they are on `cuda:0`. Like a real card, it refuses
+Its tensors are fakes: they hold real numbers in RAM, and say that they are on `cuda:0`. Like a real GPU, it refuses
 an operation on tensors of both devices, and NumPy on its own; it counts its memory, and runs out of it.
 torch's FakeTensorMode has no numbers, and in a build without CUDA no backward pass, so it cannot run a trial.
 """
@@ -23,11 +23,11 @@ WAIT = {aten._local_scalar_dense, aten.nonzero, aten.masked_select, aten.equal, 
 LAUNCH_NOTHING = {aten._unsafe_view, aten.empty, aten.empty_like, aten.new_empty, aten.new_empty_strided}
 
 
-def on_card(tensor):
-    return getattr(tensor.untyped_storage(), "on_card", False)
+def on_gpu(tensor):
+    return getattr(tensor.untyped_storage(), "on_gpu", False)
 
 
-class SimulatedCard(TorchDispatchMode):
+class SimulatedGpu(TorchDispatchMode):
     def __init__(self, memory, has_bf16, fault):
         super().__init__()
         self.memory, self.has_bf16, self.fault = memory, has_bf16, fault
@@ -35,18 +35,18 @@ class SimulatedCard(TorchDispatchMode):
         self.taken_by_others = self.in_use = self.peak = self.refusals = 0
         self.operators = self.waits = 0
         self.matrix_types = set()
-        self.is_default = False  # whether new tensors go on the card
+        self.is_default = False  # whether new tensors go on the GPU
 
     def hold(self, tensor):
         storage = tensor.untyped_storage()
-        if on_card(tensor):
+        if on_gpu(tensor):
             return
         if self.fault:
             raise RuntimeError(self.fault)
         if self.in_use + storage.nbytes() > min(self.fraction * self.memory, self.memory - self.taken_by_others):
             self.refusals += 1
             raise torch.OutOfMemoryError("CUDA out of memory.")
-        storage.on_card = True
+        storage.on_gpu = True
         self.in_use += storage.nbytes()
         self.peak = max(self.peak, self.in_use)
         weakref.finalize(storage, self.free, storage.nbytes())
@@ -57,21 +57,21 @@ class SimulatedCard(TorchDispatchMode):
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
         kwargs = dict(kwargs or {})
         inputs = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
-        uses_card = any(map(on_card, inputs))
-        if uses_card and operator.overloadpacket not in MAY_MIX:
+        uses_gpu = any(map(on_gpu, inputs))
+        if uses_gpu and operator.overloadpacket not in MAY_MIX:
             self.require_one_device(operator, args, inputs)
-        if uses_card and operator.overloadpacket in (aten.mm, aten.addmm):
+        if uses_gpu and operator.overloadpacket in (aten.mm, aten.addmm):
             self.matrix_types.add(args[0].dtype)
         is_asked_for = kwargs.get("device") is not None and kwargs["device"].type == "cuda"
         if is_asked_for:
             kwargs["device"] = HOST
         result = operator(*args, **kwargs)
-        if uses_card or is_asked_for:
+        if uses_gpu or is_asked_for:
             self.count(operator, inputs, is_queued=kwargs.get("non_blocking") or args[-1] is True)
         # The backward pass makes its zeros for the device that C++ sees.
         is_in_backward = torch._C._current_graph_task_id() >= 0 and not inputs and operator != aten.empty.memory_format
         if (
-            (uses_card and operator.overloadpacket is not aten.copy_)
+            (uses_gpu and operator.overloadpacket is not aten.copy_)
             or is_asked_for
             or is_in_backward
             or self.is_default
@@ -85,15 +85,15 @@ class SimulatedCard(TorchDispatchMode):
         """Count what would launch a kernel, and what would make the host wait."""
         packet = operator.overloadpacket
         self.operators += not operator.is_view and packet not in LAUNCH_NOTHING
-        is_copied_across = packet in (aten.copy_, aten._to_copy) and not all(map(on_card, inputs))
+        is_copied_across = packet in (aten.copy_, aten._to_copy) and not all(map(on_gpu, inputs))
         is_masked = packet in MAY_INDEX_FROM_HOST and any(tensor.dtype == torch.bool for tensor in inputs[1:])
         self.waits += packet in WAIT or is_masked or (is_copied_across and not is_queued)
 
     def require_one_device(self, operator, args, inputs):
         if operator.overloadpacket in MAY_INDEX_FROM_HOST:
             inputs = [args[0], *args[2:3]]
-        if any(tensor.ndim and not on_card(tensor) for tensor in inputs):
-            raise AssertionError(f"{operator} got tensors on the card and on the host")
+        if any(tensor.ndim and not on_gpu(tensor) for tensor in inputs):
+            raise AssertionError(f"{operator} got tensors on the GPU and on the host")
         if "mkldnn" in str(operator):
             raise AssertionError(f"{operator} is for CPUs only")
 
@@ -109,19 +109,19 @@ def tensor_patches():
         if args and isinstance(args[0], torch.Tensor):
             args = (args[0].device, args[0].dtype)
         device, dtype, non_blocking, _ = torch._C._nn._parse_to(*args, **kwargs)
-        if device is None or (device.type == "cuda") == on_card(self):
+        if device is None or (device.type == "cuda") == on_gpu(self):
             return base.to(self, dtype or self.dtype, copy=is_copied)
         if device.type != "cpu":
             return aten._to_copy(self, device=device, dtype=dtype, non_blocking=non_blocking)
         return torch.empty(self.shape, dtype=dtype or self.dtype).copy_(self, non_blocking)
 
     def numpy(self, **options):
-        assert not on_card(self), "NumPy cannot read a tensor on the card"
+        assert not on_gpu(self), "NumPy cannot read a tensor on the GPU"
         return base.numpy(self, **options)
 
     return {
-        "device": property(lambda self: CARD if on_card(self) else base.device.__get__(self)),
-        "is_cuda": property(on_card),
+        "device": property(lambda self: CARD if on_gpu(self) else base.device.__get__(self)),
+        "is_cuda": property(on_gpu),
         "is_cpu": property(lambda self: self.device == HOST),
         "to": to,
         "cpu": lambda self: self.to(HOST),
@@ -131,9 +131,9 @@ def tensor_patches():
 
 
 @contextmanager
-def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
-    """`fault` is the error that every operation on the card raises."""
-    card, real_autocast, real_tensor = SimulatedCard(memory, has_bf16, fault), torch.autocast, torch.tensor
+def simulated_gpu(memory=16 * 2**30, has_bf16=True, fault=None):
+    """`fault` is the error that every operation on the GPU raises."""
+    gpu, real_autocast, real_tensor = SimulatedGpu(memory, has_bf16, fault), torch.autocast, torch.tensor
 
     def autocast(device_type, *args, **kwargs):
         return real_autocast("cpu", *args, **kwargs)
@@ -148,7 +148,7 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
         """For a function whose C++ makes tensors on its input's device, which it takes for the host."""
 
         def call(first, *args, **kwargs):
-            with patch.object(card, "is_default", on_card(tree_leaves(first)[0])):
+            with patch.object(gpu, "is_default", on_gpu(tree_leaves(first)[0])):
                 return function(first, *args, **kwargs)
 
         return call
@@ -160,14 +160,14 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
         "current_device": lambda: 0,
         "is_current_stream_capturing": lambda: False,
         "get_device_properties": lambda device=None: SimpleNamespace(total_memory=memory, major=8 if has_bf16 else 7),
-        "get_device_name": lambda device=None: "Simulated card",
+        "get_device_name": lambda device=None: "Simulated gpu",
         "is_bf16_supported": lambda including_emulation=True: has_bf16 or including_emulation,
-        "get_per_process_memory_fraction": lambda: card.fraction,
-        "set_per_process_memory_fraction": lambda fraction: setattr(card, "fraction", fraction),
-        "mem_get_info": lambda device=None: (memory - card.taken_by_others - card.in_use, memory),
-        "memory_reserved": lambda device=None: card.in_use,
-        "max_memory_reserved": lambda device=None: card.peak,
-        "reset_peak_memory_stats": card.reset_peak,
+        "get_per_process_memory_fraction": lambda: gpu.fraction,
+        "set_per_process_memory_fraction": lambda fraction: setattr(gpu, "fraction", fraction),
+        "mem_get_info": lambda device=None: (memory - gpu.taken_by_others - gpu.in_use, memory),
+        "memory_reserved": lambda device=None: gpu.in_use,
+        "max_memory_reserved": lambda device=None: gpu.peak,
+        "reset_peak_memory_stats": gpu.reset_peak,
         "empty_cache": lambda: None,
     }
     with ExitStack() as stack:
@@ -177,13 +177,13 @@ def simulated_card(memory=16 * 2**30, has_bf16=True, fault=None):
         for module, name in ((torch._C._nn, "pad_sequence"), (torch.nn.functional, "scaled_dot_product_attention")):
             stack.enter_context(patch.object(module, name, making_tensors(getattr(module, name))))
         stack.enter_context(patch.multiple(torch, **{name: for_host(getattr(torch, name)) for name in ASK_AUTOCAST}))
-        stack.enter_context(card)
-        yield card
+        stack.enter_context(gpu)
+        yield gpu
 
 
 @contextmanager
 def fused_kernels():
-    """For counting: dropout and attention are one operator each, as on a card. Attention loses its dropout."""
+    """For counting: dropout and attention are one operator each, as on a GPU. Attention loses its dropout."""
     attention = torch.nn.functional.scaled_dot_product_attention
 
     def fused_attention(query, key, value, attn_mask=None, dropout_p=0.0, **options):

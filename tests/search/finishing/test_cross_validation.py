@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from aspectune import Document, Opinion
 from aspectune.data.split import fold_numbers, group_numbers
 from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
-from aspectune.planning.inputs import TrainingData
-from aspectune.search.finishing.evidence import Judged, estimate_of_best
+from aspectune.planning.training_data import TrainingData
+from aspectune.search.finishing.cross_validation import Evaluated, estimate_of_best
+from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.objective import Objective
 from aspectune.tasks.values import Output
@@ -24,7 +25,7 @@ def test_the_estimate_has_none_of_the_luck_of_choosing_among_equals():
     estimates, tops = [], []
     for _ in range(60):  # every rival is right 60% of the time
         guesses = [[Document(0, "", polarity="a" if rng.random() < 0.6 else "b") for _ in gold] for _ in range(5)]
-        estimates.append(estimate_of_best(inputs, gold, [Judged((), own, None, {}) for own in guesses], ""))
+        estimates.append(estimate_of_best(inputs, gold, [Evaluated((), own, None, {}) for own in guesses], ""))
         tops.append(max(share_right(own, gold) for own in guesses))
     assert np.mean(tops) > 0.64
     assert abs(np.mean([estimate.score for estimate in estimates]) - 0.6) < 0.02
@@ -39,7 +40,8 @@ def share_right(predicted, gold):
 def test_a_run_learns_dev_and_nothing_of_its_folds_reviews(groups):
     train = [Document(n, str(n), opinions=[Opinion("a")], group=f"review {group}") for n, group in enumerate(groups)]
     copies = [Document("copy", f" {document.text}") for document in train]
-    data = TrainingData("aspects", train, [*copies, Document("dev", "dev")], folds=fold_numbers(group_numbers(train)))
+    dev, folds = [*copies, Document("dev", "dev")], fold_numbers(group_numbers(train))
+    data = TrainingData.of(SweepSpec(task="aspects"), train, dev, folds)
     assert data.has_folds == (len(set(groups)) >= 4)
     for fold in set(data.folds):
         learnt, held_out = [data.labelled[index] for index in data.learnt_in(fold)], data.checked_on(fold)
@@ -53,5 +55,5 @@ def test_outputs_come_back_as_they_were_packed(word_counts):
     outputs = [Output(numbers.random(n), [1] * n, {"words": numbers.random((n, 3))}) for n in word_counts]
     for back, output in zip(unpack_outputs(pack_outputs(outputs)), outputs, strict=True):
         np.testing.assert_equal(
-            (back.probabilities, back.tags, back.further), (output.probabilities, output.tags, output.further)
+            (back.probabilities, back.tags, back.auxiliary), (output.probabilities, output.tags, output.auxiliary)
         )

@@ -13,7 +13,7 @@ Probabilities = NDArray[np.float64]
 _TINY = 1e-9  # so that a probability of 0 can be divided by, and leaves the others' order intact
 
 
-class Evidence:
+class TextScores:
     """One window is enough to make a text relevant, or to raise a category. The text's polarity is their mean."""
 
     def __init__(self, output: Output, schema: LabelSchema) -> None:
@@ -21,7 +21,7 @@ class Evidence:
         category_count, polarity_count = len(schema.categories), len(schema.labels)
 
         def lines_of(head: str, shape_if_absent: tuple[int, int]) -> Probabilities:
-            return np.maximum(output.further.get(head, np.ones(shape_if_absent)), _TINY, dtype=np.float64)
+            return np.maximum(output.auxiliary.get(head, np.ones(shape_if_absent)), _TINY, dtype=np.float64)
 
         text = lines_of(TEXT, (1, 1))
         self.relevant = float(text[:, 0].max())

@@ -1,6 +1,6 @@
-"""Finding out whether the CUDA cards that torch counts can be used.
+"""Finding out whether the GPUs that torch counts can be used.
 
-torch also counts a card whose driver is too old, or for which it has no kernels. Only an operation shows that.
+torch also counts a GPU whose driver is too old, or for which it has no kernels. Only an operation shows that.
 This file imports nothing of ours, so that it can run as a script, also on a node that lacks Aspectune.
 """
 
@@ -12,14 +12,14 @@ import sys
 from pathlib import Path
 from typing import TypedDict
 
-_BUSY = ("out of memory", "busy or unavailable")  # another program has the card for now
+_BUSY = ("out of memory", "busy or unavailable")  # another program has the GPU for now
 _SURVEY_SECONDS = 120
 _FIRST_GENERATION_WITH_BF16 = 8
 _LEAST_CONTEXT_BYTES = 300 * 2**20  # which this process has taken by asking, and which a trial's limit includes
 _COMPUTE_MODE, _EXCLUSIVE_PROCESS = 20, 3  # an attribute of a device and one of its values, as cuda.h numbers them
 
 
-class Card(TypedDict):
+class Gpu(TypedDict):
     memory: int
     free_memory: int  # that no other program holds
     has_bf16: bool
@@ -27,27 +27,27 @@ class Card(TypedDict):
     fault: str | None  # why it cannot be used
 
 
-def inspect_card(index: int) -> Card:
-    """Try one operation on a card, in this process."""
+def inspect_gpu(index: int) -> Gpu:
+    """Try one operation on a GPU, in this process."""
     import torch
 
-    card = _unusable(None)
+    gpu = _unusable(None)
     try:
         properties = torch.cuda.get_device_properties(index)
-        card["memory"] = card["free_memory"] = properties.total_memory
-        card["has_bf16"] = properties.major >= _FIRST_GENERATION_WITH_BF16
-        card["is_exclusive"] = _is_exclusive(index)
+        gpu["memory"] = gpu["free_memory"] = properties.total_memory
+        gpu["has_bf16"] = properties.major >= _FIRST_GENERATION_WITH_BF16
+        gpu["is_exclusive"] = _is_exclusive(index)
         torch.ones(1, device=f"cuda:{index}").add(1).item()
         free_memory = torch.cuda.mem_get_info(index)[0] + torch.cuda.memory_reserved(index) + _LEAST_CONTEXT_BYTES
-        card["free_memory"] = min(free_memory, card["memory"])
+        gpu["free_memory"] = min(free_memory, gpu["memory"])
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
-        if not card["memory"] or not any(phrase in str(error) for phrase in _BUSY):
-            card["fault"] = str(error).strip().partition("\n")[0]
-    return card
+        if not gpu["memory"] or not any(phrase in str(error) for phrase in _BUSY):
+            gpu["fault"] = str(error).strip().partition("\n")[0]
+    return gpu
 
 
-def _unusable(fault: str | None) -> Card:
-    return Card(memory=0, free_memory=0, has_bf16=False, is_exclusive=False, fault=fault)
+def _unusable(fault: str | None) -> Gpu:
+    return Gpu(memory=0, free_memory=0, has_bf16=False, is_exclusive=False, fault=fault)
 
 
 def _is_exclusive(index: int) -> bool:
@@ -62,8 +62,8 @@ def _is_exclusive(index: int) -> bool:
     return mode.value == _EXCLUSIVE_PROCESS
 
 
-def release_cards() -> None:
-    """Hand back the GPU memory that this process no longer uses, as later trials plan with the whole card."""
+def release_gpus() -> None:
+    """Hand back the GPU memory that this process no longer uses, as later trials plan with the whole GPU."""
     import torch
 
     if torch.cuda.is_initialized():
@@ -72,14 +72,14 @@ def release_cards() -> None:
 
 
 def survey_script() -> str:
-    """A Python program that prints every `Card` as JSON."""
+    """A Python program that prints every `Gpu` as JSON."""
     return Path(__file__).read_text(encoding="utf-8")
 
 
-def survey_cards() -> list[Card]:
-    """Inspect every card from a process of its own.
+def survey_gpus() -> list[Gpu]:
+    """Inspect every GPU from a process of its own.
 
-    An operation leaves a CUDA context, which would take memory from the trials, or a whole card in exclusive mode.
+    An operation leaves a CUDA context, which would take memory from the trials, or a whole GPU in exclusive mode.
     """
     import torch
 
@@ -94,20 +94,20 @@ def survey_cards() -> list[Card]:
     return read_survey(done.stdout, done.returncode)
 
 
-def read_survey(output: str, exit_code: int) -> list[Card]:
+def read_survey(output: str, exit_code: int) -> list[Gpu]:
     if exit_code:
         return [_unusable(f"trying it crashed Python with code {exit_code}")]
-    cards: list[Card] = json.loads(output.splitlines()[-1])
-    return cards
+    gpus: list[Gpu] = json.loads(output.splitlines()[-1])
+    return gpus
 
 
-def fault_message(cards: list[Card], where: str) -> str | None:
-    """What to tell the user, if any of these cards cannot be used."""
-    for index, card in enumerate(cards):
-        if card["fault"]:
+def fault_message(gpus: list[Gpu], where: str) -> str | None:
+    """What to tell the user, if any of these GPUs cannot be used."""
+    for index, gpu in enumerate(gpus):
+        if gpu["fault"]:
             return (
-                f"GPU {index} of {where} cannot be used ({card['fault']}). Update its driver, or install a build of "
-                "torch that supports the card. To leave it out, set CUDA_VISIBLE_DEVICES; "
+                f"GPU {index} of {where} cannot be used ({gpu['fault']}). Update its driver, or install a build of "
+                "torch that supports the GPU. To leave it out, set CUDA_VISIBLE_DEVICES; "
                 "to train on CPUs, pass --set resources.gpus=0."
             )
     return None
@@ -116,4 +116,4 @@ def fault_message(cards: list[Card], where: str) -> str | None:
 if __name__ == "__main__":
     import torch
 
-    sys.stdout.write(json.dumps([inspect_card(index) for index in range(torch.cuda.device_count())]))
+    sys.stdout.write(json.dumps([inspect_gpu(index) for index in range(torch.cuda.device_count())]))

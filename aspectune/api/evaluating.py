@@ -1,4 +1,4 @@
-"""The functions that judge data, models and predictions: `check`, `evaluate` and `score`."""
+"""The functions that evaluate data, models and predictions: `check`, `evaluate` and `score`."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -72,11 +72,11 @@ def evaluate(
     asked = Preparation(level=preparation.level, drop=reading.drop)
     asked.require_known([document for gold in golds.values() for document in gold.documents])
 
-    own_score = objective_of(objective) or Objective()
+    custom_score = objective_of(objective) or Objective()
     by_model = {}
     for name, pipeline in pipelines.items():
         scores = {
-            key: evaluate_pipeline(pipeline, gold, preparation, aspects, own_score) for key, gold in golds.items()
+            key: evaluate_pipeline(pipeline, gold, preparation, aspects, custom_score) for key, gold in golds.items()
         }
         by_model[name] = scores if isinstance(data, Mapping) else scores["data"]
     return by_model[str(model)] if isinstance(model, File) else by_model
@@ -84,13 +84,13 @@ def evaluate(
 
 def _shared_preparation(asked: Preparation, trained: Sequence[Preparation], is_level_given: bool) -> Preparation:
     """How to prepare the one gold that all models meet: as asked, and otherwise as they all were in training."""
-    levels = {own.level for own in trained}
+    levels = {preparation.level for preparation in trained}
     level = asked.level if is_level_given or len(levels) > 1 else levels.pop()
-    dropped_by_all = [name for name in trained[0].drop if all(name in own.drop for own in trained)]
+    dropped_by_all = [name for name in trained[0].drop if all(name in preparation.drop for preparation in trained)]
     shared = Preparation(
         level=level,
         drop=tuple(dict.fromkeys([*dropped_by_all, *asked.drop])),
-        only_with_spans=asked.only_with_spans or all(own.only_with_spans for own in trained),
+        only_with_spans=asked.only_with_spans or all(preparation.only_with_spans for preparation in trained),
     )
     if {shared, *trained} != {Preparation()}:
         log.info("The gold is read %s", shared)
