@@ -57,7 +57,8 @@ class Reopening:
             trials: How many trials to find resources for, where that is not the sweep's budget.
         """
         migrate(folder, self._changed_spec(folder, study), study)
-        spec, address = self._changed_spec(folder, study), self.address or folder.manifest.address
+        spec = self._changed_spec(folder, study)  # anew, as the migration may have stated the precision
+        address = self.address or folder.manifest.address
         inputs = same_inputs(folder, spec, self.objective)
         spec = spec.replace(space=folder.spec.space)  # an encoder keeps its first name wherever it now lies
         has_left_gpus = study.read(attributes.RAN_ON_GPUS) and not spec.resources.allows_gpu
@@ -66,9 +67,8 @@ class Reopening:
             spec = spec.replace(precision="auto")
         require_space(folder.path, inputs.model_bytes * new_models)
         budgeted = spec.replace(budget=spec.budget.replace(trials=trials)) if trials else spec
-        session = Session.prepare(
-            budgeted, inputs, self._ray.runner_at(address), study.read(attributes.MEASURED_LIMITS)
-        )
+        runner, limits = self._ray.runner_at(address), study.read(attributes.MEASURED_LIMITS)
+        session = Session.prepare(budgeted, inputs, runner, limits)
         if spec.resources.gpus is None and study.read(attributes.RAN_ON_GPUS) and not session.resources.gpus:
             raise InputError("the sweep ran on GPUs, and there is none now. Add one, or --set resources.gpus=0.")
         claim_runs(folder)

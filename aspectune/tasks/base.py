@@ -185,9 +185,7 @@ class Task:
     extra_settings: tuple[str, ...] = ("pooling",)  # its hyperparameters, besides those that every task has
     recipe: Mapping[str, Any] = field(default_factory=dict)  # where its paper differs from the defaults of `Config`
     task_for_label: Callable[[str], "Task"] | None = None  # only for a task that trains a network per label
-    on_given_aspects: "Task | None" = (
-        None  # the same model as a classifier of the polarity of aspects that a user gives
-    )
+    on_given_aspects: "Task | None" = None  # the same model, classifying the polarity of aspects that a user gives
 
     def parts(self, schema: LabelSchema) -> list["Task"]:
         """The task of each network, if there is a network per label; else none."""

@@ -63,9 +63,8 @@ class _ModelScorer:
     def store_mistakes_and_warnings(self, model: SweepModel) -> None:
         study, data = self._study, self._inputs.data
         if study.read(attributes.mistakes(model)) is None:
-            study.write(
-                attributes.mistakes(model), surest_mistakes(data.task.annotations, data.dev, self._on_dev(model))
-            )
+            mistakes = surest_mistakes(data.task.annotations, data.dev, self._on_dev(model))
+            study.write(attributes.mistakes(model), mistakes)
         if study.read(attributes.warnings(model)) is None:
             warnings = caveats.of_trained_model(
                 self._predictor(model),
@@ -81,21 +80,17 @@ class _ModelScorer:
         if rival.exists and self._study.read(attribute) is None:
             is_macro = self._inputs.objective.name == "f1_macro"
             predictions = self._on_dev(model), self._on_dev(rival)
-            self._study.write(
-                attribute, gain_interval(data.task.annotations, data.dev, *predictions, is_macro=is_macro)
-            )
+            interval = gain_interval(data.task.annotations, data.dev, *predictions, is_macro=is_macro)
+            self._study.write(attribute, interval)
 
     def store_test_scores(self, model: SweepModel) -> None:
         attribute, inputs = attributes.test_scores(model), self._inputs
         if inputs.tests and model.exists and self._study.read(attribute) is None:
-            log.info(
-                "Scoring %s on the test data",
-                "the final model" if model.key.startswith("final") else f"trial {model.key}",
-            )
+            name = "the final model" if model.key.startswith("final") else f"trial {model.key}"
+            log.info("Scoring %s on the test data", name)
             predictor = self._predictor(model)
-            self._study.write(
-                attribute, {name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()}
-            )
+            scores = {test: predictor.evaluate(gold, inputs.objective) for test, gold in inputs.tests.items()}
+            self._study.write(attribute, scores)
 
 
 def _commonest_label_scores(inputs: Inputs) -> attributes.Scores:
