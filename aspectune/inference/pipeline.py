@@ -105,7 +105,7 @@ class Pipeline:
                 "aspects=['food']), pass data with categories or targets, or put a model that finds them first."
             )
         if not level and any(stage.metadata.preparation.level == "text" for stage in self.stages):
-            log.info("The model has trained on whole reviews. If the input holds sentences, join them: --level text.")
+            log.info("The model has trained on whole reviews. Join sentences into reviews first, as --level text does.")
         question = question_for(self.stages, summary.categories, aspects, summary.name)
         if aspects or not summary.has_opinions:
             bursts = ((replace(document, opinions=None) for document in burst) for burst in bursts)

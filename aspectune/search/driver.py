@@ -66,7 +66,7 @@ class Driver:
         self.record_interruption()
         for trial in list(self.trials.values()):
             if not trial.ended and policy.is_obsolete(trial):
-                self._end(replace(trial, state="pruned", error="a later plan does not need it"))
+                self._end(replace(trial, state="pruned", error="a later plan of `finish` does not need it"))
         self._queue = [number for number, trial in self.trials.items() if not trial.ended]
 
     # What to do next

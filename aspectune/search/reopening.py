@@ -38,16 +38,17 @@ class Reopening:
     _ray: Connection = field(default_factory=Connection)
 
     def for_each_task(self, path: Path, work: Work, started: float) -> None:
-        """Check every task's folder before any is changed, and then work on each."""
-        for folder in map(SweepFolder, suite.sweeps_in(path)):
-            require_resumable(folder)
-            folder.spec.search.objective_with(self.objective)
-        if self.overrides:  # all at once, so that an interruption loses no task's new budget
+        self._require_possible(path)
+        with self._ray:
+            for_each_task(path, work, started, _LOCK_SECONDS)
+
+    def store_budgets(self, path: Path) -> None:
+        """Give all tasks of a suite their new budget at once, so that an interruption loses none."""
+        if self.overrides and suite.members(path):
+            self._require_possible(path)
             for folder in map(SweepFolder, suite.members(path)):
                 with driving(folder, _LOCK_SECONDS) as study:
                     folder.save_spec(folder.spec.replace(budget=self._changed_spec(folder, study).budget))
-        with self._ray:
-            for_each_task(path, work, started, _LOCK_SECONDS)
 
     def session(self, folder: SweepFolder, study: Study, *, new_models: int = 1, trials: int | None = None) -> Session:
         """Check the inputs, find the resources, and store the changed settings.
@@ -75,6 +76,12 @@ class Reopening:
         folder.save_spec(session.frozen(spec))
         folder.save_manifest(replace(folder.manifest, address=address))
         return session
+
+    def _require_possible(self, path: Path) -> None:
+        """Check every task's folder before any is changed."""
+        for folder in map(SweepFolder, suite.sweeps_in(path)):
+            require_resumable(folder)
+            folder.spec.search.objective_with(self.objective)
 
     def _changed_spec(self, folder: SweepFolder, study: Study) -> SweepSpec:
         spec = changed_spec(folder, self.overrides)

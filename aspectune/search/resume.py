@@ -16,4 +16,5 @@ def resume_sweep(path: Path, reopening: Reopening, observers: Sequence[Observer]
     def resume(folder: SweepFolder, study: Study, started: float) -> None:
         reopening.session(folder, study).run(folder, study, observers, phases_of_sweep(folder.spec, study, started))
 
+    reopening.store_budgets(path)
     reopening.for_each_task(path, resume, started)

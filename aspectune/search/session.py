@@ -57,17 +57,16 @@ Phases = Iterable[tuple[Phase, TimeLimit]]
 def phases_of_sweep(spec: SweepSpec, study: Study, started: float) -> Phases:
     """What `sweep`, `auto` and `resume` have left to do. `started` is when the command began."""
     budget, interrupted = budget_limit(spec, study, started), unfinished_plan(study)
-    if not spec.finish.auto:
-        yield Phase.SEARCH, budget
-    elif study.read(attributes.AUTO_SEARCHED_WITHIN) != spec.budget.time:
-        yield Phase.SEARCH, budget
-        yield Phase.FINISH, budget
-        return
+    has_searched = spec.finish.auto and study.read(attributes.AUTO_SEARCHED_WITHIN) == spec.budget.time
+    if has_searched:
+        yield from phases_of_confirm()  # for the reruns of an interrupted `confirm`, which a search would take along
     else:
-        yield from phases_of_confirm()
-    if interrupted:
-        shares_budget = spec.finish.auto and interrupted.shares_budget
-        yield Phase.FINISH, budget if shares_budget else TimeLimit(interrupted.seconds, time.monotonic())
+        yield Phase.SEARCH, budget
+    is_auto_unfinished = spec.finish.auto and (not has_searched or (interrupted and interrupted.shares_budget))
+    if is_auto_unfinished:
+        yield Phase.FINISH, budget
+    elif interrupted:
+        yield Phase.FINISH, TimeLimit(interrupted.seconds, time.monotonic())
 
 
 def phases_of_confirm() -> Phases:

@@ -40,7 +40,7 @@ class Job:
 
 
 CHECKED_OUTPUTS_FILE, LESSONS_FILE = "checked.outputs", "lessons.outputs"
-"""What a run of `finish` leaves beside its model: its outputs on held-out texts, and on those that it teaches."""
+"""What a run of `finish` leaves beside its model: its outputs on the texts that check it, and on those it teaches."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Which phases a command has left, and that they share one Ray."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -59,3 +60,13 @@ def test_ray_starts_once_unless_a_later_task_needs_more_cores(monkeypatch):
             runner.run(driver=None, job=None)
             runner.run(driver=None, job=None)
     assert starts == [2, 4]
+
+
+def test_ctrl_c_ends_ray_before_the_sweep_is_closed(monkeypatch):
+    ray, stopped = ExitStack(), []
+    ray.callback(stopped.append, True)
+    monkeypatch.setattr(local, "local_ray", lambda cpus, gpus: ray)
+    monkeypatch.setattr(tune, "ship", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        local.LocalRunner().run(driver=None, job=None)
+    assert stopped

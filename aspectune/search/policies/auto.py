@@ -1,7 +1,7 @@
 """The policy of `auto`'s search: a first model at once, then each encoder trained as thoroughly as the time allows.
 
 These thorough configs are the presets. Within one encoder's space there is little to find, so tuning gets only the
-time that is left beside them. After the search, `finish.py` decides.
+time that is left beside them. After the search, `FinishPolicy` decides.
 """
 
 import math
@@ -49,11 +49,11 @@ class AutoPolicy(SearchPolicy):
         return not self._is_preset(trial) and super().is_hopeless(trial)
 
     def _next_preset(self, costs: CostModel) -> Config | None:
-        """The most thorough one of an encoder that leaves the time to run it again in `finish`."""
+        """An encoder's most thorough preset that fits, with time left to run it again in `finish`."""
         tried = [trial.config for trial in self.trials.values() if not trial.cut_short]
         for most_thorough_first in self._presets:
             for config in most_thorough_first:
-                if config in tried:
+                if config in tried:  # so this encoder has had one that is at least as thorough
                     break
                 runs = _FEWEST_RUNS_IN_A_ROW if config is most_thorough_first[-1] else RUNS_IN_A_ROW
                 has_time = runs * costs.run_seconds(config) <= self.limit.training_left
@@ -64,10 +64,10 @@ class AutoPolicy(SearchPolicy):
     def _seconds_for_tuning(self, costs: CostModel) -> float:
         """How long a tuned trial may take: while a preset runs anyway, or early on if tuning still pays."""
         running = (trial for trial in self.trials.values() if not trial.ended and self._is_preset(trial))
-        ends = [trial.started + costs.run_seconds(trial.config) - time.time() for trial in running]
+        lengths = [trial.started + costs.run_seconds(trial.config) - time.time() for trial in running]
         if not self._has_tuning_stopped_paying():
-            ends.append(_SHARE_FOR_TUNING * (self.limit.seconds or 0) - self.limit.spent)
-        return max(ends, default=0.0)
+            lengths.append(_SHARE_FOR_TUNING * (self.limit.seconds or 0) - self.limit.spent)
+        return max(lengths, default=0.0)
 
     def _has_tuning_stopped_paying(self) -> bool:
         tuned = [trial for trial in self.trials.values() if trial.ended and not self._is_preset(trial)]

@@ -70,7 +70,7 @@ class FinishPolicy(Policy):
             first_refit = None if runs.refits(0) else self._next_refit(runs, 0)
             return first_refit or self._next_on_fold(runs, reserve=0) or self._next_refit(runs, 0)
         refitted = next((index for index in self._indices if runs.refits(index)), None)
-        if refitted is not None and not self.is_obsolete(runs.refits(refitted)[-1]):
+        if refitted is not None and not self.is_obsolete(runs.refits(refitted)[-1]):  # the choice then stands
             return self._next_refit(runs, refitted)
         on_fold = self._next_on_fold(runs, reserve=self._scheduler.refit_seconds(self._plan.candidates))
         if on_fold or any(not trial.ended for trial in self.trials.values()):

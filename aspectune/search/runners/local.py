@@ -41,7 +41,12 @@ class LocalRunner:
             self._started_with = self._cpus, self._gpus
         from aspectune.search.runners.tune import run_trials, ship  # Ray must be imported under our settings
 
-        run_trials(driver, ship(driver, job, with_encoders=False), self._scratch, lambda: job.resources.parallel)
+        try:
+            run_trials(driver, ship(driver, job, with_encoders=False), self._scratch, lambda: job.resources.parallel)
+        except BaseException:  # after Ctrl-C, Tune leaves its workers running
+            self.close()
+            raise
 
     def close(self) -> None:
+        self._started_with = None
         self._ray.close()

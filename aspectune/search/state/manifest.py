@@ -9,7 +9,7 @@ from aspectune.result import to_json
 from aspectune.search.state.trial import Trial
 
 FORMAT = 4
-"""A sweep of an earlier format does not hold its documents. `migrate.py` adds them."""
+"""A sweep of an earlier format does not hold its documents. `migrate/` adds them."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from aspectune.trainables.job import Epoch, Finishing, Run
 State = Literal["complete", "pruned", "failed", "running", "waiting"]
 
 TrialKind = Literal["search", "rerun", "fold", "refit"]
-"""`confirm` reruns a config on another seed. `finish` trains on a fold's share of the texts, and refits on all."""
+"""`confirm` reruns a config on another seed. `finish` trains without one fold, and refits on all texts."""
 
 ON_DEV: tuple[TrialKind, ...] = ("search", "rerun")
 """The kinds that are scored on dev. The others learn the dev texts too, and so have no score."""
