@@ -114,7 +114,7 @@ def test_several_models_on_several_files(use, cli):
         (["aspects", "--then=pair-aspect", TEST], "gives the aspects too"),
         (["pair-polarity", "--then=aspects", TEST], "needs its aspects first"),
         (["aspects", "--aspect=view", TEST], "only pair models"),
-        (["pair-polarity", SAMPLE / "README.md"], "Pass --aspect"),
+        (["pair-polarity", SAMPLE / "README.md"], "--aspect food"),
     ],
 )
 def test_what_cannot_be_asked(use, cli, arguments, message):

@@ -186,7 +186,7 @@ def test_a_gpu_is_unusable_if_an_operation_fails_and_not_if_it_is_busy():
 def test_the_limit_is_the_memory_that_other_programs_leave(bert, monkeypatch):
     with simulated_gpu(16 * GIB) as gpu:
         gpu.taken_by_others = 10 * GIB
-        monkeypatch.setattr(gpus, "survey_gpus", lambda: [gpus.inspect_gpu(0)])
+        monkeypatch.setattr("aspectune.planning.resources.survey_gpus", lambda: [gpus.inspect_gpu(0)])
         limits = this_machine().gpu_memory, small(bert, gpus=1, memory=16 * GIB).memory_limit
     assert limits == pytest.approx([6.3 * GIB] * 2, rel=0.01)
 
@@ -204,7 +204,7 @@ def test_a_gpu_in_exclusive_mode_gets_one_trial(monkeypatch):
     with simulated_gpu(), monkeypatch.context() as patch:
         patch.setattr("ctypes.CDLL", lambda name: driver)
         surveyed = [gpus.inspect_gpu(0)]
-    monkeypatch.setattr(gpus, "survey_gpus", lambda: surveyed)
+    monkeypatch.setattr("aspectune.planning.resources.survey_gpus", lambda: surveyed)
     machine = replace(this_machine(), cores=8)
     resources = share_machine(machine, ResourceSettings(), trials=8, comfortable_memory=GIB)
     assert (resources.gpus, resources.parallel) == (1, 1)

@@ -9,6 +9,7 @@ from aspectune.errors import InputError
 from aspectune.inference.measuring import SizeAndLatency, latency
 from aspectune.inference.onnx import layout
 from aspectune.inference.onnx.conversion import require_onnx_form
+from aspectune.inference.wheel import write_wheel
 from aspectune.models.tokens import TokenRow, tokenize
 from aspectune.planning.inputs import Inputs
 from aspectune.search.state.final import MeasuredLimits
@@ -19,7 +20,6 @@ log = logging.getLogger(__name__)
 
 _BYTES_PER_FINGERPRINT = 16
 _BYTES_OF_METADATA = 100_000
-_BYTES_OF_WHEEL = 400_000
 
 
 def measure_limits(inputs: Inputs, limits: FinishSettings, earlier: MeasuredLimits | None) -> MeasuredLimits:
@@ -66,9 +66,10 @@ def _measure_untrained(inputs: Inputs, name: str, format: ModelFormat) -> SizeAn
         with TemporaryDirectory() as scratch:
             graph.save_description(Path(scratch), network, tokenizer)
             quantising.save_graph(graph.trace(network), "int8", Path(scratch, layout.GRAPH_FILE))
+            write_wheel(Path(scratch))
             engine, size = OnnxEngine(Path(scratch)), sum(file.stat().st_size for file in Path(scratch).iterdir())
         seconds = latency(lambda document: engine.infer(rows(document)), inputs.data.train)
-        return SizeAndLatency(size + others + _BYTES_OF_WHEEL, seconds)
+        return SizeAndLatency(size + others, seconds)
     weights = inputs.networks_per_run * sum(weight.nbytes for weight in network.parameters())
     vocabulary = len(tokenizer.backend_tokenizer.to_str(pretty=True).encode())
     seconds = latency(lambda document: infer(network, rows(document)), inputs.data.train)

@@ -152,7 +152,7 @@ def test_the_report_is_one_offline_page_on_the_parent_run(sweep, cli):
 def test_labels_and_reviews_stay_text(start, cli, tmp_path, text):
     driver = start()
     play(driver, driver.next_trial(), [0.5], {text: {"f1": 1.0, "precision": 1.0, "recall": 1.0, "support": 1}})
-    error = {"confidence": 0.9, "place": text, "text": text, "gold": [text], "predicted": []}
+    error = {"confidence": 0.9, "location": text, "text": text, "gold": [text], "predicted": []}
     driver.study.write(attributes.mistakes(driver.folder.models.of(driver.trials[0])), [attributes.Mistake(**error)])
     assert (cli("report", driver.folder.path)[0], cli("export", driver.folder.path)[0]) == (0, 0)
     page, card = Page(driver.folder.path / "report.html"), (tmp_path / "sweep-model" / "README.md").read_text()

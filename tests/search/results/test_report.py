@@ -38,7 +38,7 @@ def test_a_baseline_that_scores_nothing_is_called_a_failure_and_blames_no_length
 
 def test_spans_are_marked_in_the_review_and_none_is_lost():
     gold = [Item("food:positive", 4, 12), Item("price:negative", 4, 12), Item("food:negative", 8, 12), Item("service")]
-    texts = {"confidence": 1.0, "place": "", "text": "The hot soup.", "gold": [], "predicted": []}
+    texts = {"confidence": 1.0, "location": "", "text": "The hot soup.", "gold": [], "predicted": []}
     marked, _ = gold_and_predicted(Mistake(**texts, gold_items=gold, predicted_items=gold[:1]))
     assert [piece.text for piece in marked.pieces] == ["The ", "hot soup", "."]
     assert marked.pieces[1].labels == [("food:positive", True), ("price:negative", False)]
