@@ -125,6 +125,18 @@ def test_a_migration_that_finds_another_dev_set_changes_nothing(stored_auto, mon
     assert not (stored_auto / "sweep" / "documents.json").exists()
 
 
+def test_a_sweep_that_holds_its_documents_answers_what_it_did_and_is_finished_again(tmp_path):
+    stored = shutil.copytree(STORED / "format-4", tmp_path / "stored")
+    path, expected = stored / "sweep", auto_answers(stored)
+    assert_says(best_of(path), expected["best"], ["model", "config"])
+    assert_says(aspectune.load(path).predict([row["text"] for row in expected["predict"]]), expected["predict"])
+    assert [document.text for document in resumed(path).dev] == expected["dev_texts"]
+    shutil.rmtree(path / "models" / "final-1")
+    with without_ray():
+        final = aspectune.open(path).finish(progress=False).final
+    assert final.estimate.score == pytest.approx(expected["best"]["final"]["estimate"]["score"])
+
+
 def test_a_finished_opinions_sweep_answers_what_it_did(tmp_path):
     stored = shutil.copytree(STORED / "format-2-finished", tmp_path / "stored")
     expected, sweep = json.loads((stored / "answers.json").read_text()), aspectune.open(stored / "sweep")
