@@ -11,7 +11,7 @@ from common import MINILM, RESTAURANTS, spread
 
 from aspectune.search.state.study import Study
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def seconds_to_first_step(folder):
