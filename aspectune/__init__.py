@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from aspectune.api.shipping import export, register
     from aspectune.api.stored_sweep import Sweep
     from aspectune.api.stored_sweep import open as open
-    from aspectune.api.training import auto, plan, sweep, train
+    from aspectune.api.training import auto, plan, pretrain, sweep, train
     from aspectune.data.document import Document, Opinion
 
 __version__ = "0.1.0"
@@ -32,6 +32,7 @@ __all__ = [  # without `open`, so that `import *` leaves Python's own alone
     "export",
     "load",
     "plan",
+    "pretrain",
     "register",
     "score",
     "sweep",
@@ -49,6 +50,7 @@ _MODULE_OF = {
     "load": "api.loading",
     "open": "api.stored_sweep",
     "plan": "api.training",
+    "pretrain": "api.training",
     "register": "api.shipping",
     "score": "api.evaluating",
     "sweep": "api.training",

@@ -1,6 +1,6 @@
 """The two errors that reach users without a traceback, and helpers for their messages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from aspectune.redaction import redact, redact_foreign
 
@@ -43,6 +43,12 @@ def suggest(wrong: object, valid: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{names[nearest[0]]}'?"
     return f"Use one of: {', '.join(list(names.values())[:30])}{', ...' if len(names) > 30 else '.'}"
+
+
+def listed(labels: Sequence[str], most: int = 5) -> str:
+    """The first few of a user's labels, quoted."""
+    shown = ", ".join(map(brief, labels[:most]))
+    return f"{shown} and {len(labels) - most} more" if len(labels) > most else shown
 
 
 def brief(value: object, limit: int = 60) -> str:

@@ -10,6 +10,7 @@ DATA = Path(os.environ.get("ASPECTUNE_TEST_DATA", Path(__file__).parents[2] / "s
 SYN = DATA / "germeval2017" / "test_syn-2017-09-15.xml"
 RESTAURANTS = DATA / "semeval2016" / "ABSA16_Restaurants_Train_SB1_v2.xml"
 RESTAURANTS_TEST = DATA / "semeval2016" / "EN_REST_SB1_TEST.xml.gold"
+SEMEVAL_HOTELS = DATA / "semeval2015" / "ABSA15_Hotels_Test.xml"
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

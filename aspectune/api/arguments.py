@@ -8,9 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
+from aspectune.api.loading import model_of_sweep
 from aspectune.data.in_memory import Data, is_file, read_data, split_into_parts, write_copy
 from aspectune.data.input_file import COPY_SUFFIX
 from aspectune.settings import Settings
+from aspectune.spaces.dimensions import Choice
 from aspectune.spaces.entries import Entry
 from aspectune.spaces.overrides import Override, shortcuts
 from aspectune.spaces.spec import FUNCTION_PREFIX, SweepSpec
@@ -18,6 +20,9 @@ from aspectune.spaces.sweep_file import load_specs
 from aspectune.tasks.objective import Objective, ScoreFunction
 
 File = str | Path
+
+Categories = File | Sequence[str] | Mapping[str, str | None] | None
+"""A list of names, `{category: description}`, or a YAML file of either."""
 
 SettingsArgument = Mapping[str, Any] | Sequence[Override] | None
 """Dotted keys of the sweep file with their values. The commands pass overrides, which also name their flag."""
@@ -67,7 +72,17 @@ def specs_of(
         specs = load_specs(as_path(sweep_file) if sweep_file else None, overrides)
         for path, (name, data) in copies.planned.items():  # only now is it known how tables are to be read
             write_copy(read_data(data, name, specs[0].data.read_options).documents, path)
-        yield specs
+        yield list(map(_with_models_of_sweeps, specs))
+
+
+def _with_models_of_sweeps(spec: SweepSpec) -> SweepSpec:
+    """Where an encoder is a sweep's folder, it stands for that sweep's model."""
+    if "model" not in spec.space:
+        return spec
+    names = [
+        str(model_of_sweep(Path(name)) or name) if Path(name).is_absolute() else name for name in spec.encoder_names
+    ]
+    return spec.replace(space={**spec.space, "model": Choice(tuple(dict.fromkeys(names)))})
 
 
 def _objective_overrides(objective: ScoreFunction | str | None) -> list[Override]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from aspectune.api.arguments import File, SettingsArgument, objective_of, overrides_of
+from aspectune.api.arguments import Categories, File, SettingsArgument, objective_of, overrides_of
 from aspectune.api.loading import load
 from aspectune.checks.files import CheckReport, check_data
 from aspectune.data.in_memory import Data, is_file, read_data
@@ -14,6 +14,7 @@ from aspectune.errors import InputError
 from aspectune.inference.evaluation import evaluate_pipeline
 from aspectune.inference.questions import AskedAspects
 from aspectune.scoring.files import score_predictions
+from aspectune.spaces.categories import read_categories
 from aspectune.spaces.data_settings import data_settings_of
 from aspectune.tasks import DEFAULT_TASK, get_task
 from aspectune.tasks.metrics import Metrics
@@ -42,6 +43,7 @@ def evaluate(
     *,
     then: Sequence[File] = (),
     aspects: AskedAspects = (),
+    categories: Categories = None,
     objective: ScoreFunction | None = None,
     settings: SettingsArgument = None,
 ) -> dict[str, Any]:
@@ -52,6 +54,7 @@ def evaluate(
         data: A file, a table or a list of documents. With a dict that names several, the scores have a key for each.
         then: The next models of a chain.
         aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`.
+        categories: More categories to find: a list of names, `{category: description}`, or a YAML file of either.
         objective: A function of the predicted and the gold documents, whose score is added under its name.
         settings: Keys of the sweep file's `data`, as in `{"data.drop": ["conflict"]}`.
 
@@ -65,7 +68,11 @@ def evaluate(
     named = data if isinstance(data, Mapping) else {"data": data}
     golds = {name: read_data(part, name, reading.read_options) for name, part in named.items()}
     models = [model] if isinstance(model, File) else model
-    pipelines = {str(name): load(name, *then).for_question(aspects, given_aspects=False) for name in models}
+    descriptions = read_categories(categories)
+    pipelines = {
+        str(name): load(name, *then).with_categories(descriptions).for_question(aspects, given_aspects=False)
+        for name in models
+    }
     trained = [stage.metadata.preparation for pipeline in pipelines.values() for stage in pipeline.stages]
     is_level_given = any(override.key == "data.level" for override in overrides)
     preparation = _shared_preparation(reading.preparation, trained, is_level_given)

@@ -25,10 +25,15 @@ def task_of(path: str | Path) -> str:
     return read_metadata(_model_folders(Path(path).expanduser())[-1]).task
 
 
-def _model_folders(path: Path) -> list[Path]:
+def model_of_sweep(path: Path) -> Path | None:
+    """The model that a sweep's folder stands for. None for any other folder."""
     if not looks_like_sweep(path) and not suite.members(path):
-        return stages_in(path)
+        return None
     from aspectune.search.results.summary import winning_model  # Optuna, which a saved model does not need
     from aspectune.search.state.folder import SweepFolder
 
-    return [winning_model(SweepFolder(path))]
+    return winning_model(SweepFolder(path))
+
+
+def _model_folders(path: Path) -> list[Path]:
+    return stages_in(model_of_sweep(path) or path)

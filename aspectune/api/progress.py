@@ -3,16 +3,19 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from aspectune.search.state.trial import ON_DEV, Trial, ranked
 from aspectune.stderr_log import LogToStderr
 from aspectune.terminal import format_score, tell, trial_name
-from aspectune.trainables.job import TrialUpdate
+from aspectune.trainables.job import TrialUpdate, is_worth_telling
 from aspectune.units import format_duration
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
+
+_SECONDS_BETWEEN_LINES = 30  # where there are no bars
 
 
 @contextmanager
@@ -34,12 +37,20 @@ def training_progress(is_shown: bool, objective_name: str) -> Iterator[Callable[
     with _bars() as bars:
         bar = bars.add_task("training", total=1, note="")
 
+        started = last_told = monotonic()
+
         def on_update(update: TrialUpdate) -> None:
+            nonlocal last_told
             bars.start()
             bars.update(bar, completed=update.progress)
             if epoch := update.epoch:
-                score = format_score(epoch.dev[objective_name])
-                tell(f"epoch {epoch.number}: loss {epoch.loss:.4f}, dev {objective_name} {score}")
+                score = f", dev {objective_name} {format_score(epoch.dev[objective_name])}" if epoch.dev else ""
+                tell(f"epoch {epoch.number}: loss {epoch.loss:.4f}{score}")
+            elif bars.disable and monotonic() - last_told > _SECONDS_BETWEEN_LINES:
+                tell(f"  {update.progress:.0%} after {format_duration(monotonic() - started)}")
+            else:
+                return
+            last_told = monotonic()
 
         yield on_update
 
@@ -122,7 +133,8 @@ class SweepProgress:
         self._bars.update(
             self._bar_of_trial[trial.number], completed=progress, note=f"{stage} {format_score(trial.score)}"
         )
-        if self._bars.disable and len(trial.epochs) > self._epochs_told.get(trial.number, 0):
+        is_news = len(trial.epochs) > self._epochs_told.get(trial.number, 0)
+        if self._bars.disable and is_news and is_worth_telling(trial.epochs_run, trial.config.epochs):
             tell(f"  {name}: {stage} {format_score(trial.curve[-1])}")
         self._epochs_told[trial.number] = len(trial.epochs)
 

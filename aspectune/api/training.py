@@ -1,4 +1,4 @@
-"""The functions that take a sweep file's settings: `sweep`, `auto`, `train` and `plan`.
+"""The functions that take a sweep file's settings: `sweep`, `auto`, `train`, `pretrain` and `plan`.
 
 Each imports torch, Ray and Optuna only after its input is parsed, so that a mistake shows at once.
 """
@@ -7,9 +7,19 @@ from collections.abc import Mapping, Sequence
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from aspectune.api.arguments import File, SettingsArgument, as_path, checked, objective_of, overrides_of, specs_of
+from aspectune.api.arguments import (
+    Categories,
+    File,
+    SettingsArgument,
+    as_path,
+    checked,
+    objective_of,
+    overrides_of,
+    specs_of,
+)
 from aspectune.api.progress import sweep_progress, training_progress
 from aspectune.data.in_memory import Data
+from aspectune.errors import InputError
 from aspectune.result import ByTask
 from aspectune.settings import Bytes, Settings
 from aspectune.spaces.overrides import Override
@@ -22,6 +32,7 @@ if TYPE_CHECKING:
     from aspectune.planning.plan import Plan
     from aspectune.planning.resources import TrialResources
     from aspectune.planning.speed import Speed
+    from aspectune.trainables.pretraining import Start
     from aspectune.trainables.single import TrainedModel
 
 
@@ -33,6 +44,7 @@ def sweep(
     train: Data | Sequence[Data] = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    categories: Categories = None,
     model: File | Sequence[File] | None = None,
     trials: int | None = None,
     time: str | None = None,
@@ -49,7 +61,9 @@ def sweep(
         train: A file, a DataFrame, a Hugging Face data set, a list of `Document`, or a list of any of them.
         dev: The same. By default it is held out of `train`.
         test: The same, or a dict that names each test set.
-        model: By default chosen by the texts' language, the hardware and the time.
+        categories: A list of names, `{category: description}`, or a YAML file of either. They need no example.
+        model: An encoder, or a saved model or sweep to go on from. By default a start that you have kept, or an
+            encoder for the texts' language, the hardware and the time.
         time: When to end, counted from this call, such as "90min".
         objective: The score that ranks the trials: a built-in one's name, or a function of the predicted and the
             gold documents.
@@ -66,7 +80,16 @@ def sweep(
         >>> best["dev"]["f1"]
     """
     started, folder = monotonic(), as_path(out)
-    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "trials": trials, "time": time}
+    given = {
+        "task": task,
+        "train": train,
+        "dev": dev,
+        "test": test,
+        "categories": categories,
+        "model": model,
+        "trials": trials,
+        "time": time,
+    }
     with sweep_progress(progress) as observers, specs_of(sweep_file, settings, objective, **given) as specs:
         from aspectune.api.stored_sweep import Sweep
         from aspectune.search.sweep import start_sweep
@@ -89,6 +112,7 @@ def auto(
     task: str | None = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    categories: Categories = None,
     model: File | Sequence[File] | None = None,
     objective: ScoreFunction | str | None = None,
     settings: SettingsArgument = None,
@@ -104,7 +128,15 @@ def auto(
         >>> best["final"]["estimate"]["score"]
     """
     started, folder = monotonic(), as_path(out)
-    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "time": time}
+    given = {
+        "task": task,
+        "train": train,
+        "dev": dev,
+        "test": test,
+        "categories": categories,
+        "model": model,
+        "time": time,
+    }
     limits = {"max_size": max_size, "max_latency": max_latency, "format": format}
     overrides = [Override("finish.auto", True, "auto"), Override("baseline", False, "auto"), *overrides_of(settings)]
     with sweep_progress(progress) as observers, specs_of(sweep_file, overrides, objective, **given, **limits) as specs:
@@ -132,12 +164,13 @@ def train(
     train: Data | Sequence[Data] = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    categories: Categories = None,
     model: File | None = None,
     objective: ScoreFunction | str | None = None,
     settings: SettingsArgument = None,
     progress: bool = True,
 ) -> "TrainedModel":
-    """Fine-tune one config in this process, and save its best epoch to the new folder `out`.
+    """Fine-tune one config in this process, and save it to the new folder `out`.
 
     The arguments are those of `sweep`. What `settings` leaves open is the centre of the default space.
 
@@ -145,13 +178,43 @@ def train(
         >>> trained = aspectune.train(out="m", task="aspects", train=frame, model=name, settings={"space.epochs": 5})
         >>> trained.dev["f1"]
     """
-    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model}
+    given = {"task": task, "train": train, "dev": dev, "test": test, "categories": categories, "model": model}
     with specs_of(sweep_file, settings, objective, **given) as specs:
         spec = only_spec(specs)
         from aspectune.trainables.single import train_one
 
         with training_progress(progress, spec.search.objective_name) as on_update:
             return train_one(spec, objective_of(objective), as_path(out), on_update)
+
+
+def pretrain(
+    *domains: Data,
+    model: File | None = None,
+    out: File | None = None,
+    categories: Categories = None,
+    settings: SettingsArgument = None,
+    progress: bool = True,
+) -> "Start":
+    """Make a start from labelled data of other domains. A model with few labels gains most by going on from one.
+
+    Args:
+        domains: For each a file, a folder of files, a table or a list of `Document`.
+        model: The encoder. By default the quickest for the texts' language.
+        out: A new folder. By default the start is kept where `train`, `sweep` and `auto` find it.
+        categories: Descriptions, for categories whose names say little.
+
+    Example:
+        >>> start = aspectune.pretrain("data/m-absa")
+        >>> aspectune.train(out="m", train=frame, model=start.model)
+    """
+    if not domains:
+        raise InputError("pretrain needs labelled data. Pass a file, a folder or a table for each domain.")
+    given = {"train": list(domains), "dev": None, "test": None, "categories": categories, "model": model}
+    with specs_of(None, settings, None, **given) as specs:
+        from aspectune.trainables.pretraining import pretrain_start
+
+        with training_progress(progress, "f1") as on_update:
+            return pretrain_start(only_spec(specs), as_path(out) if out else None, on_update)
 
 
 class _PlanArguments(Settings):
@@ -165,6 +228,7 @@ def plan(
     train: Data | Sequence[Data] = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    categories: Categories = None,
     model: File | Sequence[File] | None = None,
     trials: int | None = None,
     time: str | None = None,
@@ -176,7 +240,16 @@ def plan(
     The arguments are those of `sweep`. `gpu` is the memory of a GPU that is not here, such as "16GiB".
     """
     gpu_memory = checked(_PlanArguments, "gpu", gpu)
-    given = {"task": task, "train": train, "dev": dev, "test": test, "model": model, "trials": trials, "time": time}
+    given = {
+        "task": task,
+        "train": train,
+        "dev": dev,
+        "test": test,
+        "categories": categories,
+        "model": model,
+        "trials": trials,
+        "time": time,
+    }
     with specs_of(sweep_file, settings, None, **given) as specs:
         from aspectune.planning.plan import make_plan
 

@@ -13,7 +13,7 @@ TASKS = (
     "pair-aspect, pair-polarity, pair-combined, per-aspect"
 )
 # Each of these keys has a flag of its name.
-_DATA_KEYS = ("sheet", "delimiter", "separator", "encoding", "level", "drop", "only_with_spans", "unseen_aspects")
+_DATA_KEYS = ("sheet", "delimiter", "separator", "encoding", "level", "drop", "only_with_spans")
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -75,6 +75,12 @@ def add_models(parser: ArgumentParser) -> None:
         metavar="[CATEGORY=]PHRASE",
         help="ask a pair model about this aspect, or an opinions model for its polarity; may be repeated",
     )
+    add_categories(parser)
+
+
+def add_categories(parser: ArgumentParser) -> None:
+    summary = "YAML with `CATEGORY: its description` for each, or a list of names; a category needs no example"
+    parser.add_argument("--categories", metavar="FILE", help=summary)
 
 
 def add_shipping(parser: ArgumentParser) -> None:
@@ -161,9 +167,9 @@ def add_sweep_settings(parser: ArgumentParser) -> None:
         "--model",
         action="append",
         metavar="NAME",
-        help="Hugging Face name or folder; may be repeated (default: chosen for you)",
+        help="an encoder, or a model or sweep to go on from; may be repeated (default: chosen for you)",
     )
-    parser.add_argument("--unseen-aspects", action="store_true", help="for pair tasks: the model is for new categories")
+    add_categories(parser)
     parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
     parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
     parser.add_argument(
@@ -172,7 +178,7 @@ def add_sweep_settings(parser: ArgumentParser) -> None:
 
 
 def sweep_overrides(args: Namespace) -> list[Override]:
-    given = {name: getattr(args, name) for name in ("task", "train", "dev", "model", "trials", "time")}
+    given = {name: getattr(args, name) for name in ("task", "train", "dev", "categories", "model", "trials", "time")}
     return [*shortcuts("--", **given, test=_test_files(args.test or [])), *data_overrides(args), *assignments(args)]
 
 

@@ -16,6 +16,7 @@ from aspectune.data.formats.table_writers import RowLayout
 from aspectune.data.formats.writers import Pairs
 from aspectune.inference.pipeline import InputSummary
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE
+from aspectune.spaces.categories import read_categories
 from aspectune.spaces.read_settings import read_options_of
 from aspectune.units import format_duration
 
@@ -26,8 +27,10 @@ _SECONDS_BETWEEN_REPORTS = 5.0
 
 def predict_file(args: Namespace, output_format: str) -> None:
     options, aspects = read_options_of(flags.data_overrides(args)), flags.aspects(args)
+    categories = read_categories(args.categories)
     with predict_input(args.file, options, is_plain_text=args.text) as source:
-        pipeline = aspectune.load(args.model, *args.then).for_question(aspects, given_aspects=args.given_aspects)
+        pipeline = aspectune.load(args.model, *args.then).with_categories(categories)
+        pipeline = pipeline.for_question(aspects, given_aspects=args.given_aspects)
         purpose = pipeline.purpose(aspects)
         can_name_aspects = purpose == "texts with aspects" and source.format is not plain_text.FORMAT
         if args.out or args.level == "text" or can_name_aspects or not source.has_a_document_on_each_line:

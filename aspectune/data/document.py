@@ -52,6 +52,8 @@ class Document:
     cells: Mapping[str, object] | None = field(default=None, compare=False, kw_only=True)  # its row in a table
     # Set by the task `opinions`, which learns nothing about a kind of label that a file lacks.
     kinds_in_file: frozenset[LabelKind] | None = field(default=None, compare=False, kw_only=True, repr=False)
+    # Set by `pretrain`, which learns nothing from a document about the categories of another domain.
+    domain: str | None = field(default=None, compare=False, kw_only=True, repr=False)
     location: str = field(default="", compare=False)  # file and line, for messages
 
     def __post_init__(self) -> None:

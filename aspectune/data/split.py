@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from aspectune.data.copies import copy_key
 from aspectune.data.document import Document
@@ -11,12 +11,14 @@ from aspectune.errors import InputError
 
 DEV_SHARE = 0.15
 FOLDS = 4
+NO_FOLD = -1  # of a document that is never held out
 
 
-def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+def hold_out(documents: Sequence[Document], learnt: Collection[int] = ()) -> tuple[list[Document], list[Document]]:
     """Split into train and dev, keeping whole reviews, and copies of one text, on one side.
 
     The split does not follow the sweep's seed, so every sweep on a file is scored on the same dev set.
+    `learnt` has the indices of texts that the model knows already. They stay in train, as do half of the others.
     """
     groups = group_numbers(documents)
     sizes = Counter(groups)
@@ -26,8 +28,9 @@ def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Docume
             "so no dev set can be held out. Add documents, remove the shared text, or name a file with --dev."
         )
     largest_allowed = max(2 * DEV_SHARE * len(documents), min(sizes.values()))  # as common sentences may tie many
-    dev_groups = [group for group in shuffled_numbers(len(sizes)) if sizes[group] <= largest_allowed]
-    return split_by_groups(documents, groups, dev_groups[: math.ceil(DEV_SHARE * len(sizes))])
+    new = sizes.keys() - {groups[index] for index in learnt}
+    dev_groups = [group for group in shuffled_numbers(len(sizes)) if group in new and sizes[group] <= largest_allowed]
+    return split_by_groups(documents, groups, dev_groups[: math.ceil(min(DEV_SHARE * len(sizes), len(new) / 2))])
 
 
 def shuffled_numbers(count: int) -> list[int]:
@@ -43,6 +46,14 @@ def split_by_groups(
     in_dev = set(dev_groups)
     train = [document for document, group in zip(documents, groups, strict=True) if group not in in_dev]
     return train, [document for document, group in zip(documents, groups, strict=True) if group in in_dev]
+
+
+def folds_of(documents: Sequence[Document], learnt: Collection[int]) -> list[int]:
+    """Each document's fold. Those with an index in `learnt` have none, and nor have the others of their groups."""
+    groups = group_numbers(documents)
+    known = {groups[index] for index in learnt}
+    folds = iter(fold_numbers([group for group in groups if group not in known]))
+    return [NO_FOLD if group in known else next(folds) for group in groups]
 
 
 def fold_numbers(groups: Sequence[int], count: int = FOLDS) -> list[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aspectune.data.document import Document
-from aspectune.errors import InputError, brief
+from aspectune.errors import InputError, listed
 from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, Task
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 _MANY_CUT = 0.1  # of the texts
 _ENOUGH_TEXTS = 5  # for one answer to all of them to be no chance
-_LABELS_SHOWN = 5
 
 
 def of_trained_model(
@@ -62,7 +61,7 @@ def one_answer(task: Task, predicted: Sequence[Document], gold: Sequence[Documen
     if len(answers) > 1 or (len(truths) == 1 and len(gold) < _ENOUGH_TEXTS):
         return None
     (labels,) = answers
-    said = _listed(sorted(labels)) or "nothing"
+    said = listed(sorted(labels)) or "nothing"
     if len(labels) == 1:
         said = f"one class only, {said},"
     return (
@@ -99,10 +98,11 @@ def unknown_labels(predictor: "Predictor", gold: Sequence[Document]) -> str | No
         unknown = [label for label in sorted(labels) if not task.examples.can_predict(label, schema)]
     if not unknown:
         return None
+    by_name = " List new categories with --categories FILE." if predictor.reads_names else ""
     return (
-        f"labels that are unknown to the model count as misses: {_listed(unknown)}. "
-        f"It knows {_listed(task.examples.known_labels(schema))}. "
-        "Spell them as in training, or leave them out with --drop."
+        f"labels that are unknown to the model count as misses: {listed(unknown)}. "
+        f"It knows {listed(task.examples.known_labels(schema))}. "
+        f"Spell them as in training, or leave them out with --drop.{by_name}"
     )
 
 
@@ -114,8 +114,3 @@ def trained_texts(predictor: "Predictor", gold: Sequence[Document]) -> str | Non
         f"the model has trained on {len(seen)} of these {len(gold)} texts, "
         f"such as {Path(seen[0].location).name}, which flatters its score. Evaluate it on texts that it has not seen."
     )
-
-
-def _listed(labels: Sequence[str]) -> str:
-    shown = ", ".join(map(brief, labels[:_LABELS_SHOWN]))
-    return f"{shown} and {len(labels) - _LABELS_SHOWN} more" if len(labels) > _LABELS_SHOWN else shown

@@ -26,6 +26,11 @@ def evaluate_pipeline(
     pipeline: Pipeline, data: LabelledData, preparation: Preparation, aspects: AskedAspects, objective: Objective
 ) -> Metrics:
     """The model's scores. A chain gets those of the last task that it answers, and under `tasks` those of each."""
+    if pipeline.has_start:
+        categories = sorted(categories_in(preparation.apply(data.documents)))
+        log.info("%s: the start is asked about the file's %d categories, by their names", data.name, len(categories))
+        pipeline = pipeline.with_categories(dict.fromkeys(categories))
+        pipeline.require_categories()
     data = data.spelt_as(known_names(pipeline.stages))
     gold = preparation.apply(data.documents)
     question = question_for(pipeline.stages, categories_in(gold), aspects, data.name)

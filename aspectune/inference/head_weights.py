@@ -1,19 +1,18 @@
 """The weights of a saved model's heads. Each is stored under its head's name, as in `words.linear.weight`."""
 
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from aspectune.inference.metadata import read_metadata
+from aspectune.models.head_rows import HeadWeights
 from aspectune.tasks import get_task
 from aspectune.tasks.values import MAIN_HEAD
 
 HEAD_FILE = "head.safetensors"
 
 
-def read_head_weights(model: Path) -> dict[str, NDArray[Any]]:
+def read_head_weights(model: Path) -> HeadWeights:
     weights = load_file(model / HEAD_FILE)
     if any(key.startswith(f"{MAIN_HEAD}.") for key in weights):
         return weights

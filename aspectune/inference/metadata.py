@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from aspectune.data.prepare import Preparation
 from aspectune.errors import InputError, cause
-from aspectune.files import read_versioned
+from aspectune.files import read_versioned, write_json
 from aspectune.models.families import SummaryToken
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.values import LabelSchema
@@ -18,6 +18,17 @@ if TYPE_CHECKING:
 
 FORMAT = 2  # format 1 differs in the names of the heads' weights, which `head_weights.py` reads
 METADATA_FILE = "aspectune.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DomainRecord:
+    """A domain that a start has learnt."""
+
+    name: str
+    texts: int
+    language: str | None  # its ISO code; None if they are mixed
+    files: dict[str, str]  # the SHA-256 of each, by its name
+    terms: str | None  # None unless the files are those of `fetch`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +42,8 @@ class ModelMetadata:
     preparation: Preparation = field(default_factory=Preparation)
     summary_token: SummaryToken = "first"  # which every model read before this was stored
     usual_characters: int | None = None  # the median length of its training texts
+    is_refit: bool = False  # if so, it has learnt the dev texts, and `dev` is the score of a run that had not
+    sources: tuple[DomainRecord, ...] = ()  # of a start, or of the start that it goes back to
 
     @property
     def config(self) -> "Config":
@@ -51,6 +64,7 @@ class ModelMetadata:
         values = {member.name: stored[member.name] for member in fields(cls) if member.name in stored}
         values["schema"] = LabelSchema(**_with_tuples(stored["scheme"]))
         values["preparation"] = Preparation(**_with_tuples(stored.get("preparation", {})))
+        values["sources"] = tuple(DomainRecord(**source) for source in stored.get("sources", ()))
         return cls(**values)
 
 
@@ -58,8 +72,16 @@ def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
 
 
+def is_saved_model(folder: Path) -> bool:
+    return (folder / METADATA_FILE).is_file()
+
+
+def write_metadata(folder: Path, metadata: ModelMetadata) -> None:
+    write_json(folder / METADATA_FILE, metadata.to_stored())
+
+
 def read_metadata(folder: Path) -> ModelMetadata:
-    if not (folder / METADATA_FILE).is_file():
+    if not is_saved_model(folder):
         problem = f"holds no {METADATA_FILE}" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Name a sweep's folder, or a model that `train` saved.")
     stored = read_versioned(folder / METADATA_FILE, FORMAT)

@@ -17,6 +17,7 @@ from aspectune.inference.pickling import ModelFiles, files_of, model_from
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
 from aspectune.inference.questions import AskedAspects, Question, question_for
 from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, FINDS_ASPECTS, Role
+from aspectune.tasks.phrases import Descriptions, descriptions_of
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,12 @@ class Pipeline:
         return _unpickled, (list(map(files_of, self.stages)),)
 
     def predict(
-        self, texts: Iterable[str] | in_memory.Data, aspects: AskedAspects = (), *, given_aspects: bool = False
+        self,
+        texts: Iterable[str] | in_memory.Data,
+        aspects: AskedAspects = (),
+        *,
+        given_aspects: bool = False,
+        categories: AskedAspects = (),
     ) -> list[dict[str, Any]]:
         """Label texts, and return a dict for each, as `aspectune predict` writes them.
 
@@ -79,6 +85,7 @@ class Pipeline:
             aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`. An opinions model
                 classifies the polarity of each of these categories.
             given_aspects: Classify the polarity of the categories and targets that the input names, and find no others.
+            categories: More categories to find: a list of names, or `{category: description}`.
 
         Example:
             >>> aspectune.load("sweeps/first").predict(["The soup was cold."])
@@ -86,7 +93,7 @@ class Pipeline:
         """
         if isinstance(texts, str) or isinstance(aspects, str):
             raise InputError("predict takes lists of texts and of aspects. For one text, call predict([text]).")
-        pipeline = self.for_question(aspects, given_aspects=given_aspects)
+        pipeline = self.with_categories(descriptions_of(categories)).for_question(aspects, given_aspects=given_aspects)
         origin = Origin("texts", purpose=pipeline.purpose(aspects))
         documents = _documents_of(texts, origin)
         pairs = pipeline.stream([documents], InputSummary.of(documents, origin), aspects)
@@ -99,6 +106,7 @@ class Pipeline:
 
         Each burst of documents is answered before the next is awaited. At the `level` "text", reviews are joined.
         """
+        self.require_categories()
         if self.needs_aspects and not aspects and not summary.has_opinions:
             raise InputError(
                 f"{summary.name}: the input names no aspects for the model to classify. Name some (--aspect food, or "
@@ -112,6 +120,25 @@ class Pipeline:
         if level == "text":
             bursts = map(join_reviews, bursts)
         return (pair for burst in bursts for pair in self.annotate(burst, question))
+
+    def with_categories(self, descriptions: Descriptions) -> "Pipeline":
+        """The chain in which each model that reads the names of categories knows these too."""
+        if not descriptions:
+            return self
+        can_read = [stage.task.examples.takes_descriptions for stage in self.stages]
+        if not any(can_read):
+            raise InputError("only opinions and pair models read the names of categories. Leave out --categories.")
+        stages = zip(self.stages, can_read, strict=True)
+        return Pipeline([stage.with_categories(descriptions) if reads else stage for stage, reads in stages])
+
+    @property
+    def has_start(self) -> bool:
+        """Whether a model has no categories of its own."""
+        return any(stage.metadata.schema.is_of_start for stage in self.stages)
+
+    def require_categories(self) -> None:
+        if self.has_start:
+            raise InputError("a start has no categories of its own. List yours in a file, and pass --categories FILE.")
 
     def for_question(self, aspects: AskedAspects, *, given_aspects: bool) -> "Pipeline":
         """The chain that answers. On given aspects, an opinions model only classifies their polarity."""

@@ -2,20 +2,25 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from aspectune.data.document import Document, Opinion, categories_in
-from aspectune.errors import InputError
+from aspectune.data.spelling import folded
+from aspectune.errors import InputError, brief
 from aspectune.inference.engine import Engine
 from aspectune.inference.fingerprints import is_among, load_fingerprints
 from aspectune.inference.metadata import ModelMetadata, read_metadata
 from aspectune.inference.onnx.layout import is_onnx
+from aspectune.models.category_names import name_rows, name_vectors, weights_for_categories
+from aspectune.models.head_rows import HeadWeights, layers_of
 from aspectune.models.tokens import TokenRow, tokenize
 from aspectune.models.windows import join_outputs
 from aspectune.tasks import get_task
 from aspectune.tasks.label_sets import join_parts
 from aspectune.tasks.metrics import LEARNT_TEXTS, Metrics
 from aspectune.tasks.objective import Objective, score_outputs
+from aspectune.tasks.phrases import Descriptions
 from aspectune.tasks.values import LabelSchema, Output
 
 DOCUMENTS_AT_ONCE = 1024  # they are sorted by length together; this bounds the memory for any size of input
@@ -37,6 +42,41 @@ class Predictor:
         classifier = copy.copy(self)
         classifier.task = self.task.on_given_aspects
         return classifier
+
+    @property
+    def reads_names(self) -> bool:
+        """Whether its heads can make the weights of a new category from its name."""
+        return bool(self.metadata.params.get("category_names") and self.metadata.schema.categories)
+
+    def with_categories(self, descriptions: Descriptions) -> "Predictor":
+        """The same model, which also knows these categories. A start knows only them."""
+        stored = self.metadata.schema
+        known = {} if stored.is_of_start else {folded(category): category for category in stored.categories}
+        asked = {known.get(folded(name), name): description for name, description in descriptions.items()}
+        phrases = stored.phrases | {name: description for name, description in asked.items() if description}
+        schema = replace(stored, categories=tuple(known.values()), phrases=phrases, domains=()).with_categories(asked)
+        extended = copy.copy(self)
+        extended.metadata = replace(self.metadata, schema=schema)
+        if not self.task.examples.is_paired and schema.categories != stored.categories:
+            extended.engine = self.engine.with_heads(self._head_weights_for(schema), schema)
+        return extended
+
+    def _head_weights_for(self, schema: LabelSchema) -> HeadWeights:
+        stored, examples = self.metadata.schema, self.task.examples
+        if not self.reads_names:
+            new = next(category for category in schema.categories if category not in stored.categories)
+            raise InputError(
+                f"{self.folder} has not learnt the category {brief(new)}, and was trained without the names of "
+                "categories. Train the task opinions on texts with categories, or leave the new ones out."
+            )
+        states = self.engine.mean_states(name_rows(self.engine.tokenizer, schema, self.metadata.max_length))
+        return weights_for_categories(
+            self.engine.head_weights(),
+            layers_of(examples, stored),
+            layers_of(examples, schema),
+            schema,
+            name_vectors(states, schema),
+        )
 
     def outputs(self, documents: Sequence[Document], schema: LabelSchema) -> list[Output]:
         outputs = []

@@ -79,7 +79,7 @@ def _require_known(categories: Sequence[str], schema: LabelSchema) -> None:
             advice = suggest(category, schema.categories) if schema.categories else "It knows only targets."
             raise InputError(
                 f"the model has not learnt the category {brief(category)}. {advice} "
-                "For new categories, train the task pair-polarity. If these are targets, pass --column target=NAME."
+                "List new categories with --categories FILE. If these are targets, pass --column target=NAME."
             )
 
 

@@ -7,14 +7,16 @@ import torch
 from safetensors.torch import load_model, save_file, save_model
 from torch import nn
 
-from aspectune.files import write_json
 from aspectune.inference.fingerprints import save_fingerprints
 from aspectune.inference.head_weights import HEAD_FILE, read_head_weights
-from aspectune.inference.metadata import METADATA_FILE, ModelMetadata, reporting_damage
+from aspectune.inference.metadata import ModelMetadata, reporting_damage, write_metadata
+from aspectune.models.category_names import is_of_name_map
 from aspectune.models.config import Config
 from aspectune.models.encoder import load_blank, load_tokenizer, load_weights, quiet
 from aspectune.models.families import SummaryToken
+from aspectune.models.head_rows import HeadWeights
 from aspectune.models.heads import make_heads
+from aspectune.models.heads.named_linear import NamedLinear
 from aspectune.models.network import Network
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
@@ -37,12 +39,23 @@ def build_network(
 def save_weights(folder: Path, network: Network) -> None:
     with quiet():
         network.encoder.save_pretrained(folder)
-    save_file(nn.ModuleDict(network.named_heads).state_dict(), folder / HEAD_FILE)
+    heads = nn.ModuleDict(network.named_heads)
+    weights = heads.state_dict()
+    for name, layer in heads.named_modules():
+        if isinstance(layer, NamedLinear):
+            weights = {key: weight for key, weight in weights.items() if not key.startswith(f"{name}.")}
+            weights |= {f"{name}.{key}": weight.detach() for key, weight in layer.stored_weights().items()}
+    save_file(weights, folder / HEAD_FILE)
 
 
-def _load_heads(folder: Path, network: Network) -> None:
-    weights = {name: torch.from_numpy(weight) for name, weight in read_head_weights(folder).items()}
-    nn.ModuleDict(network.named_heads).load_state_dict(weights)
+def head_weights_of(network: Network) -> HeadWeights:
+    """A copy."""
+    return {key: weight.cpu().numpy().copy() for key, weight in nn.ModuleDict(network.named_heads).state_dict().items()}
+
+
+def set_head_weights(network: Network, weights: HeadWeights) -> None:
+    plain = {key: torch.from_numpy(weight) for key, weight in weights.items() if not is_of_name_map(key)}
+    nn.ModuleDict(network.named_heads).load_state_dict(plain)
 
 
 def save_part(folder: Path, network: Network, number: int) -> None:
@@ -55,7 +68,7 @@ def save_metadata(folder: Path, metadata: ModelMetadata, tokenizer: Any, trained
     """Add all that makes saved weights a whole model."""
     tokenizer.save_pretrained(folder)
     save_fingerprints(folder, trained_texts)
-    write_json(folder / METADATA_FILE, metadata.to_stored())
+    write_metadata(folder, metadata)
 
 
 def load_saved(folder: Path, metadata: ModelMetadata) -> LoadedModel:
@@ -66,7 +79,7 @@ def load_saved(folder: Path, metadata: ModelMetadata) -> LoadedModel:
         encoder = load_blank(folder) if has_parts else load_weights(folder)
         network = build_network(encoder, task, metadata.schema, metadata.config, metadata.summary_token)
         if not has_parts:
-            _load_heads(folder, network)
+            set_head_weights(network, read_head_weights(folder))
         if not (folder / "tokenizer.json").is_file():  # transformers would make up an empty one
             raise FileNotFoundError("tokenizer.json is missing")
         return LoadedModel(network, load_tokenizer(folder))

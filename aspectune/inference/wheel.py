@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from wheel.wheelfile import WheelFile
 
-FOR_ONNX = ("chardet", "numpy", "onnxruntime", "regex", "tokenizers")
+FOR_ONNX = ("chardet", "numpy", "onnxruntime", "pyyaml", "regex", "tokenizers")
 FOR_TORCH = ("protobuf", "pydantic", "pytorch-crf", "safetensors", "sentencepiece", "torch", "transformers")
 """The wheel's extra `torch`."""
 

@@ -10,7 +10,7 @@ from aspectune.tasks.base import Task
 _NULL_IS_A_VALUE: dict[str, Any] = {"nullable": True}
 
 MAIN_SETTINGS = ("learning_rate", "batch_size", "epochs", "max_length")
-ONLY_FOR_SOME_TASKS = ("pooling", "threshold", "crf", "undersample", "oversample")
+ONLY_FOR_SOME_TASKS = ("pooling", "threshold", "crf", "category_names", "undersample", "oversample")
 """The settings that a task has only if it lists them in `extra_settings`."""
 
 
@@ -64,6 +64,9 @@ class Config(Settings):
         description="the probability that an answer needs; `fit` chooses it on dev, and `auto` trusts a small dev less",
     )
     crf: bool = Field(default=False, description="for `opinions` and `targets`: decode with a CRF")
+    category_names: bool = Field(
+        default=False, description="for `opinions`: a category's weights come in part from its name or description"
+    )
     undersample: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
         default=None,
         examples=["4"],

@@ -23,6 +23,8 @@ _WEIGHT_FILES = (
     "pytorch_model.bin.index.json",
 )
 _TEXT_SUFFIXES = (".json", ".txt", ".model", ".codes")  # the config and the tokenizer
+_OF_A_SAVED_MODEL = ("head.safetensors", "part-*.safetensors")
+_FIRST_PART = "part-0.safetensors"  # a saved model with a network for each label has no file of an encoder alone
 _SERVER_ERROR = 500
 _LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
 _ADVICE = "Give a Hugging Face name such as sentence-transformers/all-MiniLM-L6-v2, or a model's folder."
@@ -54,7 +56,8 @@ class Encoder:
         files = sorted(path for path in self.folder.iterdir() if path.is_file())
         has_safetensors = any(path.name in _WEIGHT_FILES[:2] for path in files)
         weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
-        return [path for path in files if path.suffix in _TEXT_SUFFIXES or path.match(weights)]
+        patterns = (weights, *_OF_A_SAVED_MODEL)
+        return [path for path in files if path.suffix in _TEXT_SUFFIXES or any(map(path.match, patterns))]
 
     def identity(self) -> dict[str, str]:
         """What tells this encoder from a later one of the same name."""
@@ -96,7 +99,7 @@ def resolve(name: str, *, weights: bool = True, revision: str | None = None) -> 
         tokenizer = load_tokenizer(folder, None if is_local else name)
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise InputError(f"model '{name}' has no usable tokenizer. Save a tokenizer.json beside its weights.")
-        if weights and not any((folder / file).is_file() for file in _WEIGHT_FILES):
+        if weights and not any((folder / file).is_file() for file in (*_WEIGHT_FILES, _FIRST_PART)):
             _download_weights(name, None if is_local else revision)
         if weights:
             model = load_weights(folder)  # quick, as the file is only mapped
@@ -222,8 +225,13 @@ def load_tokenizer(folder: Path, hub_name: str | None = None) -> Any:
 def load_weights(folder: Path) -> Any:
     """The encoder with its stored weights, as a model of transformers."""
     import torch
+    from safetensors.torch import load_model
     from transformers import AutoModel
 
+    if (folder / _FIRST_PART).is_file():
+        encoder = load_blank(folder)
+        load_model(torch.nn.ModuleDict({"encoder": encoder}), folder / _FIRST_PART, strict=False)  # without its head
+        return encoder
     with quiet():
         encoder, report = AutoModel.from_pretrained(
             folder,

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from aspectune.models.batching import groups_that_fit, longest_first
@@ -37,6 +39,17 @@ def infer(network: Network, examples: Sequence[Sequence[TokenRow]]) -> list[list
             line_counts = [sum(map(head.line_count, rows)) for rows in chosen]
             of_head.update(zip(order[block], head.outputs(logits, line_counts), strict=True))
     return [[of_head[index] for index in range(len(examples))] for of_head in outputs]
+
+
+@torch.no_grad()
+def mean_states(network: Network, rows: Sequence[TokenRow]) -> NDArray[np.float32]:
+    """The mean of each row's states. The rows are short, and at most a few hundred."""
+    was_training, order = network.training, longest_first([len(row) for row in rows])
+    network.eval()
+    groups = groups_that_fit([len(rows[index]) for index in order], lambda part: sum(part) <= _TOKENS_PER_PASS["cpu"])
+    means = torch.cat([network.mean_states([rows[index] for index in order[group]]) for group in groups])
+    network.train(was_training)
+    return means.cpu().numpy()[np.argsort(order)]
 
 
 def _tokens_decoded_together(network: Network) -> int:

@@ -69,6 +69,12 @@ class Network(nn.Module):
                 logits.append(head(dropped, batch))
         return logits
 
+    @without_cudnn_attention()
+    def mean_states(self, rows: Sequence[TokenRow]) -> Tensor:
+        """The mean of each row's states, without dropout."""
+        batch = TokenBatch.of(rows, None, device=self.device, has_types=self.has_segment_types)
+        return batch.mean_by_row(self._encode(batch, 0.0, only=None).float())
+
     def _encode(self, batch: TokenBatch, rate: float, only: Tensor | None) -> Tensor:
         """The last layer's states of the tokens with the indices `only`, or of all."""
         if self.fast_family:

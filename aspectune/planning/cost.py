@@ -12,7 +12,6 @@ from aspectune.models.tokens import WINDOW_OVERLAP
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.resources import TrialResources
 from aspectune.planning.speed import TRAINING_PASSES, Speed, forward_operations, rough_speed, scoring_rate
-from aspectune.tasks.sampling import EpochSampler
 
 RUNS_IN_A_ROW = 3.5  # that an encoder needs time for: one in the search, one on a fold and a refit, with their overhead
 START_SECONDS = 20.0  # until new workers train
@@ -20,7 +19,8 @@ _SETUP_SECONDS = 2.0  # of a run
 _CLOSING_SECONDS = 5.0  # for stopping Ray, loading the finalists and writing to MLflow
 _FINAL_MODEL_SECONDS = 5.0  # for its estimate, its timing and the report
 _HANDLED_BYTES_PER_SECOND = 60e6  # of a model: loading, copying and fetching it
-_SAVED_BYTES_PER_SECOND = 600e6  # after each epoch
+_SAVED_BYTES_PER_SECOND = 600e6  # after each epoch that is the best so far
+_MOST_SAVES = 12
 _FETCHED_BYTES_PER_SECOND = 100e6  # from a worker, with hashing
 _COMPARED_ON_DEV = 3  # the winner, and its rivals, some of which are smaller
 _RECENT_TIMINGS = 20
@@ -38,7 +38,7 @@ class CostModel:
     def __init__(self, inputs: Inputs, resources: TrialResources, speeds: dict[str, Speed]) -> None:
         """`speeds` is by encoder."""
         self._inputs, self._resources, self._speeds = inputs, resources, speeds
-        self._passes = cache(self._passes_per_epoch)
+        self._passes = cache(inputs.data.passes_per_epoch)
         self._sizes = cache(self._rows_and_operations)
         self._ratios: dict[str, dict[int, float]] = {}  # real over modelled seconds, by encoder and trial
 
@@ -63,13 +63,14 @@ class CostModel:
         """
         size = self._inputs.model_bytes_of(config.model)
         work = config.epochs * learnt * self.epoch_seconds(config) + labelled * self._labelling_seconds(config)
-        files = size / _HANDLED_BYTES_PER_SECOND + config.epochs * size / _SAVED_BYTES_PER_SECOND
+        files = size / _HANDLED_BYTES_PER_SECOND + min(config.epochs, _MOST_SAVES) * size / _SAVED_BYTES_PER_SECOND
         return _SETUP_SECONDS + files + work * self._correction(config.model)
 
     def epoch_seconds(self, config: Config, *, checkpointing: bool = False) -> float:
         """An epoch on train, with its evaluation on dev."""
         row_count, on_train, on_dev = self._sizes(config.model, config.max_length)
-        passes, speed = self._passes(config.undersample, config.oversample), self._speeds[config.model]
+        passes = self._inputs.networks_per_run * self._passes(config.undersample, config.oversample)
+        speed = self._speeds[config.model]
         training_passes = TRAINING_PASSES + 1 if checkpointing else TRAINING_PASSES
         if config.adversarial:
             training_passes *= 2
@@ -111,20 +112,6 @@ class CostModel:
         train = row_lengths(counts.train_lengths, max_length, in_windows)
         dev = row_lengths(counts.dev_lengths, max_length, in_windows=True)
         return len(train), forward_operations(encoder, train), forward_operations(encoder, dev)
-
-    def _passes_per_epoch(self, undersample: float | None, oversample: float) -> float:
-        """How often an epoch goes through the training rows, over all networks."""
-        inputs, train = self._inputs, self._inputs.data.train
-        if not (undersample or oversample):
-            return inputs.networks_per_run
-        passes = 0.0
-        for task in inputs.task.parts(inputs.schema) or [inputs.task]:
-            schema = task.examples.schema(train, {})
-            targets = [task.examples.target(document, schema) for document in train]
-            if task.examples.is_paired:
-                targets = [[label] for target in targets for label in target]
-            passes += len(EpochSampler(targets, task.examples.unrelated_target, undersample, oversample)) / len(targets)
-        return passes
 
 
 class Workers:

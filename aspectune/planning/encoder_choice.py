@@ -10,10 +10,12 @@ from aspectune.data.read import LabelledData
 from aspectune.errors import InputError, cause
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder
 from aspectune.planning.cost import RUNS_IN_A_ROW
+from aspectune.planning.kept_starts import suggest_a_start, suitable_start
 from aspectune.planning.resources import this_machine
 from aspectune.planning.speed import TRAINING_PASSES, rough_rate
+from aspectune.spaces.defaults import usual_epochs
 from aspectune.spaces.dimensions import Choice
-from aspectune.spaces.shortlist import SHORTLISTS, Listed, language_of
+from aspectune.spaces.shortlist import SHORTLISTS, Listed, language_of, shortlist_name
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.units import format_duration
@@ -21,7 +23,7 @@ from aspectune.units import format_duration
 log = logging.getLogger(__name__)
 
 _CHARACTERS_PER_TOKEN = 3.8
-_USUAL_BATCH_SIZE = 16
+_CLEARLY = 1.2  # the ratio from which two encoders differ in size
 _PAIRS_PER_TEXT = 6  # at most, after undersampling
 _BYTES_PER_TRAINED_WEIGHT = 26  # with its gradient, its moments, and the copies and activations that go with it
 _LARGEST_WITHOUT_TIME = 100e6  # body parameters, on a GPU
@@ -34,12 +36,45 @@ def with_encoders(
     *,
     only_the_quickest: bool = False,
 ) -> SweepSpec:
-    """The spec with encoders, if it names none: the quickest for a first model, and the best that the time allows."""
+    """The spec with encoders, if it names none. A kept start that suits the texts comes before one of its size."""
     if "model" in spec.space:
         return spec
     documents = [document for path in spec.data.train for document in read_file(path).documents]
     language = language_of([document.text for document in documents] or [""])
-    shortlist, failed = SHORTLISTS[language], set[Listed]()
+    start = suitable_start(language, documents)
+    if start and only_the_quickest:
+        reasons = {}
+    else:
+        reasons = shortlisted(spec, documents, language, find_encoder, only_the_quickest=only_the_quickest)
+    if start:
+        names = _with_start(list(reasons), find_encoder(str(start)))
+    else:
+        names = [listed.name for listed in reasons]
+        suggest_a_start(len(documents), language)
+    by_name = {listed.name: reason for listed, reason in reasons.items()}
+    for name in names:
+        log.info("Encoder %s: %s", name, by_name.get(name, "your start for this language. --model names another"))
+    return spec.replace(space={**spec.space, "model": Choice(tuple(names))})
+
+
+def _with_start(chosen: Sequence[Listed], start: Encoder) -> list[str]:
+    """The start among the chosen encoders that are clearly smaller or larger, from the quickest to the best."""
+    smaller = [one.name for one in chosen if one.body_parameters * _CLEARLY < start.body_parameters]
+    larger = [one.name for one in chosen if one.body_parameters > start.body_parameters * _CLEARLY]
+    return [*smaller, start.name, *larger]
+
+
+def shortlisted(
+    spec: SweepSpec,
+    documents: Sequence[Document],
+    language: str | None,
+    find_encoder: Callable[[str], Encoder],
+    *,
+    only_the_quickest: bool,
+) -> dict[Listed, str]:
+    """The quickest encoder for a first model, and the best that the time allows, each with that reason in words."""
+    languages = shortlist_name(language)
+    shortlist, failed = SHORTLISTS[languages], set[Listed]()
 
     def first_available(candidates: Iterable[Listed]) -> Listed | None:
         for listed in candidates:
@@ -54,8 +89,8 @@ def with_encoders(
 
     quickest = first_available(shortlist)
     if quickest is None:
-        raise InputError(f"no encoder for {language} can be downloaded. Pass --model with the folder of one.")
-    reasons = {quickest: f"the quickest for {language}"}
+        raise InputError(f"no encoder for {languages} can be downloaded. Pass --model with the folder of one.")
+    reasons = {quickest: f"the quickest for {languages}"}
     if not only_the_quickest:
         larger, why = _affordable(spec, documents, shortlist[shortlist.index(quickest) + 1 :])
         if best := first_available(reversed(larger)):
@@ -63,9 +98,7 @@ def with_encoders(
         most_weights = (spec.finish.max_size or math.inf) / (1 if spec.finish.format == "onnx" else BYTES_PER_WEIGHT)
         if small := first_available(one for one in reversed(larger) if one.parameters < most_weights):
             reasons.setdefault(small, "the best within the size")
-    for listed, reason in reasons.items():
-        log.info("Encoder %s: %s", listed.name, reason)
-    return spec.replace(space={**spec.space, "model": Choice(tuple(listed.name for listed in reasons))})
+    return reasons
 
 
 def _affordable(spec: SweepSpec, documents: Sequence[Document], larger: Sequence[Listed]) -> tuple[list[Listed], str]:
@@ -86,7 +119,7 @@ def _affordable(spec: SweepSpec, documents: Sequence[Document], larger: Sequence
     most_operations = rate * time / RUNS_IN_A_ROW
 
     def operations(listed: Listed) -> float:
-        epochs = max(listed.usual_epochs, listed.least_steps * _USUAL_BATCH_SIZE / max(len(documents), 1))
+        epochs = usual_epochs(listed.body_parameters, max(len(documents), 1))
         return 2 * TRAINING_PASSES * listed.body_parameters * tokens * epochs
 
     in_time = [listed for listed in fitting if operations(listed) < most_operations]

@@ -114,7 +114,15 @@ def inputs_of(
         name: Choice((Config.model_fields[name].default,)) for name in data.task.examples.idle_settings(data.schema)
     }
     given = idle | spec.space
-    spaces = {name: defaults.full_space(data.task, encoder, lengths, given) for name, encoder in encoders.items()}
+
+    def examples_per_epoch(config: Config) -> float:
+        row_count = len(token_counts[config.model].train_lengths)
+        return row_count * data.passes_per_epoch(config.undersample, config.oversample)
+
+    spaces = {
+        name: defaults.full_space(data.task, encoder, lengths, given, examples_per_epoch)
+        for name, encoder in encoders.items()
+    }
     if spec.search.sampler == "grid":
         spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
     return Inputs(

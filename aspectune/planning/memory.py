@@ -8,6 +8,7 @@ from aspectune.data.document import Document
 from aspectune.errors import SweepError
 from aspectune.models.batching import MOST_TAGS_BY_HALVING, groups_that_fit, padded_shapes
 from aspectune.models.encoder import Encoder
+from aspectune.models.head_rows import layers_of
 from aspectune.tasks.base import Task
 from aspectune.tasks.values import LabelSchema
 from aspectune.tasks.words import find_words
@@ -49,6 +50,7 @@ class HeadSize:
     longest_dev_words: int = 0  # a text's windows are decoded together
     auxiliary_per_token: int = 0  # the logits that auxiliary heads compute for each token
     auxiliary_dev_scores: int = 0  # their probabilities on dev
+    name_matrices: int = 0  # in the name maps
 
     @classmethod
     def of(cls, task: Task, schema: LabelSchema, dev: Sequence[Document]) -> "HeadSize":
@@ -58,6 +60,8 @@ class HeadSize:
             longest_text = max((document.text for document in dev), key=len)
             auxiliary = task.examples.auxiliary_heads(schema).values()
             lines = {"row": len(dev), "word": sum(len(document.text) for document in dev) // _CHARACTERS_PER_WORD}
+            layers = layers_of(task.examples, schema).items()
+            roles = {(layer, row.role) for layer, rows in layers for row in rows if row.is_of_category}
             return cls(
                 classes,
                 per_word=True,
@@ -65,6 +69,7 @@ class HeadSize:
                 longest_dev_words=len(find_words(longest_text)),
                 auxiliary_per_token=sum(head.class_count for head in auxiliary),
                 auxiliary_dev_scores=sum(head.class_count * lines[head.per] for head in auxiliary),
+                name_matrices=len(roles),
             )
         return cls(classes, dev_scores=len(dev) * max(len(schema.labels), len(schema.categories)))
 
@@ -172,10 +177,11 @@ def estimate(
     if is_mixed:
         base += _MIXED_KERNELS[device]
 
-    trained = (
-        encoder.parameters + (head.classes + head.auxiliary_per_token) * hidden
-    )  # each has a gradient and two moments
+    name_maps = head.name_matrices * hidden**2
+    trained = encoder.parameters + name_maps  # each has a gradient and two moments
+    trained += (head.classes + head.auxiliary_per_token) * hidden
     held = encoder.parameters * (2 if device == "cpu" else 1)  # a worker keeps the pretrained weights in RAM
+    held += 2 * name_maps  # as they began, and their changes
     if encoder.has_fast_path:  # it trains a copy of the embedding's rows that are in use, and no others
         trained -= (encoder.vocabulary - distinct_ids) * hidden
         held += distinct_ids * hidden

@@ -9,12 +9,15 @@ from aspectune.checks.learnable import learnable_split
 from aspectune.checks.rules import CheckedSplits, find_all
 from aspectune.data.document import Document, categories_in
 from aspectune.data.read import LabelledData, spelt_alike
-from aspectune.data.split import fold_numbers, group_numbers
-from aspectune.errors import brief
+from aspectune.data.spelling import folded
+from aspectune.data.split import folds_of
+from aspectune.errors import InputError, brief, listed
 from aspectune.files import sha256
+from aspectune.planning.going_on import EarlierModel, announce, earlier_models, kept_categories, learnt_among
 from aspectune.planning.training_data import TrainingData
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
+from aspectune.tasks.phrases import Descriptions
 
 log = logging.getLogger(__name__)
 
@@ -54,18 +57,72 @@ def split_files(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
     for category in sorted(settings.phrases.keys() - categories_in(everything)):
         log.warning("data.phrases: no file has the category %s", brief(category))
     _warn_of_shared_files(spec)
+    if settings.unseen_aspects:
+        log.warning("data.unseen_aspects has no effect. For new categories, use a start and --categories")
 
     def selected(paths: Sequence[Path]) -> list[Document]:
         by_file = (task.select(settings.preparation.apply(files[path].documents), files[path].name) for path in paths)
         return [document for documents in by_file for document in documents]
 
-    train, dev = learnable_split(task, selected(settings.train), selected(settings.dev), files[settings.train[0]].name)
+    earlier = earlier_models(spec.encoder_names)
+    train, dev = _without_learnt_in_dev(selected(settings.train), selected(settings.dev), earlier)
+    train, dev = learnable_split(task, train, dev, files[settings.train[0]].name, learnt_among(train, earlier))
     if not settings.dev:
         log.info("No dev file: %d documents are held out, and %d train", len(dev), len(train))
     tests = {name: selected([path]) for name, path in settings.test.items()}
     for finding in find_all(CheckedSplits(task, train, dev, list(tests.values()))):
         log.warning("%s", finding.message)
-    return Splits(TrainingData.of(spec, train, dev, fold_numbers(group_numbers(train))), tests)
+    learnt = learnt_among(train, earlier)
+    _report_learnt(len(learnt), tests, earlier)
+    descriptions = _descriptions(spec, categories_in([*train, *dev]), earlier)
+    data = TrainingData.of(spec, train, dev, folds_of(train, learnt), descriptions)
+    for model in earlier:
+        announce(model, task, data.whole_schema)
+    if unlabelled := data.whole_schema.without_examples:
+        log.info("Kept without an example in this data: %s", listed(unlabelled, most=len(unlabelled)))
+    return Splits(data, tests)
+
+
+def _without_learnt_in_dev(
+    train: list[Document], dev: list[Document], earlier: Sequence[EarlierModel]
+) -> tuple[list[Document], list[Document]]:
+    """The texts of a dev file that an earlier model has learnt go to train."""
+    learnt = learnt_among(dev, earlier)
+    if learnt and len(learnt) == len(dev):
+        raise InputError(
+            f"{dev[0].location}: the model that it goes on from has learnt all {len(dev)} dev texts, so they cannot "
+            "score it. Name another file with --dev, leave --dev out, or use another --model."
+        )
+    if learnt:
+        log.warning("%d of the %d dev texts are learnt already, so they go to train", len(learnt), len(dev))
+    return [*train, *(dev[index] for index in sorted(learnt))], [d for i, d in enumerate(dev) if i not in learnt]
+
+
+def _report_learnt(in_train: int, tests: dict[str, list[Document]], earlier: Sequence[EarlierModel]) -> None:
+    if in_train:
+        log.info("%d labelled texts are learnt already, so they are never held out", in_train)
+    for name, gold in tests.items():
+        if learnt := learnt_among(gold, earlier):
+            log.warning(
+                "%s: %d of its %d texts are learnt already, which flatters its score", name, len(learnt), len(gold)
+            )
+
+
+def _descriptions(spec: SweepSpec, in_data: set[str], earlier: Sequence[EarlierModel]) -> Descriptions:
+    """The categories that are listed or carried over, spelt as in the data."""
+    task = get_task(spec.task)
+    if spec.data.categories and not in_data:
+        raise InputError(
+            f"{spec.data.train[0]}: no text is labelled with a category, so none can be learnt. Leave out "
+            "--categories. To find categories without any labels, give that file to `predict` with a start."
+        )
+    kept = kept_categories(earlier, task, in_data) if task.examples.takes_descriptions else {}
+    spellings = {folded(name): name for name in (*kept, *spec.data.categories, *sorted(in_data))}
+    descriptions: dict[str, str | None] = {}
+    for name, description in (*kept.items(), *spec.data.categories.items()):
+        spelling = spellings[folded(name)]
+        descriptions[spelling] = description or descriptions.get(spelling)
+    return descriptions
 
 
 def _warn_of_shared_files(spec: SweepSpec) -> None:

@@ -1,23 +1,22 @@
 """What a run learns from and is chosen on, with its labels resolved."""
 
-import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import median_low
+from statistics import fmean, median_low
 
 from aspectune.data.copies import copy_key
-from aspectune.data.document import Document, categories_in
+from aspectune.data.document import Document
 from aspectune.data.prepare import Preparation
-from aspectune.data.split import FOLDS
+from aspectune.data.split import FOLDS, NO_FOLD
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
-from aspectune.tasks.unseen import categories_to_hold_out, only_about
+from aspectune.tasks.phrases import Descriptions
+from aspectune.tasks.sampling import EpochSampler
 from aspectune.tasks.values import LabelSchema
 
-log = logging.getLogger(__name__)
-
 _CHECKED_FOR_COLLAPSE = 100
+_WATCHED_TEXTS = 8  # after each epoch, only to notice NaN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,27 +29,34 @@ class TrainingData:
     schema: LabelSchema  # the labels of train
     whole_schema: LabelSchema  # those of `labelled`
     folds: list[int]  # of each training document. The search chooses by dev, so a score on dev would be biased
-    with_all_categories: list[Document] | None  # train and dev, if some categories are held out of train
+    with_all_categories: list[Document] | None = None  # train and dev, where a stored sweep holds categories out
     preparation: Preparation  # already applied; it is saved with the model
     unlabelled: list[Document] = field(default_factory=list)  # for students
 
     @classmethod
-    def of(cls, spec: SweepSpec, train: list[Document], dev: list[Document], folds: list[int]) -> "TrainingData":
-        """With `unseen_aspects`, some categories are kept for dev alone."""
-        task, labelled = get_task(spec.task), [*train, *dev]
-        if spec.data.unseen_aspects:
-            held_out = categories_to_hold_out(train, dev)
-            log.info("The trials do not learn these categories, and are scored on them alone: %s", ", ".join(held_out))
-            train = task.select(only_about(train, categories_in(train) - set(held_out)), "train")
-            dev = task.select(only_about(dev, held_out), "dev")
+    def of(
+        cls,
+        spec: SweepSpec,
+        train: list[Document],
+        dev: list[Document],
+        folds: list[int],
+        descriptions: Descriptions | None = None,
+    ) -> "TrainingData":
+        """The categories among the `descriptions` need no example."""
+        examples, descriptions = get_task(spec.task).examples, descriptions or {}
+        phrases = {category: phrase for category, phrase in descriptions.items() if phrase} | spec.data.phrases
+
+        def schema_of(documents: list[Document]) -> LabelSchema:
+            schema = examples.schema(documents, phrases)
+            return schema.with_categories(descriptions) if examples.reads_category_names else schema
+
         return cls(
             task_name=spec.task,
             train=train,
             dev=dev,
-            schema=task.examples.schema(train, spec.data.phrases),
-            whole_schema=task.examples.schema(labelled, spec.data.phrases),
+            schema=schema_of(train),
+            whole_schema=schema_of([*train, *dev]),
             folds=folds,
-            with_all_categories=labelled if spec.data.unseen_aspects else None,
             preparation=spec.data.preparation,
         )
 
@@ -69,7 +75,25 @@ class TrainingData:
 
     @property
     def has_folds(self) -> bool:
-        return self.with_all_categories is None and len(set(self.folds)) == FOLDS
+        return self.with_all_categories is None and len(set(self.folds) - {NO_FOLD}) == FOLDS
+
+    def passes_per_epoch(self, undersample: float | None, oversample: float) -> float:
+        """How often an epoch takes a network through the training rows; with a network per label, on average."""
+        if not (undersample or oversample):
+            return 1.0
+        passes = []
+        for task in self.task.parts(self.schema) or [self.task]:
+            schema = task.examples.schema(self.train, {})
+            targets = [task.examples.target(document, schema) for document in self.train]
+            if task.examples.is_paired:
+                targets = [[label] for target in targets for label in target]
+            sampler = EpochSampler(targets, task.examples.unrelated_target, undersample, oversample)
+            passes.append(len(sampler) / len(targets))
+        return fmean(passes)
+
+    def learning_all_of(self, documents: list[Document]) -> "TrainingData":
+        """The data of a run that holds nothing out."""
+        return replace(self, train=documents, dev=documents[:_WATCHED_TEXTS])
 
     def learnt_in(self, fold: int | None) -> list[int]:
         """The indices among `labelled` that a run on this fold trains on. Without a fold, it takes all.

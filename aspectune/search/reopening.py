@@ -141,7 +141,8 @@ def _same_encoder(folder: SweepFolder, name: str, path: str) -> Encoder:
         return resolve(name, revision=identity["revision"])
     has_moved = path == name and not Path(name).exists()
     encoder = resolve(str(moved_along(folder, name)) if has_moved else path)
-    if encoder.identity() != identity:
+    present = encoder.identity()
+    if any(present.get(file) != checksum for file, checksum in identity.items()):
         raise InputError(f"{encoder.folder} has changed since the sweep began. Restore it, or start a new sweep.")
     return replace(encoder, name=name)
 

@@ -10,6 +10,7 @@ from aspectune.data.prepare import Preparation
 from aspectune.data.read_options import ReadOptions
 from aspectune.errors import brief
 from aspectune.settings import Name, Settings
+from aspectune.spaces.categories import parse_categories
 from aspectune.spaces.entries import Entry
 from aspectune.spaces.overrides import Override
 from aspectune.spaces.read_settings import PARSERS, data_section, names
@@ -22,6 +23,9 @@ class DataSettings(Settings):
         default={}, description="a file, a list, or `NAME: FILE` for each; a single one is named `test`"
     )
     phrases: dict[str, str] = Field(default={}, description="for pair tasks, `CATEGORY: your own phrase`")
+    categories: dict[str, str | None] = Field(
+        default={}, description="a file, a list, or `CATEGORY: its description`; a category needs no example"
+    )
     columns: dict[str, tuple[str, ...]] = Field(default={}, description="`ROLE: NAME` for a table's columns")
     sheet: Name | None = Field(default=None, description="the sheet of an XLSX file")
     delimiter: Literal[",", ";", "|", "tab"] | None = Field(
@@ -36,9 +40,7 @@ class DataSettings(Settings):
         default=(), description="categories, polarities or `category:polarity` labels to remove"
     )
     only_with_spans: bool = Field(default=False, description="keep only the documents that have a span")
-    unseen_aspects: bool = Field(
-        default=False, description="for pair tasks: choose the model on categories that are held out of training"
-    )
+    unseen_aspects: bool = Field(default=False, description="stands in stored sweep files; a new sweep ignores it")
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -63,7 +65,14 @@ class DataSettings(Settings):
 
 def parse_data(section: Entry) -> DataSettings:
     return section.as_settings(
-        DataSettings, train=_paths, dev=_paths, test=_test_files, phrases=_phrases, drop=names, **PARSERS
+        DataSettings,
+        train=_paths,
+        dev=_paths,
+        test=_test_files,
+        phrases=_phrases,
+        categories=parse_categories,
+        drop=names,
+        **PARSERS,
     )
 
 

@@ -1,7 +1,7 @@
 """What a sweep searches where the user says nothing, and the configs that it starts from."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from aspectune.spaces.dimensions import Choice, Dimension, Range, Space, fixed_v
 from aspectune.tasks.base import Task
 
 _LENGTHS = (128, 256, 512)
+USUAL_BATCH_SIZE = 16
+_EXAMPLES_FOR_ALL_STEPS = 400  # fewer are learnt by heart in fewer steps
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,16 @@ class _SizeClass:
     below: float  # parameters, without the embedding tables
     learning_rate: Range
     head_learning_rate: Range
-    epochs: Range
+    epochs: Range  # where they give enough steps
+    enough_steps: int
 
 
 # A smaller encoder needs a higher rate and more epochs: BERT-tiny learns next to nothing at the papers' 5e-5.
 _SIZE_CLASSES = (
-    _SizeClass(4e6, Range(2e-4, 1.5e-3, log=True), Range(1e-3, 2e-2, log=True), Range(5, 10)),
-    _SizeClass(30e6, Range(6e-5, 3e-4, log=True), Range(1e-3, 1e-2, log=True), Range(4, 8)),
-    _SizeClass(150e6, Range(2e-5, 1e-4, log=True), Range(2e-4, 4e-3, log=True), Range(3, 5)),
-    _SizeClass(math.inf, Range(7e-6, 3e-5, log=True), Range(1e-4, 2e-3, log=True), Range(2, 4)),
+    _SizeClass(4e6, Range(2e-4, 1.5e-3, log=True), Range(1e-3, 2e-2, log=True), Range(5, 10), 560),
+    _SizeClass(30e6, Range(6e-5, 3e-4, log=True), Range(1e-3, 1e-2, log=True), Range(4, 8), 420),
+    _SizeClass(150e6, Range(2e-5, 1e-4, log=True), Range(2e-4, 4e-3, log=True), Range(3, 5), 320),
+    _SizeClass(math.inf, Range(7e-6, 3e-5, log=True), Range(1e-4, 2e-3, log=True), Range(2, 4), 320),
 )
 
 # Where each prior lies between a dimension's least value (0) and its greatest (1); the rest is at the centre.
@@ -45,12 +48,14 @@ def default_lengths(encoders: list[Encoder], longest_text: int) -> Choice:
     return Choice((limit, *(length for length in _LENGTHS if length < min(limit, longest_text))))
 
 
-def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> Space:
+def full_space(
+    task: Task, encoder: Encoder, lengths: Choice, given: Space, examples_per_epoch: Callable[[Config], float]
+) -> Space:
     """Every dimension of the task for one encoder. The first value of a default choice is the usual best."""
-    size = next(size for size in _SIZE_CLASSES if encoder.body_parameters < size.below)
+    size = _size_class(encoder.body_parameters)
     space: Space = {
         "learning_rate": size.learning_rate,
-        "batch_size": Choice((16, 8, 32)),
+        "batch_size": Choice((USUAL_BATCH_SIZE, 8, 32)),
         "epochs": size.epochs,
         "max_length": lengths,
         "warmup": Range(0.0, 0.2),
@@ -63,6 +68,7 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
         "adversarial": Choice((0.0,)),
         "threshold": Choice(("auto",)),
         "crf": Choice((False, True)),
+        "category_names": Choice((True,)),
         "undersample": Choice((None, 8.0)),
         "oversample": Choice((0.0, 0.25)),
     }
@@ -80,7 +86,28 @@ def full_space(task: Task, encoder: Encoder, lengths: Choice, given: Space) -> S
             f"space.max_length reaches {longest}, but '{encoder.name}' reads at most "
             f"{encoder.max_length} tokens. Lower it."
         )
-    return {name: space[name] for name in settings_of(task)}
+    space = {name: space[name] for name in settings_of(task)}
+    usual = centre(space)
+    enough = enough_epochs(encoder.body_parameters, examples_per_epoch(usual), usual.batch_size)
+    if "epochs" not in given and enough > usual.epochs:
+        space["epochs"] = Range(enough - enough // 3, enough + enough // 3)
+    return space
+
+
+def _size_class(body_parameters: float) -> _SizeClass:
+    return next(size for size in _SIZE_CLASSES if body_parameters < size.below)
+
+
+def usual_epochs(body_parameters: float, examples: float) -> int:
+    """The default config's epochs for an encoder of this size."""
+    enough = enough_epochs(body_parameters, examples, USUAL_BATCH_SIZE)
+    return max(enough, int(_middle(_size_class(body_parameters).epochs)))
+
+
+def enough_epochs(body_parameters: float, examples: float, batch_size: int) -> int:
+    """The epochs in which an encoder of this size takes the steps that it needs. Six on 50 texts would be 20 steps."""
+    steps = _size_class(body_parameters).enough_steps * min(1.0, math.sqrt(examples / _EXAMPLES_FOR_ALL_STEPS))
+    return round(steps / max(1, math.ceil(examples / batch_size)))
 
 
 def grid_space(space: Space, given: Space) -> Space:

@@ -14,6 +14,7 @@ SHORTCUTS = {
     "train": "data.train",
     "dev": "data.dev",
     "test": "data.test",
+    "categories": "data.categories",
     "model": "space.model",
     "trials": "budget.trials",
     "time": "budget.time",

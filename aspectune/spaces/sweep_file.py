@@ -58,11 +58,18 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
     return [
         shared.replace(
             task=task.name,
-            data=shared.data if task.examples.is_paired else shared.data.replace(phrases={}),
+            data=_data_for(task, shared.data),
             space={name: dimension for name, dimension in shared.space.items() if name in settings_of(task)},
         )
         for task in tasks
     ]
+
+
+def _data_for(task: Task, data: DataSettings) -> DataSettings:
+    return data.replace(
+        phrases=data.phrases if task.examples.is_paired else {},
+        categories=data.categories if task.examples.takes_descriptions else {},
+    )
 
 
 def _missing(root: Entry, shortcut: str) -> InputError:
@@ -83,9 +90,9 @@ def _data(entry: Entry, tasks: Sequence[Task]) -> DataSettings:
         raise phrases.error(
             f"{phrases.key} has no effect on the task '{tasks[0].name}', only on pair tasks. Remove it."
         )
-    if data.unseen_aspects and not all(task.examples.is_paired for task in tasks):
-        raise entry.child("unseen_aspects").error(
-            "only a pair task can be asked about unseen aspects. Pass one, such as --task pair-aspect."
+    if data.categories and not any(task.examples.takes_descriptions for task in tasks):
+        raise entry.child("categories").error(
+            f"the task '{tasks[0].name}' does not read the names of categories. Leave them out, or train `opinions`."
         )
     return data
 

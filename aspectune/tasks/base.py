@@ -56,10 +56,16 @@ class ExampleBuilder(ABC):
 
     head_kind: HeadKind
     is_paired = False  # whether it reads aspect phrases, and so can be asked about new ones
+    reads_category_names = False  # whether its heads make a category's weights from its name
     unrelated_target: tuple[int, ...] | None = None  # the target that undersampling thins out
 
     def __init__(self, annotations: Annotations) -> None:
         self.annotations = annotations
+
+    @property
+    def takes_descriptions(self) -> bool:
+        """Whether words can stand for a category, in a pair or in its heads."""
+        return self.is_paired or self.reads_category_names
 
     @abstractmethod
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
@@ -79,6 +85,10 @@ class ExampleBuilder(ABC):
     def class_count(self, schema: LabelSchema) -> int:
         """The width of the head."""
         return len(schema.labels)
+
+    def class_names(self, schema: LabelSchema) -> Sequence[str]:
+        """A name for each class of the head, by which a later model takes over its weights."""
+        return schema.labels
 
     def can_predict(self, label: str, schema: LabelSchema) -> bool:
         """Whether a model with this schema can ever give this label of the gold."""
@@ -128,6 +138,7 @@ class Decoder(ABC):
     """Turns a model's outputs into annotations."""
 
     highest_fitted_threshold = 1.0
+    usual_threshold = 0.3  # where there are too few held-out texts to fit one
 
     @abstractmethod
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:

@@ -1,5 +1,6 @@
 """BIO tags as numbers. Label number k has the begin tag 2k+1 and the inside tag 2k+2."""
 
+from collections.abc import Iterable
 from typing import Any
 
 OUTSIDE = 0
@@ -8,6 +9,10 @@ UNKNOWN = -1  # the tag of every word in a text whose spans were not labelled
 
 def tag_count(label_count: int) -> int:
     return 2 * label_count + 1
+
+
+def tag_names(labels: Iterable[str]) -> list[str]:
+    return ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
 
 
 def begin_tag(label_number: int) -> int:

@@ -17,6 +17,7 @@ from aspectune.tasks.values import DEFAULT_THRESHOLD, LabelSchema, Output
 _NEAR_TIE = 1e-5  # of a probability; rounding could move a threshold between two that lie closer
 _NOT_IN_GOLD = -1
 _ANSWERS_WORTH_THE_PRIOR = 1000
+_MOST_ANSWERS_PER_LABEL = 3  # of the gold
 
 
 def calibrate(
@@ -52,6 +53,8 @@ def fit_threshold(
 
     With a prior, it is pulled toward half of that F1 as far as the gold is thin. That is the best threshold where
     probabilities mean what they say, and far steadier than the peak of a few hundred answers.
+
+    A model that tells little apart has its best F1 where it accepts everything. So the number of answers is bounded.
     """
     gold_items = [task.annotations.items(document) for document in gold]
     support = Counter(item.label for items in gold_items for item in sorted(items))
@@ -87,10 +90,31 @@ def fit_threshold(
     if f1[last_accepted] <= 0:
         return DEFAULT_THRESHOLD
     fitted = min(float(probabilities[last_accepted] + following[last_accepted]) / 2, highest)
-    if not has_prior:
-        return fitted
-    trust = support.total() / (support.total() + _ANSWERS_WORTH_THE_PRIOR)
-    return trust * fitted + (1 - trust) * float(f1[last_accepted]) / 2
+    if has_prior:
+        trust = support.total() / (support.total() + _ANSWERS_WORTH_THE_PRIOR)
+        fitted = trust * fitted + (1 - trust) * float(f1[last_accepted]) / 2
+    return max(fitted, _accepting_at_most(_MOST_ANSWERS_PER_LABEL * support.total(), probabilities))
+
+
+def threshold_within_rate(
+    task: Task, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema
+) -> float:
+    """The schema's threshold, unless that gives many times as many answers as the gold has. Then one for as many."""
+    label_count = sum(len(task.annotations.items(document)) for document in gold)
+    probabilities = [
+        probability
+        for document, output in zip(gold, outputs, strict=True)
+        for _, probability in task.decoder.scored_answers(task.annotations, document, output, schema)
+    ]
+    descending = np.sort(probabilities)[::-1]
+    if not label_count or (descending >= schema.threshold).sum() <= _MOST_ANSWERS_PER_LABEL * label_count:
+        return schema.threshold
+    return _accepting_at_most(label_count, descending)
+
+
+def _accepting_at_most(count: int, descending: NDArray[np.float64]) -> float:
+    """The lowest threshold that no more than `count` of these probabilities reach."""
+    return min(float(descending[count]) * (1 + _NEAR_TIE), 1.0) if count < len(descending) else 0.0
 
 
 def _running_f1(is_right: NDArray[np.float64], gold_count: int) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 Metrics = dict[str, Any]
 """Scores by name. The names are open, as tasks and users add their own. `PER_LABEL` holds a row for each label."""
 
+COLLAPSED_BELOW = 0.7  # of the score that a run should reach
 PER_LABEL = "per_label"
 LEARNT_TEXTS = "learnt_texts"  # stands beside the scores if the model has trained on any of their texts
 _ABSENT = -1  # the class of an annotation on the side that lacks it

@@ -19,6 +19,7 @@ from aspectune.tasks.phrases import phrase_for
 from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, Probabilities
 
 _UNRELATED, _RELATED = 0, 1  # classes; `pair-combined` has one for each polarity in place of the second
+_THRESHOLD_AFTER_UNDERSAMPLING = 0.5
 
 
 class _PairExamples(ExampleBuilder):
@@ -62,6 +63,8 @@ def _related_probabilities(output: Output, schema: LabelSchema) -> list[tuple[st
 
 
 class _PairDecoder(ThresholdDecoder):
+    usual_threshold = _THRESHOLD_AFTER_UNDERSAMPLING
+
     def candidates(self, output: Output, schema: LabelSchema) -> list[tuple[str, float]]:
         return _related_probabilities(output, schema)
 
@@ -108,6 +111,8 @@ def _likeliest_polarities(output: Output, schema: LabelSchema) -> dict[str, str]
 
 
 class _CombinedDecoder(ThresholdDecoderWithPolarity):
+    usual_threshold = _THRESHOLD_AFTER_UNDERSAMPLING
+
     def candidates(self, output: Output, schema: LabelSchema) -> list[tuple[str, float]]:
         polarities = _likeliest_polarities(output, schema)
         related = _related_probabilities(output, schema)

@@ -81,6 +81,9 @@ class TagExamples(ExampleBuilder):
     def class_count(self, schema: LabelSchema) -> int:
         return bio.tag_count(len(schema.labels))
 
+    def class_names(self, schema: LabelSchema) -> list[str]:
+        return bio.tag_names(schema.labels)
+
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
         spans = [(item.start, item.end, schema.labels.index(item.label)) for item in self.annotations.items(document)]
         return tags_of(find_words(document.text), spans)

@@ -1,8 +1,8 @@
 """The plain values that a task exchanges with a model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,23 +46,36 @@ class Output:
         return all(np.isfinite(probabilities).all() for probabilities in (self.probabilities, *self.auxiliary.values()))
 
 
+class HeadRow(NamedTuple):
+    """What one row of a head's layer stands for. Rows that are equal in two models mean the same."""
+
+    label: str
+    role: str = "label"  # for a category, which has several rows: what this one says of it
+
+    @property
+    def is_of_category(self) -> bool:
+        return self.role != "label"
+
+
 @dataclass(frozen=True)
 class SigmoidHeadSpec:
     """An auxiliary head, which gives a line of sigmoids for each row or for each word."""
 
     per: Literal["row", "word"]
     class_count: int
+    layers: Mapping[str, Sequence[HeadRow]]  # the rows of each linear layer, by its attribute in the head
     category_count: int = 0  # if set, the classes belong to this many categories, and each attends over the tokens
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class SigmoidTarget:
-    """What such a head learns from one row. `truth` and `weights` have a column for each class."""
+    """What such a head learns from one row."""
 
     line_count: int  # of the row's logits
     lines: Sequence[int]  # those that `truth` and `weights` are for
     truth: NDArray[np.float32]
     weights: NDArray[np.float32]  # 0 where the truth is not known
+    columns: NDArray[np.intp] | None = None  # the classes that `truth` and `weights` are for; None for all
 
     @classmethod
     def unknown(cls, class_count: int) -> "SigmoidTarget":
@@ -78,6 +91,27 @@ class LabelSchema:
     labels: tuple[str, ...]
     threshold: float = DEFAULT_THRESHOLD
     categories: tuple[str, ...] = ()  # that each text is paired with, or that a head attends for
-    phrases: dict[str, str] = field(default_factory=dict)  # the user's own, by category
+    phrases: dict[str, str] = field(default_factory=dict)  # the user's own descriptions, by category
     text_polarities: tuple[str, ...] = ()  # for `opinions`, whose `labels` are the polarities of opinions
     kinds: tuple[LabelKind, ...] = ()  # for `opinions`: the kinds of label that it has learnt
+    without_examples: tuple[str, ...] = ()  # those of the `categories` that no training text is labelled for
+    domains: tuple[str, ...] = ()  # for a start: the domain of each of the `categories`
+
+    @property
+    def is_of_start(self) -> bool:
+        return bool(self.domains)
+
+    def labelled_in(self, domain: str | None) -> list[int]:
+        """The indices of the categories that a text of this domain has been labelled for. The others are unknown."""
+        if self.domains:
+            return [index for index, its_domain in enumerate(self.domains) if its_domain == domain]
+        return [index for index, category in enumerate(self.categories) if category not in self.without_examples]
+
+    def with_categories(self, more: Iterable[str]) -> "LabelSchema":
+        """With categories that have no example."""
+        new = set(more) - set(self.categories)
+        return replace(
+            self,
+            categories=tuple(sorted({*self.categories, *new})),
+            without_examples=tuple(sorted({*self.without_examples, *new})),
+        )

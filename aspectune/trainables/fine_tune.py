@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from aspectune.inference import saved_model
-from aspectune.inference.metadata import ModelMetadata
+from aspectune.inference.metadata import ModelMetadata, is_saved_model, read_metadata
 from aspectune.tasks.calibration import calibrate
 from aspectune.tasks.label_sets import join_parts
 from aspectune.tasks.values import LabelSchema, Output
@@ -21,7 +21,7 @@ from aspectune.trainables.worker_cache import WorkerCache
 def fine_tune(
     cache: WorkerCache, run: Run, out: Path, snapshots: Snapshots | None = None, deadline: float = math.inf
 ) -> Iterator[TrialUpdate]:
-    """Train, with an update after every step. Whenever an epoch is reported, `out` holds the best epoch's model.
+    """Train, with an update after every step. When the last is reported, `out` holds the best epoch's model.
 
     The `deadline` is a Unix time. Training stops in mid-epoch to meet it, and still leaves a model.
     """
@@ -30,7 +30,8 @@ def fine_tune(
         return
 
     def save_if_best(end: EpochEnd) -> None:
-        if best_epoch(end.history, cache.epoch_objective) is end.history[-1]:
+        is_needed = cache.epoch_objective or snapshots or end.is_last
+        if is_needed and best_epoch(end.history, cache.epoch_objective) is end.history[-1]:
             saved_model.save_weights(out, end.network)
             _save_metadata(cache, run, out, end.schema, end.history[-1])
 
@@ -39,14 +40,15 @@ def fine_tune(
 
 def _fine_tune_parts(cache: WorkerCache, run: Run, out: Path, deadline: float) -> Iterator[TrialUpdate]:
     """Train a network per label, one after another, each kept at its own best epoch. Together they report one epoch."""
-    parts = [cache.for_part(task) for task in cache.task.parts(cache.schema)]
+    parts = [cache.for_part(number) for number in range(len(cache.task.parts(cache.schema)))]
     best_outputs: dict[int, list[Output]] = {}
     epochs: list[Epoch] = []
     last_losses, is_cut_short = [], False
 
     def save_if_best(number: int, end: EpochEnd) -> None:
         latest_first = end.history[::-1]  # the later of equals, as a label that dev lacks always scores 0
-        if not cache.epoch_objective or best_epoch(latest_first, parts[number].objective.name) is end.history[-1]:
+        is_best = best_epoch(latest_first, parts[number].objective.name) is end.history[-1]
+        if is_best if cache.epoch_objective else end.is_last:
             saved_model.save_part(out, end.network, number)
             best_outputs[number] = end.dev_outputs
 
@@ -76,6 +78,7 @@ def _fine_tune_parts(cache: WorkerCache, run: Run, out: Path, deadline: float) -
 
 
 def _save_metadata(cache: WorkerCache, run: Run, out: Path, schema: LabelSchema, epoch: Epoch) -> None:
+    encoder = cache.job.encoders[run.config.model]
     metadata = ModelMetadata(
         task=cache.task.name,
         schema=schema,
@@ -84,7 +87,8 @@ def _save_metadata(cache: WorkerCache, run: Run, out: Path, schema: LabelSchema,
         epoch=epoch.number,
         dev=epoch.dev,
         preparation=cache.job.data.preparation,
-        summary_token=cache.job.encoders[run.config.model].summary_token,
+        summary_token=encoder.summary_token,
         usual_characters=cache.job.data.usual_characters,
+        sources=read_metadata(encoder.folder).sources if is_saved_model(encoder.folder) else (),
     )
-    saved_model.save_metadata(out, metadata, cache.tokenizer(run.config.model), cache.trained_texts)
+    saved_model.save_metadata(out, metadata, cache.tokenizer(run.config.model), cache.trained_texts(run.config.model))

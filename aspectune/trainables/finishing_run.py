@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from aspectune.inference.predictor import Predictor
@@ -16,7 +15,6 @@ from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.worker_cache import WorkerCache
 
 _TEACHERS_SHARE_OF_LABELLED = 0.5
-_WATCHED_TEXTS = 8  # after each epoch, only to notice NaN
 
 
 def train_request(
@@ -65,4 +63,4 @@ def _data_to_learn(cache: WorkerCache, request: TrialRequest) -> tuple[TrainingD
             if data.task.annotations.takes_part(labelled):
                 documents.append(labelled)
                 lessons.append(Lesson(output, share=1.0))
-    return replace(data, train=documents, dev=documents[:_WATCHED_TEXTS]), lessons
+    return data.learning_all_of(documents), lessons

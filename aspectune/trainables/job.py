@@ -1,6 +1,7 @@
 """What a driver sends to its workers, and what comes back."""
 
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from aspectune.planning.resources import TrialResources
 from aspectune.planning.training_data import TrainingData
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective
+
+_MOST_TOLD_EPOCHS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +100,11 @@ def best_epoch(epochs: Sequence[Epoch], objective_name: str | None) -> Epoch:
     if objective_name is None:
         return epochs[-1]
     return max(epochs, key=lambda epoch: epoch.dev[objective_name])
+
+
+def is_worth_telling(epoch_number: int, epochs: int) -> bool:
+    """Few texts take many short epochs, and a dozen lines show how they go."""
+    return (epochs - epoch_number) % math.ceil(epochs / _MOST_TOLD_EPOCHS) == 0
 
 
 Fault = Literal["trial", "too big", "node"]

@@ -16,12 +16,14 @@ from aspectune.tasks.calibration import calibrate
 from aspectune.tasks.sampling import EpochSampler
 from aspectune.tasks.values import LabelSchema, Output
 from aspectune.trainables import device
+from aspectune.trainables.first_heads import read_names_again, set_first_heads, take_over_part
 from aspectune.trainables.job import Epoch, Run, TrialUpdate
 from aspectune.trainables.snapshots import Snapshots
 from aspectune.trainables.stepper import Stepper, rate_factor, targets_of_rows
 from aspectune.trainables.worker_cache import WorkerCache
 
 _EVALUATION_COST = 0.4  # the time of evaluating a token, over that of training on one
+_STEPS_BETWEEN_NAME_READINGS = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class EpochEnd:
     schema: LabelSchema  # with this epoch's threshold
     dev_outputs: list[Output]
     history: Sequence[Epoch]  # this epoch is the last
+    is_last: bool  # of the run
 
 
 @dataclass
@@ -58,7 +61,7 @@ class TrainingLoop:
         device.release_free_memory(cache.device)
         device.reset_peak_memory(cache.device)
         self._rows, self._targets_by_head = cache.train_rows(config), cache.targets(config)
-        self._dev = cache.dev_examples(config)
+        self._dev, self._names = cache.dev_examples(config), cache.name_rows(config)
         self._dev_tokens = sum(len(row) for rows in self._dev for row in rows)
         unrelated_target = cache.task.examples.unrelated_target
         self._sampler = EpochSampler(self._targets_by_head[0], unrelated_target, config.undersample, config.oversample)
@@ -73,10 +76,16 @@ class TrainingLoop:
         first_epoch = self._sampler.epoch([self._run.seed, 1])
         for head, targets in zip(network.heads, targets_of_rows(self._targets_by_head, first_epoch), strict=True):
             head.adapt_to_frequencies(targets, set_bias=config.label_prior, weigh_classes=config.class_weights)
+        encoder_folder = cache.job.encoders[config.model].folder
+        if cache.part_label:
+            take_over_part(network, cache.part_label, encoder_folder, cache.job.data.task_name)
+        else:
+            with device.autocast(cache.device, cache.precision(config.model)):
+                set_first_heads(network, cache.task, cache.schema, encoder_folder, self._names)
         with self._snapshots.newest() if self._snapshots else nullcontext() as snapshot:
             if snapshot:
                 snapshot.restore_weights(network)
-            stepper = Stepper(network, config, self._rows, plan, cache.precision(config.model))
+            stepper = Stepper(network, config, [*self._rows, *self._names], plan, cache.precision(config.model))
             if snapshot:
                 snapshot.restore_optimizer(stepper)
         return stepper, snapshot.history if snapshot else []
@@ -92,7 +101,7 @@ class TrainingLoop:
                 totals = yield from self._train_epoch(number)
                 is_last = totals.is_cut_short or number == config.epochs
                 with self._stepper.paused():
-                    on_epoch_end(self._evaluate(number, totals))
+                    on_epoch_end(self._evaluate(number, totals, is_last))
                     if not is_last:
                         self._save_snapshot()
                 yield TrialUpdate(number / config.epochs, history[-1], done=is_last, cut_short=totals.is_cut_short)
@@ -109,6 +118,8 @@ class TrainingLoop:
             step = (number - 1) * self._steps_per_epoch + index
             batch = order[index * config.batch_size : (index + 1) * config.batch_size]
             rows, targets = [self._rows[row] for row in batch], targets_of_rows(self._targets_by_head, batch)
+            if self._names and step and step % _STEPS_BETWEEN_NAME_READINGS == 0:
+                self._read_names_again()
             factor = rate_factor(step, all_steps, config.warmup)
             loss = self._stepper.step(rows, targets, rate_factor=factor, seed=(seed, number, index + 1))
             step_seconds = time.perf_counter() - started
@@ -125,7 +136,11 @@ class TrainingLoop:
                 break
         return totals
 
-    def _evaluate(self, number: int, totals: _Totals) -> EpochEnd:
+    def _read_names_again(self) -> None:
+        with device.autocast(self._cache.device, self._stepper.precision):
+            read_names_again(self._stepper.network, self._cache.schema, self._names)
+
+    def _evaluate(self, number: int, totals: _Totals, is_last: bool) -> EpochEnd:
         """Score the network on dev, and add the epoch to the history."""
         cache, started = self._cache, time.perf_counter()
         loss = float(totals.loss) / totals.examples
@@ -146,7 +161,7 @@ class TrainingLoop:
             finished=time.time(),
         )
         self._history.append(epoch)
-        return EpochEnd(self._stepper.network, schema, outputs, self._history)
+        return EpochEnd(self._stepper.network, schema, outputs, self._history, is_last)
 
     def _save_snapshot(self) -> None:
         """Save the state, unless that could take the time that the run needs to end."""

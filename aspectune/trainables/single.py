@@ -1,31 +1,38 @@
-"""One fine-tune in this process, without Ray, Optuna or MLflow."""
+"""`train`: one config, from its files to a saved model."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from aspectune.data.read import read_labelled
-from aspectune.errors import InputError
 from aspectune.files import new_folder, require_unused
 from aspectune.inference import caveats
+from aspectune.inference.label_rate import keep_to_label_rate
+from aspectune.inference.metadata import read_metadata, write_metadata
 from aspectune.inference.predictor import Predictor
 from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
 from aspectune.planning.encoder_choice import with_encoders
-from aspectune.planning.inputs import Inputs, read_inputs
-from aspectune.planning.memory_check import MemoryCheck, resources_on
-from aspectune.planning.resources import this_machine
+from aspectune.planning.inputs import read_inputs
+from aspectune.planning.training_data import TrainingData
 from aspectune.result import Result
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import fixed_values
-from aspectune.spaces.spec import Budget, SweepSpec
-from aspectune.tasks.metrics import Metrics
+from aspectune.spaces.spec import SweepSpec
+from aspectune.tasks.metrics import COLLAPSED_BELOW, Metrics
 from aspectune.tasks.objective import Objective
-from aspectune.trainables.job import Job, Run, TrialUpdate
+from aspectune.trainables.in_process import OnUpdate, require_one_config, run_to_the_end, without_scores, worker_here
+from aspectune.trainables.job import Run
+
+if TYPE_CHECKING:
+    from aspectune.trainables.worker_cache import WorkerCache
 
 log = logging.getLogger(__name__)
+
+_ENOUGH_TO_CHOOSE_ON = 150  # held-out texts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,40 +45,40 @@ class TrainedModel(Result):
     warnings: list[str]
 
 
-def train_one(
-    spec: SweepSpec, objective: Objective | None, out: Path, on_update: Callable[[TrialUpdate], None]
-) -> TrainedModel:
+def train_one(spec: SweepSpec, objective: Objective | None, out: Path, on_update: OnUpdate) -> TrainedModel:
     """Train the config that `spec` fixes, with the default space's centre for the rest, and save it."""
     require_unused(out)
-    searched = [name for name in spec.space if name not in fixed_values(spec.space)]
-    if searched:
-        raise InputError(
-            f"`train` runs one config, but the space searches {', '.join(searched)}. "
-            f"Fix each, as in --set space.{searched[0]}=VALUE, or run `aspectune sweep`."
-        )
+    require_one_config(spec, "train")
     find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=spec.data.read_options))
     spec = with_encoders(spec, find_encoder, read_file, only_the_quickest=True)
     inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
-    # torch is imported only now, so that a bad file fails at once
-    from aspectune.models.torch_settings import restored_afterwards
-    from aspectune.trainables.fine_tune import fine_tune
-    from aspectune.trainables.worker_cache import WorkerCache
+    data, config = inputs.data, centre(inputs.spaces[spec.encoder_names[0]])
+    is_refitted = not spec.data.dev and len(data.dev) < _ENOUGH_TO_CHOOSE_ON
+    if is_refitted:
+        log.info(
+            "%d texts are too few to choose an epoch or a threshold on. A first run is scored on them, "
+            "and a second learns all %d",
+            len(data.dev),
+            len(data.labelled),
+        )
+    if is_refitted and isinstance(config.threshold, str):
+        config = config.replace(threshold=inputs.task.decoder.usual_threshold)
+    run = Run(config, spec.seed)
+    with worker_here(run, spec, inputs) as worker, new_folder(out.resolve(), is_output=True) as folder:
+        if is_refitted:
+            dev, warnings = _score_on_dev(worker, run, on_update)
+            warnings += _refit(worker, run, folder, dev, on_update, may_raise_threshold=_is_ours(spec, config))
+        else:
+            run_to_the_end(worker, run, folder, on_update)
 
-    run = Run(centre(inputs.spaces[spec.encoder_names[0]]), spec.seed)
-    check = _memory_check(run, spec, inputs)
-    job = Job.of(inputs, check.resources, check.precision, in_ray=False)
-    with new_folder(out.resolve(), is_output=True) as folder, restored_afterwards(uses_gpu=bool(job.resources.gpus)):
-        for update in fine_tune(WorkerCache(job), run, folder):
-            on_update(update)
-
-    predictor, data = Predictor(out, allow_gpu=bool(check.resources.gpus)), inputs.data
-    warnings = caveats.of_trained_model(
-        predictor, train=data.train, dev=data.dev, predicted=predictor.answer(data.dev), tests=inputs.tests
-    )
+    predictor = Predictor(out, allow_gpu=bool(worker.job.resources.gpus))
+    if not is_refitted:
+        warnings = _warnings(predictor, data)
+    warnings += caveats.of_learnt_texts(predictor, inputs.tests)
     for warning in warnings:
         log.warning("%s", warning)
     return TrainedModel(
-        params=run.config,
+        params=config,
         model=out.resolve(),
         epoch=predictor.metadata.epoch,
         dev=predictor.metadata.dev,
@@ -80,16 +87,46 @@ def train_one(
     )
 
 
-def _memory_check(run: Run, spec: SweepSpec, inputs: Inputs) -> MemoryCheck:
-    """What one run gets of this machine, and its precision. Refuses a run that does not fit."""
-    asked, machine = spec.resources, this_machine(allow_gpu=spec.resources.allows_gpu)
-    if asked.cpus and asked.cpus > machine.cores:  # as in the best config of a sweep on a larger machine
-        log.warning(
-            "resources.cpus is %d, but there are %d cores: scores may differ a little", asked.cpus, machine.cores
+def _is_ours(spec: SweepSpec, config: Config) -> bool:
+    """Whether the threshold is not a number of the user's."""
+    return fixed_values(spec.space).get("threshold") != config.threshold
+
+
+def _warnings(predictor: Predictor, data: TrainingData) -> list[str]:
+    answers = predictor.answer(data.dev)
+    return caveats.of_trained_model(predictor, train=data.train, dev=data.dev, predicted=answers, tests={})
+
+
+def _score_on_dev(worker: "WorkerCache", run: Run, on_update: OnUpdate) -> tuple[Metrics, list[str]]:
+    """The dev scores of the run's last epoch, and its warnings. The model is thrown away."""
+    with TemporaryDirectory() as scratch:
+        run_to_the_end(
+            worker.keeping_the_last_epoch(),
+            run,
+            Path(scratch),
+            lambda update: on_update(replace(update, progress=update.progress / 2)),
         )
-        asked = asked.replace(cpus=machine.cores)
-    alone = spec.fixed_to(run.config, run.seed).replace(resources=asked, budget=Budget(trials=1))
-    inputs = replace(inputs, spaces={run.config.model: alone.space})
-    check = MemoryCheck.of(inputs, spec.precision, resources_on(machine, alone, inputs), in_ray=False)
-    check.require_some_config()
-    return check
+        predictor = Predictor(Path(scratch), allow_gpu=bool(worker.job.resources.gpus))
+        return predictor.metadata.dev, _warnings(predictor, worker.job.data)
+
+
+def _refit(
+    worker: "WorkerCache", run: Run, folder: Path, dev: Metrics, on_update: OnUpdate, *, may_raise_threshold: bool
+) -> list[str]:
+    """Train on all labelled texts, and store the first run's `dev` scores with the model. Returns its warnings."""
+    data = worker.job.data
+    run_to_the_end(
+        worker.for_finishing(data.learning_all_of(data.labelled), ()),
+        run,
+        folder,
+        lambda update: on_update(replace(without_scores(update), progress=(1 + update.progress) / 2)),
+    )
+    write_metadata(folder, replace(read_metadata(folder), dev=dev, is_refit=True))
+    predictor, checked = Predictor(folder, allow_gpu=bool(worker.job.resources.gpus)), data.checked_on(None)
+    warnings = [keep_to_label_rate(predictor, checked) if may_raise_threshold else None]
+    if (own := predictor.evaluate(checked)["f1"]) < COLLAPSED_BELOW * dev["f1"]:
+        warnings.append(
+            f"The model scores {own:.2f} on texts that it has learnt, far below the first run's {dev['f1']:.2f} "
+            "on dev. Its training may have collapsed: train again with another seed, as in --set seed=1."
+        )
+    return list(filter(None, warnings))

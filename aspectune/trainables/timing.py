@@ -25,8 +25,8 @@ def measure_speed(inputs: Inputs, resources: TrialResources, precision: str, con
     """Time steps of two sizes, on the sweep's own texts and random weights."""
     unlimited = replace(resources, memory=UNKNOWN_MEMORY)  # the limit is a worker's, and this process may hold more
     cache = WorkerCache(Job.of(inputs, unlimited, precision, in_ray=False), is_pretrained=False)
-    if parts := cache.task.parts(cache.schema):
-        cache = cache.for_part(parts[0])
+    if cache.task.parts(cache.schema):
+        cache = cache.for_part(0)
     torch.set_num_threads(resources.cpus)
     network, rows, targets = cache.new_network(Run(config, seed=0)), cache.train_rows(config), cache.targets(config)
     stepper = Stepper(network, config, rows, cache.micro_batch_plan(network, config), cache.precision(config.model))

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import torch
 
 from aspectune.data.document import Document, categories_in
-from aspectune.inference.fingerprints import fingerprints
+from aspectune.inference.fingerprints import fingerprints, load_fingerprints
 from aspectune.inference.saved_model import build_network
+from aspectune.models.category_names import name_rows
 from aspectune.models.config import Config
 from aspectune.models.encoder import load_blank, load_tokenizer, load_weights
 from aspectune.models.heads.base import Targets
@@ -18,7 +19,6 @@ from aspectune.models.tokens import TokenRow, seen_ids, targets_by_row, tokenize
 from aspectune.planning.memory import HeadSize, MicroBatchPlan, estimate, plan_micro_batches, precision_for
 from aspectune.planning.resources import memory_limit_here
 from aspectune.planning.training_data import TrainingData
-from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
 from aspectune.tasks.teaching import Lesson
 from aspectune.tasks.values import LabelSchema, SigmoidTarget
@@ -45,11 +45,11 @@ class WorkerCache:
         self.schema = job.data.schema
         self.objective = job.objective
         self.epoch_objective: str | None = job.objective.name  # picks the epoch that is saved; None takes the last
+        self.part_label: str | None = None  # for one network of a task that has one per label
         self._lessons: Sequence[Lesson] = ()  # for a student, one for each training document
         self._with_all_labels = job.data.train
         self.device = torch.device(job.resources.device)
         self.memory_limit = memory_limit_here(job.resources)
-        self.trained_texts = fingerprints(job.data.train)
         self._precision = device.choose_precision(self.device, job.precision)
         self._is_pretrained = is_pretrained
         self._tokenizers: dict[str, Any] = {}
@@ -66,13 +66,29 @@ class WorkerCache:
         cache.objective, cache.epoch_objective = Objective(), None
         return cache
 
-    def for_part(self, task: Task) -> "WorkerCache":
+    def for_part(self, number: int) -> "WorkerCache":
         """The cache for one network of a task that has a network per label. It shares all that this one keeps."""
-        part = copy.copy(self)
+        part, task = copy.copy(self), self.task.parts(self.schema)[number]
+        part.part_label = self.schema.labels[number]
         part.task, part.schema = task, task.examples.schema(self._with_all_labels, self.schema.phrases)
         if self.objective.function:  # a user's function scores whole predictions, not those of one label
             part.objective = Objective()
         return part
+
+    def keeping_the_last_epoch(self) -> "WorkerCache":
+        cache = copy.copy(self)
+        cache.epoch_objective = None
+        return cache
+
+    def trained_texts(self, encoder_name: str) -> set[str]:
+        """The hashes of the training texts, and of those that the encoder has learnt as an earlier model."""
+        return fingerprints(self.job.data.train) | load_fingerprints(self.job.encoders[encoder_name].folder)
+
+    def name_rows(self, config: Config) -> list[TokenRow]:
+        """The categories' names, if this config learns from them."""
+        if not (config.category_names and self.schema.categories):
+            return []
+        return name_rows(self.tokenizer(config.model), self.schema, config.max_length)
 
     def precision(self, encoder_name: str) -> str:
         return precision_for(self.job.encoders[encoder_name], self._precision)

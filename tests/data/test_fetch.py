@@ -1,11 +1,12 @@
 import hashlib
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from aspectune.data.fetch import DATA_SETS, DataSet
+from aspectune.data.public_sets import DATA_SETS, DataSet
 
 FILES = {"A/raw/train.xml": b"train" * 50_000, "dev.xml": b"dev"}
 
@@ -50,3 +51,18 @@ def test_a_wrong_file_is_not_kept_and_the_others_are(served, cli, tmp_path, dama
 def test_a_file_of_the_users_is_never_overwritten(served, cli, tmp_path):
     (tmp_path / "dev.xml").write_text("mine")
     assert (cli("fetch", "mams", "--out=.")[0], (tmp_path / "dev.xml").read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize(("flags", "language", "count"), [([], "en", 15), (["--language", "DE"], "de", 14)])
+def test_m_absa_arrives_with_a_folder_for_each_domain(served, public_data, cli, tmp_path, flags, language, count):
+    for folder in (public_data / "m-absa").iterdir():
+        shutil.copytree(folder, served.joinpath(*folder.name.split("-")))
+    code, out, err = cli("fetch", "m-absa", *flags, "--mirror", DATA_SETS["mams"].url)
+    assert (code, len(out.split()), "states no licence" in err) == (0, count, True)
+    assert f"data/m-absa/phone-{language}/test.txt" in out.split()
+
+
+@pytest.mark.parametrize(("name", "message"), [("m-absa", "known for en and de only"), ("mams", "one language")])
+def test_a_language_without_hashes_is_refused(cli, name, message):
+    code, _, err = cli("fetch", name, "--language", "fr")
+    assert (code, message in err) == (2, True)

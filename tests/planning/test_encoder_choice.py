@@ -17,8 +17,8 @@ FRENCH = ["Le train était encore en retard.", "Le personnel est très aimable."
 
 def test_the_language_is_that_of_nearly_all_texts():
     english = [document.text for document in sample("train")[:60]]
-    assert list(map(language_of, (english, GERMAN))) == ["English", "German"]
-    assert {language_of(FRENCH), language_of(english + GERMAN)} == {"other or mixed languages"}
+    assert list(map(language_of, (english, GERMAN))) == ["en", "de"]
+    assert (language_of(FRENCH), language_of(english + GERMAN)) == ("fr", None)
 
 
 def chosen(monkeypatch, settings, gpus=0, missing=()):
@@ -40,11 +40,12 @@ def chosen(monkeypatch, settings, gpus=0, missing=()):
         ({}, 0, []),
         ({}, 1, ["roberta-base"]),
         ({"budget.time": "30s"}, 0, []),
-        ({"budget.time": "6min"}, 0, ["roberta-base"]),
+        ({"budget.time": "6min"}, 0, ["all-MiniLM-L12-v2"]),  # a base-size one would get too few steps
+        ({"budget.time": "20min"}, 0, ["roberta-base"]),
         ({"budget.time": "30min"}, 0, ["roberta-base"]),  # time for three epochs of the large one, but too few steps
         ({"budget.time": "2h"}, 0, ["roberta-large"]),
         ({"budget.time": "2h", "resources.memory": "4GiB"}, 0, ["roberta-base"]),
-        ({"budget.time": "6min", "finish.max_size": "200MB"}, 0, ["roberta-base", "all-MiniLM-L12-v2"]),
+        ({"budget.time": "20min", "finish.max_size": "200MB"}, 0, ["roberta-base", "all-MiniLM-L12-v2"]),
     ],
 )
 def test_more_time_or_a_gpu_adds_a_larger_encoder(monkeypatch, settings, gpus, larger):

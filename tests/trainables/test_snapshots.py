@@ -15,6 +15,7 @@ from aspectune.trainables.storage import Storage
 @pytest.mark.parametrize(("task", "crf"), [("aspects", False), ("opinions", True)])
 def test_a_trial_continued_from_a_snapshot_ends_with_the_same_weights(tiny, tmp_path, task, crf):
     config = Config(model=TINY, learning_rate=1e-3, epochs=4, weight_decay=0.1, warmup=0.3, crf=crf, label_prior=True)
+    config = config.replace(category_names=task == "opinions", batch_size=16)
     storage = Storage(str(tmp_path / "shared storage"))
 
     def attempt(name):
@@ -27,7 +28,8 @@ def test_a_trial_continued_from_a_snapshot_ends_with_the_same_weights(tiny, tmp_
     updates = list(attempt("second"))
     assert min(update.progress for update in updates if not update.epoch) > 0.5
     assert [(r.epoch.loss, r.epoch.dev) for r in updates if r.epoch] == [(e.loss, e.dev) for e in whole]
-    assert (tmp_path / "second/model.safetensors").read_bytes() == (tmp_path / "whole/model.safetensors").read_bytes()
+    for file in ("model.safetensors", "head.safetensors"):
+        assert (tmp_path / "second" / file).read_bytes() == (tmp_path / "whole" / file).read_bytes()
     assert len(storage.names()) == 2  # the last state and the best model
 
 

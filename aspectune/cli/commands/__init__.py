@@ -12,6 +12,7 @@ from aspectune.cli.commands import (
     finish,
     plan,
     predict,
+    pretrain,
     register,
     report,
     resume,
@@ -23,7 +24,7 @@ from aspectune.cli.commands import (
 )
 
 COMMANDS = (
-    *(demo, auto, check, plan, sweep, train, resume, confirm, finish),
+    *(demo, auto, check, plan, sweep, train, pretrain, resume, confirm, finish),
     *(status, best, report, export, register, ui),
     *(evaluate, predict, score, fetch),
 )

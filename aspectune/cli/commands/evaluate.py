@@ -24,7 +24,9 @@ def run(args: Namespace) -> None:
     if not files:
         raise InputError("every argument is a folder, and so a model. Add a labelled file.")
     settings = flags.data_overrides(args)
-    scores = aspectune.evaluate(models, files, then=args.then, aspects=flags.aspects(args), settings=settings)
+    scores = aspectune.evaluate(
+        models, files, then=args.then, aspects=flags.aspects(args), categories=args.categories, settings=settings
+    )
     if args.json:
         show_json(scores if len(models) > 1 else scores[args.model])
     elif len(models) > 1:

@@ -10,7 +10,8 @@ SUMMARY = "download a public data set, and check its hashes"
 
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_json(parser)
-    parser.add_argument("name", choices=("germeval2017", "mams"))
+    parser.add_argument("name", choices=("germeval2017", "mams", "m-absa"))
+    parser.add_argument("--language", metavar="CODE", help="of m-absa: en (the default) or de")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
     parser.add_argument("--mirror", metavar="URL", help="another server that has the same files")
 
@@ -19,9 +20,10 @@ def run(args: Namespace) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
 
-    from aspectune.data.fetch import DATA_SETS, fetch
+    from aspectune.data.fetch import fetch
+    from aspectune.data.public_sets import data_set_named
 
-    data_set = DATA_SETS[args.name]
+    data_set = data_set_named(args.name, args.language)
     tell(data_set.terms)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn())
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from aspectune.inference.metadata import METADATA_FILE
 from aspectune.inference.onnx import layout
 from aspectune.inference.onnx.layout import PRECISIONS, Precision
 from aspectune.inference.predictor import Predictor
+from aspectune.models.category_names import is_of_name_map
+from aspectune.models.head_rows import HeadWeights
 from aspectune.result import Result
 from aspectune.tasks.base import Task
 from aspectune.tasks.values import Output
@@ -76,7 +79,9 @@ def convert(original: Predictor, out: Path, dev: Sequence[Document] | None, *, i
 
     shutil.copyfile(original.folder / METADATA_FILE, out / METADATA_FILE)
     graph.save_description(out, original.engine.network, original.engine.tokenizer)
-    traced, attempts = graph.trace(original.engine.network), []
+    if original.reads_names:
+        _save_heads(original.engine.head_weights(), out)
+    traced, attempts = graph.trace(original.engine.network, gives_states=original.reads_names), []
     for precision in PRECISIONS:
         quantising.save_graph(traced, precision, out / layout.GRAPH_FILE)
         converted = Predictor(out)
@@ -102,6 +107,14 @@ def convert(original: Predictor, out: Path, dev: Sequence[Document] | None, *, i
         f"{original.folder}: its ONNX form answers otherwise than the original, even in full precision. "
         "Export it without --format onnx."
     )
+
+
+def _save_heads(weights: HeadWeights, out: Path) -> None:
+    """The name maps are nearly all of them, and do with half precision."""
+    stored: dict[str, Any] = {
+        key: weight.astype(np.float16) if is_of_name_map(key) else weight for key, weight in weights.items()
+    }
+    np.savez(out / layout.HEADS_FILE, **stored)
 
 
 def _answers(model: Predictor, texts: Sequence[Document], outputs: Sequence[Output]) -> list[object]:

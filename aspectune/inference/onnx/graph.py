@@ -24,23 +24,25 @@ _TRACED_LENGTH = 7
 
 
 class _OneRow(nn.Module):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, gives_states: bool) -> None:
         super().__init__()
+        self._gives_states = gives_states
         self.encoder, self.heads = network.encoder, nn.ModuleList(network.heads)
 
     def forward(self, ids: Tensor, types: Tensor | None = None) -> list[Tensor]:
         segments = {} if types is None else {"token_type_ids": types[None]}
         states = self.encoder(input_ids=ids[None], **segments).last_hidden_state[0]
-        return [head.activation(head.logits_of_row(states)) for head in self.heads if isinstance(head, Head)]
+        outputs = [head.activation(head.logits_of_row(states)) for head in self.heads if isinstance(head, Head)]
+        return [*outputs, states] if self._gives_states else outputs
 
 
-def trace(network: Network) -> onnx.ModelProto:
+def trace(network: Network, *, gives_states: bool = False) -> onnx.ModelProto:
     names = [layout.IDS, layout.SEGMENT_TYPES] if network.has_segment_types else [layout.IDS]
     try:
         with silenced():
             network.encoder.set_attn_implementation("eager")  # which has the fewest operators
             program = torch.onnx.export(
-                _OneRow(network).eval(),
+                _OneRow(network, gives_states).eval(),
                 tuple(torch.ones(_TRACED_LENGTH, dtype=torch.long) for _ in names),
                 input_names=names,
                 dynamic_shapes=[{0: torch.export.Dim.DYNAMIC} for _ in names],

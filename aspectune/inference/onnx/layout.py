@@ -2,7 +2,8 @@
 
 The graph reads one row without padding, so a text's answer does not depend on the texts beside it. With int8 it
 would, as activations are scaled by their range over the whole input. Each head has one output, which is
-probabilities: one line of them, or one for each token.
+probabilities: one line of them, or one for each token. A model that reads its categories' names gives its encoder's
+states too, from which `category_heads.py` answers for new categories.
 """
 
 from dataclasses import asdict, dataclass
@@ -15,6 +16,7 @@ FORMAT = 1
 GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.onnx.data"  # only where they are too large for the graph's own file
 DESCRIPTION_FILE = "onnx.json"
+HEADS_FILE = "heads.npz"  # only for a model that reads names: the heads' weights, with their name maps
 TOKENIZER_FILE = "tokenizer.json"
 IDS, SEGMENT_TYPES = "input_ids", "token_type_ids"  # the inputs; not every encoder has the second
 

@@ -1,7 +1,7 @@
 """Heads of sigmoids that learn only what is known. Their loss is summed over a row, and averaged over the rows."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from aspectune.models.transfer import as_indices, to_device
 from aspectune.tasks.values import SigmoidTarget
 
 _MOST_CLASS_WEIGHT = 10.0
+_TARGETS_AT_ONCE = 512
 
 
 class SigmoidHead(Head):
@@ -23,7 +24,7 @@ class SigmoidHead(Head):
     def loss(self, logits: Tensor, targets: Sequence[SigmoidTarget]) -> Tensor:
         starts = accumulate((target.line_count for target in targets), initial=0)
         lines = [start + line for start, target in zip(starts, targets, strict=False) for line in target.lines]
-        truth, weights = (to_device(part, logits.device) for part in _stacked(targets))
+        truth, weights = (to_device(part, logits.device) for part in self._stacked(targets))
         known = logits.index_select(0, as_indices(lines, logits.device))
         return functional.binary_cross_entropy_with_logits(
             known, truth, weights, pos_weight=self.class_weights, reduction="sum"
@@ -35,9 +36,12 @@ class SigmoidHead(Head):
     @torch.no_grad()
     def adapt_to_frequencies(self, targets: Sequence[SigmoidTarget], *, set_bias: bool, weigh_classes: bool) -> None:
         """Weigh each class against its absences, and start the bias at its weighted odds."""
-        truth, weights = _stacked(targets)
-        odds = torch.from_numpy(((truth * weights).sum(0) + 0.5) / (((1 - truth) * weights).sum(0) + 0.5))
-        odds = odds.to(self.class_weights.device)
+        present, absent = np.full((2, self.class_count), 0.5, np.float32)
+        for start in range(0, len(targets), _TARGETS_AT_ONCE):
+            truth, weights = self._stacked(targets[start : start + _TARGETS_AT_ONCE])
+            present += (truth * weights).sum(0)
+            absent += ((1 - truth) * weights).sum(0)
+        odds = torch.from_numpy(present / absent).to(self.class_weights.device)
         if weigh_classes:
             self.class_weights.copy_((1 / odds).clamp(1 / _MOST_CLASS_WEIGHT, _MOST_CLASS_WEIGHT))
         if set_bias:
@@ -46,9 +50,14 @@ class SigmoidHead(Head):
     def _set_bias(self, logits: Tensor) -> None:
         self.linear.bias.copy_(logits)
 
-
-def _stacked(targets: Sequence[SigmoidTarget]) -> tuple[np.ndarray, np.ndarray]:
-    return np.concatenate([target.truth for target in targets]), np.concatenate([target.weights for target in targets])
+    def _stacked(self, targets: Sequence[SigmoidTarget]) -> tuple[np.ndarray, np.ndarray]:
+        """The truth and the weights of all their lines, with a column for each class."""
+        starts = list(accumulate((len(target.lines) for target in targets), initial=0))
+        truth, weights = np.zeros((2, starts[-1], self.class_count), np.float32)
+        for target, (start, stop) in zip(targets, pairwise(starts), strict=True):
+            columns = slice(None) if target.columns is None else target.columns
+            truth[start:stop, columns], weights[start:stop, columns] = target.truth, target.weights
+        return truth, weights
 
 
 class CategoryAttentionHead(SigmoidHead):

@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 from aspectune.data.document import categories_in
-from aspectune.files import new_folder, write_json
+from aspectune.files import new_folder
 from aspectune.inference import caveats
 from aspectune.inference.averaging import average_weights
-from aspectune.inference.fingerprints import fingerprints, save_fingerprints
+from aspectune.inference.fingerprints import fingerprints, load_fingerprints, save_fingerprints
 from aspectune.inference.integrity import CHECKSUMS, write_checksums
+from aspectune.inference.label_rate import keep_to_label_rate
 from aspectune.inference.measuring import SizeAndLatency, measure_saved
-from aspectune.inference.metadata import METADATA_FILE, read_metadata
+from aspectune.inference.metadata import read_metadata, write_metadata
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
 from aspectune.search.finishing.cross_validation import CrossValidation, Evaluated, checked_outputs, estimate_of_best
@@ -26,13 +27,13 @@ from aspectune.search.state.models import CONFIG_FILE
 from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
-from aspectune.tasks.metrics import Metrics
+from aspectune.spaces.dimensions import fixed_values
+from aspectune.tasks.metrics import COLLAPSED_BELOW, Metrics
 from aspectune.tasks.objective import score_outputs
 from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
 
 log = logging.getLogger(__name__)
 
-_COLLAPSED_BELOW = 0.7  # of the score that a run should reach
 _GAIN_OF_A_REFIT = 0.03  # over a run on a fold, at most, as measured with a few hundred texts
 _STAY_BEHIND = (CHECKED_OUTPUTS_FILE, LESSONS_FILE, CHECKSUMS, CONFIG_FILE)
 
@@ -207,7 +208,11 @@ class _Maker:
         return not has_collapsed(score, expectation.estimate)
 
     def _fits_its_texts(self, model: Path, expectation: _Expectation) -> bool:
-        scores = _load(model).evaluate(self._inputs.data.checked_on(None), self._inputs.objective)
+        predictor, checked = _load(model), self._inputs.data.checked_on(None)
+        is_users = isinstance(fixed_values(self._folder.spec.space).get("threshold"), float)
+        if not is_users and (warning := keep_to_label_rate(predictor, checked)):
+            self.warnings.append(warning)
+        scores = predictor.evaluate(checked, self._inputs.objective)
         return not has_collapsed(scores[self._inputs.objective.name], expectation.estimate)
 
     def _save_average(self, members: Sequence[Trial], out: Path, expectation: _Expectation) -> None:
@@ -216,8 +221,9 @@ class _Maker:
         average_weights(paths, out)
         metadata = read_metadata(out)
         schema = replace(metadata.schema, threshold=expectation.threshold)
-        write_json(out / METADATA_FILE, replace(metadata, schema=schema, dev=expectation.metrics).to_stored())
-        save_fingerprints(out, fingerprints(self._inputs.data.labelled))
+        write_metadata(out, replace(metadata, schema=schema, dev=expectation.metrics, is_refit=True))
+        of_encoder = load_fingerprints(self._inputs.encoders[members[0].config.model].folder)
+        save_fingerprints(out, fingerprints(self._inputs.data.labelled) | of_encoder)
 
     def _steps(self, members: Sequence[Trial]) -> list[str]:
         steps = [self.candidate.name]
@@ -230,7 +236,7 @@ class _Maker:
 
 def has_collapsed(score: float, estimate: Estimate) -> bool:
     """Whether a run scores far below both the estimate and its interval."""
-    return score < min(estimate.low, _COLLAPSED_BELOW * estimate.score)
+    return score < min(estimate.low, COLLAPSED_BELOW * estimate.score)
 
 
 def _copy(model: Path, out: Path, *, with_weights: bool = True) -> None:

@@ -4,7 +4,6 @@ These thorough configs are the presets. Within one encoder's space there is litt
 time that is left beside them. After the search, `FinishPolicy` decides.
 """
 
-import math
 import time
 from collections.abc import Collection
 
@@ -19,9 +18,7 @@ from aspectune.search.strategy.noise import score_noise
 from aspectune.search.strategy.time_limit import TimeLimit
 from aspectune.spaces.defaults import priors
 from aspectune.spaces.dimensions import Space
-from aspectune.spaces.shortlist import ENOUGH_STEPS
 
-_MOST_EPOCHS = 20
 _FEWEST_RUNS_IN_A_ROW = 2.3  # for an encoder's quickest preset: this run, and a refit beside a fold
 _SHARE_FOR_TUNING = 0.2  # of the whole time
 _PATIENCE = 3  # tuned trials that do not beat the earlier ones beyond noise
@@ -34,7 +31,7 @@ class AutoPolicy(SearchPolicy):
         super().__init__(folder, study, memory, limit, costs)
         counts = next(iter(memory.token_counts.values()))
         largest_first = reversed(folder.spaces.values())  # as it takes longest
-        self._presets = [_presets_in(space, folder.spec.space, len(counts.train_lengths)) for space in largest_first]
+        self._presets = [_presets_in(space, folder.spec.space) for space in largest_first]
         self._noise = score_noise(len(counts.dev_lengths))
 
     @property
@@ -81,14 +78,7 @@ class AutoPolicy(SearchPolicy):
         return any(trial.config in configs for configs in self._presets)
 
 
-def _presets_in(space: Space, given: Collection[str], row_count: int) -> list[Config]:
-    """The usual config with more epochs and adversarial training, and then without that and with ever fewer.
-
-    `given` names the settings that the user has set, which stay within their space.
-    """
+def _presets_in(space: Space, given: Collection[str]) -> list[Config]:
+    """The usual config with adversarial training, and then without. `given` names the user's own settings."""
     usual = priors(space)[0]
-    enough = min(math.ceil(ENOUGH_STEPS * usual.batch_size / row_count), _MOST_EPOCHS)
-    most = usual.epochs if "epochs" in given else max(enough, usual.epochs)
-    epoch_counts = {most, (most + usual.epochs) // 2, (most + 3 * usual.epochs) // 4, usual.epochs}
-    presets = [usual.replace(epochs=epochs) for epochs in sorted(epoch_counts, reverse=True)]
-    return presets if "adversarial" in given else [presets[0].replace(adversarial=1.0), *presets]
+    return [usual] if "adversarial" in given else [usual.replace(adversarial=1.0), usual]

@@ -63,6 +63,7 @@ def _basis(spec: SweepSpec, files: Sequence[FileRecord]) -> tuple[object, ...]:
         data.read_options,
         data.preparation,
         data.phrases,
+        data.categories,
         data.unseen_aspects,
         len(data.train),
         hashes,

@@ -1,6 +1,7 @@
 """What the heads of an `opinions` network learn from each window of a text. `columns.py` describes them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -18,6 +19,9 @@ from aspectune.tasks.opinions.columns import (
     TEXT,
     WORD_WEIGHT,
     WORDS,
+    columns_of,
+    head_names,
+    heads_of,
 )
 from aspectune.tasks.opinions.kinds import has_gold, kinds_in
 from aspectune.tasks.opinions.soft_targets import softened
@@ -28,12 +32,14 @@ from aspectune.tasks.words import find_words, word_range
 
 class OpinionExamples(ExampleBuilder):
     head_kind: HeadKind = "tags"
+    reads_category_names = True
 
     def schema(self, train: Sequence[Document], phrases: Mapping[str, str]) -> LabelSchema:
         opinions = [opinion for document in train for opinion in document.opinions or ()]
         schema = LabelSchema(
             labels=tuple(sorted({opinion.polarity for opinion in opinions if opinion.polarity})),
             categories=tuple(sorted(categories_in(train))),
+            phrases=dict(phrases),
             text_polarities=tuple(sorted({document.polarity for document in train if document.polarity})),
             kinds=tuple(sorted(kinds_in(train))),
         )
@@ -43,7 +49,8 @@ class OpinionExamples(ExampleBuilder):
         return schema
 
     def idle_settings(self, schema: LabelSchema) -> tuple[str, ...]:
-        return () if "spans" in schema.kinds else ("crf",)
+        has_effect = {"crf": "spans" in schema.kinds, "category_names": bool(schema.categories)}
+        return tuple(name for name in has_effect if not has_effect[name])
 
     def known_labels(self, schema: LabelSchema) -> list[str]:
         return list(dict.fromkeys([*schema.categories, *schema.labels, *schema.text_polarities]))
@@ -54,6 +61,9 @@ class OpinionExamples(ExampleBuilder):
     def class_count(self, schema: LabelSchema) -> int:
         return bio.tag_count(1)
 
+    def class_names(self, schema: LabelSchema) -> list[str]:
+        return bio.tag_names(["target"])
+
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
         words = find_words(document.text)
         if not has_gold("spans", document):
@@ -63,15 +73,7 @@ class OpinionExamples(ExampleBuilder):
         )
 
     def auxiliary_heads(self, schema: LabelSchema) -> dict[str, SigmoidHeadSpec]:
-        heads = {}
-        if "relevance" in schema.kinds or schema.text_polarities:
-            heads[TEXT] = SigmoidHeadSpec("row", 1 + len(schema.text_polarities))
-        if schema.categories:
-            columns = len(schema.categories) * (FIRST_POLARITY + len(schema.labels))
-            heads[CATEGORIES] = SigmoidHeadSpec("row", columns, category_count=len(schema.categories))
-        if "spans" in schema.kinds and (schema.categories or schema.labels):
-            heads[WORDS] = SigmoidHeadSpec("word", len(schema.categories) + len(schema.labels))
-        return heads
+        return heads_of(schema)
 
     def auxiliary_targets(
         self, document: Document, schema: LabelSchema, word_counts: Sequence[int]
@@ -80,12 +82,17 @@ class OpinionExamples(ExampleBuilder):
         words = find_words(document.text)
         opinions = () if document.relevant is False else document.opinions or ()
         placed = [(opinion, word_range(words, opinion.start or 0, opinion.end or 0)) for opinion in opinions]
+        labelled = schema.labelled_in(document.domain)
+        known = replace(schema, categories=tuple(schema.categories[index] for index in labelled))
         targets = {
             TEXT: [_text_target(document, schema, len(windows))] * len(windows),
-            CATEGORIES: _category_targets(document, schema, placed, windows),
-            WORDS: [_word_target(schema, placed, window) for window in windows],
+            CATEGORIES: _category_targets(document, known, placed, windows),
+            WORDS: [_word_target(known, placed, window) for window in windows],
         }
-        return {name: targets[name] for name in self.auxiliary_heads(schema)}
+        if len(labelled) < len(schema.categories):
+            for name, columns in columns_of(tuple(labelled), len(schema.categories), len(schema.labels)).items():
+                targets[name] = [replace(target, columns=columns) for target in targets[name]]
+        return {name: targets[name] for name in head_names(schema)}
 
     def with_lesson(
         self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float

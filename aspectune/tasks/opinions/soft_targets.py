@@ -18,8 +18,9 @@ def softened(
         return targets
     mixed = {}
     for name, (target,) in targets.items():
-        probabilities = output.auxiliary[name][list(target.lines)]
-        weights = target.weights if name == WORDS else _weights_of_teacher(name, output, schema)
+        columns = slice(None) if target.columns is None else target.columns
+        probabilities = output.auxiliary[name][list(target.lines)][:, columns]
+        weights = target.weights if name == WORDS else _weights_of_teacher(name, output, schema)[:, columns]
         mixed[name] = [_mix(target, probabilities, share * weights, own_share=1 - share)]
     return mixed
 

@@ -246,14 +246,18 @@ def test_every_task_is_finished(tmp_path, monkeypatch, task):
     assert aspectune.evaluate(sweep.path, sample("test")[:20])["f1"] == final.test["test"]["f1"]
 
 
-def test_for_unseen_aspects_dev_has_other_categories_and_the_final_model_learns_all(tmp_path):
+def test_a_sweep_file_with_unseen_aspects_opens_and_holds_no_category_out(tmp_path, caplog):
     sweep = search(tmp_path / "s", "pair-aspect", SMALLEST, **{"space.epochs": 1, "data.unseen_aspects": True})
-    best = finish(sweep)
-    chosen, final = (saved(model).metadata.schema for model in (best.model, best.final.model))
-    assert set(best.dev["per_label"]) == set(final.categories) - set(chosen.categories) != set()
-    assert final.threshold == chosen.threshold
-    with pytest.raises(InputError, match="only a pair task"):
-        search(tmp_path / "other", "aspects", **{"data.unseen_aspects": True})
+    assert len(saved(sweep.path).metadata.schema.categories) == 6
+    assert "data.unseen_aspects has no effect" in caplog.text
+
+
+def test_a_refit_does_not_ship_with_a_threshold_that_accepts_everything(tmp_path, monkeypatch):
+    monkeypatch.setattr("aspectune.tasks.calibration.fit_threshold", lambda *_, **__: 0.00006)
+    final = finish(search(tmp_path / "s", "aspects", **{"space.epochs": 4})).final
+    answers = sum(len(record["opinions"]) for record in aspectune.load(final.model).predict(sample("test")))
+    assert answers < 2 * len(sample("test"))
+    assert any("many times the labels" in warning for warning in final.warnings)
 
 
 @pytest.mark.parametrize(

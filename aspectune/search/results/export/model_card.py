@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aspectune.inference.measuring import SizeAndLatency
-from aspectune.inference.metadata import ModelMetadata
+from aspectune.inference.metadata import DomainRecord, ModelMetadata
 from aspectune.inference.onnx.conversion import Conversion
 from aspectune.search.results.markdown import escaped, table, verdict_in_markdown
 from aspectune.search.results.summary import Best
@@ -19,13 +19,15 @@ CARD_FILE = "README.md"
 _SCORES_HEADING, _ONNX_HEADING = "## Scores", "## The ONNX form"
 _LABEL_COLUMNS = ("f1", "precision", "recall", "support")
 _OPTIMISTIC = "The epoch was chosen on dev, so the dev scores are optimistic."
+_OF_A_REFIT = "The model has learnt the dev texts too. These are the scores of a run like it that had not."
+_OF_A_START = "It is a start, and has no categories of its own. Train on from it, or give `predict` your `categories`."
 _LIMITS = (
     "## Limits\n\nThe scores hold for text like the training data. "
     "The terms of that data and of the encoder apply to this model."
 )
 
 
-def sweep_model_card(folder: SweepFolder, best: Best) -> str:
+def sweep_model_card(folder: SweepFolder, best: Best, metadata: ModelMetadata) -> str:
     with open_study(folder) as study:
         trial_count = len([trial for trial in study.trials() if trial.is_in_budget])
     final, has_won = best.final, bool(best.comparisons)
@@ -48,6 +50,7 @@ def sweep_model_card(folder: SweepFolder, best: Best) -> str:
         _training(settings),
         table(["file", "documents", "SHA-256"], files),
         ", ".join(f"{name} {version}" for name, version in folder.manifest.versions.items()),
+        _sources(metadata.sources),
         _LIMITS,
     )
 
@@ -55,12 +58,23 @@ def sweep_model_card(folder: SweepFolder, best: Best) -> str:
 def saved_model_card(name: str, metadata: ModelMetadata) -> str:
     return _page(
         _opening(name, metadata.task, metadata.params, f"It is epoch {metadata.epoch} of its run."),
-        _scores([("dev", metadata.dev)]),
-        _OPTIMISTIC,
-        _scores_of_labels("dev", metadata.dev),
+        *(_dev_sections(metadata) if metadata.dev else [_OF_A_START]),
         _training(metadata.params | {"seed": metadata.seed}),
+        _sources(metadata.sources),
         _LIMITS,
     )
+
+
+def _dev_sections(metadata: ModelMetadata) -> list[str]:
+    caveat = _OF_A_REFIT if metadata.is_refit else _OPTIMISTIC
+    return [_scores([("dev", metadata.dev)]), caveat, _scores_of_labels("dev", metadata.dev)]
+
+
+def _sources(sources: Sequence[DomainRecord]) -> str:
+    if not sources:
+        return ""
+    rows = [[source.name, source.texts, source.terms or "not recorded"] for source in sources]
+    return "## What its start has learnt\n\n" + table(["domain", "texts", "terms"], rows)
 
 
 def chain_card(tasks: Sequence[str], *, with_light_install: bool) -> str:

@@ -45,7 +45,7 @@ class Source:
 
     def card(self) -> str:
         if self.sweep and self.best:
-            return sweep_model_card(self.sweep, self.best)
+            return sweep_model_card(self.sweep, self.best, read_metadata(self.model))
         if (self.model / CARD_FILE).is_file():
             return (self.model / CARD_FILE).read_text(encoding="utf-8")
         return saved_model_card(self.model.resolve().name, read_metadata(self.model))

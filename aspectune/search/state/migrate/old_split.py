@@ -11,6 +11,7 @@ from aspectune.data.read import LabelledData
 from aspectune.data.split import fold_numbers, shuffled_numbers, split_by_groups
 from aspectune.planning.splits import Splits
 from aspectune.planning.training_data import TrainingData
+from aspectune.search.state.migrate.unseen_aspects import with_categories_held_out
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.opinions.annotations import without_lost_terms
@@ -29,7 +30,8 @@ def split_as_then(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
         shuffled = shuffled_numbers(len(set(groups)))
         train, dev = split_by_groups(train, groups, shuffled[: math.ceil(_DEV_SHARE * len(shuffled))])
     tests = {name: selected([path]) for name, path in spec.data.test.items()}
-    return Splits(TrainingData.of(spec, train, dev, fold_numbers(_groups(train))), tests)
+    data = TrainingData.of(spec, train, dev, fold_numbers(_groups(train)))
+    return Splits(with_categories_held_out(data) if spec.data.unseen_aspects else data, tests)
 
 
 def _groups(documents: Sequence[Document]) -> list[int]:

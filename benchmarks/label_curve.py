@@ -1,0 +1,86 @@
+"""Scores of `train` by the number of labelled texts, with and without a start.
+
+A seed draws the texts and seeds the training. Each run has one thread and bf16. To measure another version of
+Aspectune, put its checkout on PYTHONPATH and give the run another name.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+from common import DATA, MINILM
+from kept_results import RESULTS, KeptResults
+
+import aspectune
+from aspectune.data.read import read_labelled
+
+FEW_LABELS = ["flight", "coursera", "restaurants"]
+DATA_SETS = {name: (f"few-labels/{name}/train.txt", f"few-labels/{name}/test.txt") for name in FEW_LABELS} | {
+    "phone-de": ("m-absa/phone-de/train.txt", "m-absa/phone-de/test.txt"),
+    "laptops": ("semeval2016/ABSA16_Laptops_Train_SB1_v2.xml", "semeval2016/EN_LAPT_SB1_TEST_.xml.gold"),
+}
+ALL = 0  # as a size
+FOR_DESIGN = 600  # training texts that stand in for the test file
+
+
+def shuffled_texts(data_set, seed):
+    """The training texts, with each review's sentences together."""
+    reviews = defaultdict(list)
+    for document in read_labelled(DATA / DATA_SETS[data_set][0], log_reading=False).documents:
+        reviews[document.group or document.text].append(document)
+    shuffled = random.Random(seed).sample(list(reviews.values()), len(reviews))
+    return [document for review in shuffled for document in review]
+
+
+def _without_first_run():
+    """On few texts, `train` first trains a model only for its dev score. The saved model does not depend on it."""
+    return patch("aspectune.trainables.single._score_on_dev", return_value=({"f1": 0.0}, []))
+
+
+def measure(data_set, size, seed, args):
+    texts = shuffled_texts(data_set, seed)
+    train = texts[:size] if size != ALL else DATA / DATA_SETS[data_set][0]
+    gold = texts[size:][-FOR_DESIGN:] if args.design else DATA / DATA_SETS[data_set][1]
+    settings = {"precision": "bf16", "resources.cpus": 1, "seed": seed} | dict(flag.split("=") for flag in args.set)
+    model = args.model.format(data_set=data_set)
+    with tempfile.TemporaryDirectory() as folder, _without_first_run() if args.only_refit else nullcontext():
+        started = time.process_time()
+        trained = aspectune.train(
+            out=Path(folder, "model"), task=args.task, train=train, model=model, settings=settings, progress=False
+        )
+        seconds = time.process_time() - started
+        return aspectune.evaluate(trained.model, gold) | {"seconds": seconds, "epochs": trained.params.epochs}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", help="of this series of runs in the results")
+    parser.add_argument("--data-sets", nargs="+", choices=DATA_SETS, default=FEW_LABELS)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[50, 200, 500, ALL], help="0 is the whole file")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--task", default="opinions")
+    parser.add_argument("--model", default=MINILM, help="an encoder or a start, in which {data_set} is filled in")
+    parser.add_argument("--design", action="store_true", help="score on other training texts, not on the test file")
+    parser.add_argument("--only-refit", action="store_true", help="halve the time on few texts, for the same scores")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--results", default=RESULTS / "label_curve.jsonl")
+    args = parser.parse_args()
+    results = KeptResults(args.results)
+    for size in args.sizes:
+        runs = [
+            results.scores(
+                partial(measure, name, size, seed, args), name=args.name, data_set=name, size=size, seed=seed
+            )
+            for name in args.data_sets
+            for seed in args.seeds
+        ]
+        shown = [key for key in ("f1", "f1_macro", "f1_aspect_polarity", "seconds") if key in runs[0]]
+        means = ", ".join(f"{key} {statistics.fmean(run[key] for run in runs):.3f}" for key in shown)
+        print(f"{args.name}, {size or 'all'} texts: {means}", [run["f1"] for run in runs], flush=True)
