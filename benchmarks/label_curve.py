@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -19,6 +20,7 @@ from common import DATA, MINILM
 from kept_results import RESULTS, KeptResults
 
 import aspectune
+from aspectune.data.document import categories_in
 from aspectune.data.read import read_labelled
 
 FEW_LABELS = ["flight", "coursera", "restaurants"]
@@ -39,7 +41,17 @@ def shuffled_texts(data_set, seed):
     return [document for review in shuffled for document in review]
 
 
-def _without_first_run():
+def anonymous(all_texts, data):
+    """The documents, with categories called A1, A2 and so on."""
+    documents = data if isinstance(data, list) else read_labelled(data, log_reading=False).documents
+    codes = {category: f"A{number}" for number, category in enumerate(sorted(categories_in(all_texts)), 1)}
+    return [
+        replace(text, opinions=[replace(one, category=codes.get(one.category, "A0")) for one in text.opinions or ()])
+        for text in documents
+    ]
+
+
+def without_first_run():
     """On few texts, `train` first trains a model only for its dev score. The saved model does not depend on it."""
     return patch("aspectune.trainables.single._score_on_dev", return_value=({"f1": 0.0}, []))
 
@@ -48,9 +60,11 @@ def measure(data_set, size, seed, args):
     texts = shuffled_texts(data_set, seed)
     train = texts[:size] if size != ALL else DATA / DATA_SETS[data_set][0]
     gold = texts[size:][-FOR_DESIGN:] if args.design else DATA / DATA_SETS[data_set][1]
+    if args.anonymous:
+        train, gold = anonymous(texts, train), anonymous(texts, gold)
     settings = {"precision": "bf16", "resources.cpus": 1, "seed": seed} | dict(flag.split("=") for flag in args.set)
     model = args.model.format(data_set=data_set)
-    with tempfile.TemporaryDirectory() as folder, _without_first_run() if args.only_refit else nullcontext():
+    with tempfile.TemporaryDirectory() as folder, without_first_run() if args.only_refit else nullcontext():
         started = time.process_time()
         trained = aspectune.train(
             out=Path(folder, "model"), task=args.task, train=train, model=model, settings=settings, progress=False
@@ -68,6 +82,7 @@ if __name__ == "__main__":
     parser.add_argument("--task", default="opinions")
     parser.add_argument("--model", default=MINILM, help="an encoder or a start, in which {data_set} is filled in")
     parser.add_argument("--design", action="store_true", help="score on other training texts, not on the test file")
+    parser.add_argument("--anonymous", action="store_true", help="give the categories names that say nothing")
     parser.add_argument("--only-refit", action="store_true", help="halve the time on few texts, for the same scores")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--results", default=RESULTS / "label_curve.jsonl")

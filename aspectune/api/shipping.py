@@ -11,6 +11,7 @@ from aspectune.api.arguments import File, SettingsArgument, as_path, checked, ov
 from aspectune.data.in_memory import Data, is_file, read_data
 from aspectune.data.read import LabelledData
 from aspectune.errors import InputError
+from aspectune.inference.metadata import read_metadata
 from aspectune.search.results.export import Exported, export_models
 from aspectune.search.results.export.sources import Source, sources_at
 from aspectune.search.tracking.registry import Registered, register_export, require_usable_alias
@@ -68,6 +69,9 @@ def register(
     """Put a copy of a model in MLflow's model registry. The other arguments are those of `export`."""
     require_usable_alias(alias)
     sources, model_format = _sources(model, then, trial), checked(_Arguments, "format", format)
+    for source in sources:
+        if read_metadata(source.model).schema.is_of_start:
+            raise InputError(f"{source.model}: a start has no categories of its own. Register a model trained from it.")
     with TemporaryDirectory() as scratch:
         exported = export_models(sources, Path(scratch, "model"), format=model_format, dev=_read(dev, settings))
         return register_export(exported, sources, name, alias)

@@ -93,7 +93,8 @@ class Pipeline:
         """
         if isinstance(texts, str) or isinstance(aspects, str):
             raise InputError("predict takes lists of texts and of aspects. For one text, call predict([text]).")
-        pipeline = self.with_categories(descriptions_of(categories)).for_question(aspects, given_aspects=given_aspects)
+        pipeline = self.with_categories(descriptions_of(categories or ()))
+        pipeline = pipeline.for_question(aspects, given_aspects=given_aspects)
         origin = Origin("texts", purpose=pipeline.purpose(aspects))
         documents = _documents_of(texts, origin)
         pairs = pipeline.stream([documents], InputSummary.of(documents, origin), aspects)

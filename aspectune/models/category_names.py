@@ -21,6 +21,7 @@ Vectors = NDArray[np.float32]
 
 NAME_MAP, SHARED_ROWS = "name_map", "shared_rows"  # keys within a layer
 _MOST_TOKENS = 64
+_FEWEST_ASSUMED = 10  # categories; texts also speak of those that are not asked about
 _TINY = 1e-6
 
 
@@ -80,7 +81,7 @@ def assume_equally_common(weights: HeadWeights, layers: Layers, categories: Coll
     for layer, rows in layers.items():
         if layer.endswith(".linear"):  # which has the biases
             present = [index for index, row in enumerate(rows) if row.role == "present" and row.label in categories]
-            weights[f"{layer}.bias"][present] = -math.log(count)
+            weights[f"{layer}.bias"][present] = -math.log(max(count, _FEWEST_ASSUMED))
 
 
 def weights_for_categories(

@@ -8,9 +8,10 @@ from pathlib import Path
 from aspectune.data.document import Document, categories_in
 from aspectune.data.read import LabelledData
 from aspectune.errors import InputError, cause
+from aspectune.inference.metadata import is_saved_model
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder
 from aspectune.planning.cost import RUNS_IN_A_ROW
-from aspectune.planning.kept_starts import suggest_a_start, suitable_start
+from aspectune.planning.kept_starts import kept_folders, suggest_a_start, suitable_start
 from aspectune.planning.resources import this_machine
 from aspectune.planning.speed import TRAINING_PASSES, rough_rate
 from aspectune.spaces.defaults import usual_epochs
@@ -37,9 +38,11 @@ def with_encoders(
     only_the_quickest: bool = False,
 ) -> SweepSpec:
     """The spec with encoders, if it names none. A kept start that suits the texts comes before one of its size."""
-    if "model" in spec.space:
-        return spec
     documents = [document for path in spec.data.train for document in read_file(path).documents]
+    if "model" in spec.space:
+        if not kept_folders() and not any(is_saved_model(Path(name)) for name in spec.encoder_names):
+            suggest_a_start(documents)
+        return spec
     language = language_of([document.text for document in documents] or [""])
     start = suitable_start(language, documents)
     if start and only_the_quickest:
@@ -50,7 +53,7 @@ def with_encoders(
         names = _with_start(list(reasons), find_encoder(str(start)))
     else:
         names = [listed.name for listed in reasons]
-        suggest_a_start(len(documents), language)
+        suggest_a_start(documents)
     by_name = {listed.name: reason for listed, reason in reasons.items()}
     for name in names:
         log.info("Encoder %s: %s", name, by_name.get(name, "your start for this language. --model names another"))

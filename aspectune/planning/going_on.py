@@ -54,11 +54,15 @@ def kept_categories(models: Iterable[EarlierModel], task: Task, in_data: set[str
     return kept
 
 
+def warn_of_unknown_texts(model: EarlierModel) -> None:
+    if not (model.folder / FINGERPRINTS_FILE).is_file():
+        log.warning("%s has no %s, so texts that it has learnt may flatter the scores", model.folder, FINGERPRINTS_FILE)
+
+
 def announce(model: EarlierModel, task: Task, schema: LabelSchema) -> None:
     """Say what a model with this schema takes over, and warn of what it does not."""
     earlier, name = model.metadata, model.folder
-    if not (model.folder / FINGERPRINTS_FILE).is_file():
-        log.warning("%s has no %s, so texts that it has learnt may flatter the scores", name, FINGERPRINTS_FILE)
+    warn_of_unknown_texts(model)
     if earlier.task != task.name:
         log.info("Going on from the encoder of %s. Its heads are for the task %s, and stay behind", name, earlier.task)
         return

@@ -10,6 +10,7 @@ from aspectune.errors import InputError
 from aspectune.files import home
 from aspectune.inference.metadata import read_metadata
 from aspectune.planning.going_on import EarlierModel, learnt_among
+from aspectune.spaces.shortlist import language_of
 
 log = logging.getLogger(__name__)
 
@@ -17,19 +18,20 @@ _PREFIX = "start-"
 _FEW_LABELS = 1000
 
 
-def _kept_folders() -> dict[int, Path]:
+def kept_folders() -> dict[int, Path]:
+    """By their numbers, which count up."""
     numbered = {path.name.removeprefix(_PREFIX): path for path in (home() / "starts").glob(f"{_PREFIX}*")}
     return {int(number): path for number, path in numbered.items() if number.isdecimal()}
 
 
 def folder_for_new_start() -> Path:
     """None is ever replaced, as a sweep that began from one needs it to go on."""
-    return home() / "starts" / f"{_PREFIX}{max(_kept_folders(), default=0) + 1}"
+    return home() / "starts" / f"{_PREFIX}{max(kept_folders(), default=0) + 1}"
 
 
 def suitable_start(language: str | None, documents: Sequence[Document]) -> Path | None:
     """The newest kept start that has learnt this language, and that leaves enough of these texts to score on."""
-    for _, folder in sorted(_kept_folders().items(), reverse=True):
+    for _, folder in sorted(kept_folders().items(), reverse=True):
         try:
             start = EarlierModel(folder, read_metadata(folder))
         except InputError as error:
@@ -42,14 +44,15 @@ def suitable_start(language: str | None, documents: Sequence[Document]) -> Path 
     return None
 
 
-def suggest_a_start(text_count: int, language: str | None) -> None:
-    if text_count >= _FEW_LABELS:
+def suggest_a_start(documents: Sequence[Document]) -> None:
+    if not 0 < len(documents) < _FEW_LABELS:
         return
-    if language in M_ABSA_LANGUAGES:
-        flag = "" if language == "en" else f" --language {language}"
-        commands = f"`aspectune fetch m-absa{flag}`, then `aspectune pretrain data/m-absa/*-{language}`"
+    language = language_of([document.text for document in documents])
+    if language == "en":
+        how = "`aspectune fetch m-absa`, then `aspectune pretrain data/m-absa/*-en`"
+    elif language in M_ABSA_LANGUAGES:
+        how = f"`aspectune fetch m-absa --language {language}`, then `aspectune pretrain data/m-absa/*-{language}`"
     else:
-        commands = (
-            "`aspectune fetch m-absa`, or bring labelled files in your language, then `aspectune pretrain FILE...`"
-        )
-    log.info("With %d labelled texts, a start from other domains helps most. Make one once: %s", text_count, commands)
+        how = "`aspectune pretrain FILE...`, on labelled texts of other domains in your language"
+    use = "leave out --model" if language else "name it with --model"
+    log.info("With %d labelled texts, a start helps most. Make one once: %s. Then %s", len(documents), how, use)

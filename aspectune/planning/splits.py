@@ -80,6 +80,8 @@ def split_files(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
         announce(model, task, data.whole_schema)
     if unlabelled := data.whole_schema.without_examples:
         log.info("Kept without an example in this data: %s", listed(unlabelled, most=len(unlabelled)))
+    if task.examples.is_paired and (unasked := sorted(descriptions.keys() - set(data.whole_schema.categories))):
+        log.info("A pair model is asked about %s only where `predict` gets --categories too", listed(unasked))
     return Splits(data, tests)
 
 
@@ -117,6 +119,8 @@ def _descriptions(spec: SweepSpec, in_data: set[str], earlier: Sequence[EarlierM
             "--categories. To find categories without any labels, give that file to `predict` with a start."
         )
     kept = kept_categories(earlier, task, in_data) if task.examples.takes_descriptions else {}
+    dropped = set(map(folded, spec.data.drop))
+    kept = {name: description for name, description in kept.items() if folded(name) not in dropped}
     spellings = {folded(name): name for name in (*kept, *spec.data.categories, *sorted(in_data))}
     descriptions: dict[str, str | None] = {}
     for name, description in (*kept.items(), *spec.data.categories.items()):

@@ -12,7 +12,7 @@ from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
 from aspectune.planning.domains import read_domains, training_data_of
 from aspectune.planning.encoder_choice import shortlisted
-from aspectune.planning.going_on import earlier_models
+from aspectune.planning.going_on import earlier_models, warn_of_unknown_texts
 from aspectune.planning.inputs import inputs_of
 from aspectune.planning.kept_starts import folder_for_new_start
 from aspectune.planning.splits import Splits
@@ -55,7 +55,8 @@ def pretrain_start(spec: SweepSpec, out: Path | None, on_update: OnUpdate) -> St
         log.info("Encoder %s: %s", listed.name, reason)
         space["model"] = Choice((listed.name,))
     given, spec = spec.space, spec.replace(space=space | spec.space)
-    earlier_models(spec.encoder_names)  # refuses what cannot be trained
+    for earlier in earlier_models(spec.encoder_names):
+        warn_of_unknown_texts(earlier)
     inputs = inputs_of(spec, Splits(data, {}), [], Objective(), find_encoder)
     require_space(out or folder_for_new_start(), inputs.model_bytes)
 

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from aspectune.data.read import read_labelled
+from aspectune.data.split import NO_FOLD
 from aspectune.files import new_folder, require_unused
 from aspectune.inference import caveats
 from aspectune.inference.label_rate import keep_to_label_rate
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ENOUGH_TO_CHOOSE_ON = 150  # held-out texts
+_MOST_LEFT_UNLEARNT = 0.25  # of the new texts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,13 +55,12 @@ def train_one(spec: SweepSpec, objective: Objective | None, out: Path, on_update
     spec = with_encoders(spec, find_encoder, read_file, only_the_quickest=True)
     inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
     data, config = inputs.data, centre(inputs.spaces[spec.encoder_names[0]])
-    is_refitted = not spec.data.dev and len(data.dev) < _ENOUGH_TO_CHOOSE_ON
+    is_refitted = not spec.data.dev and _needs_its_dev_texts(data)
     if is_refitted:
+        counts = len(data.dev), len(data.labelled)
         log.info(
-            "%d texts are too few to choose an epoch or a threshold on. A first run is scored on them, "
-            "and a second learns all %d",
-            len(data.dev),
-            len(data.labelled),
+            "A first run is scored on the %d held-out texts, and a second learns all %d. Both keep their last epoch",
+            *counts,
         )
     if is_refitted and isinstance(config.threshold, str):
         config = config.replace(threshold=inputs.task.decoder.usual_threshold)
@@ -85,6 +86,12 @@ def train_one(spec: SweepSpec, objective: Objective | None, out: Path, on_update
         test={name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()},
         warnings=warnings,
     )
+
+
+def _needs_its_dev_texts(data: TrainingData) -> bool:
+    """Whether our own dev split is too small to choose by, or holds much of what is new to an earlier model."""
+    new_count = len(data.labelled) - data.folds.count(NO_FOLD)
+    return len(data.dev) < _ENOUGH_TO_CHOOSE_ON or len(data.dev) > _MOST_LEFT_UNLEARNT * new_count
 
 
 def _is_ours(spec: SweepSpec, config: Config) -> bool:

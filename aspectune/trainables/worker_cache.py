@@ -85,8 +85,8 @@ class WorkerCache:
         return fingerprints(self.job.data.train) | load_fingerprints(self.job.encoders[encoder_name].folder)
 
     def name_rows(self, config: Config) -> list[TokenRow]:
-        """The categories' names, if this config learns from them."""
-        if not (config.category_names and self.schema.categories):
+        """The categories' names, if this config learns from them, or if some category has nothing else."""
+        if not (config.category_names and self.schema.categories) and not self.schema.without_examples:
             return []
         return name_rows(self.tokenizer(config.model), self.schema, config.max_length)
 

@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from aspectune.data.public_sets import DATA_SETS, DataSet
+from aspectune.data.read import read_labelled
 
 FILES = {"A/raw/train.xml": b"train" * 50_000, "dev.xml": b"dev"}
 
@@ -60,6 +61,7 @@ def test_m_absa_arrives_with_a_folder_for_each_domain(served, public_data, cli, 
     code, out, err = cli("fetch", "m-absa", *flags, "--mirror", DATA_SETS["mams"].url)
     assert (code, len(out.split()), "states no licence" in err) == (0, count, True)
     assert f"data/m-absa/phone-{language}/test.txt" in out.split()
+    assert sum(len(read_labelled(tmp_path / file).documents) for file in out.split()) > 10_000
 
 
 @pytest.mark.parametrize(("name", "message"), [("m-absa", "known for en and de only"), ("mams", "one language")])

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from aspectune.data.fetch import DATA_SETS
 from aspectune.data.prepare import join_reviews
+from aspectune.data.public_sets import DATA_SETS
 from aspectune.data.read import read_labelled
 from aspectune.files import sha256
 

@@ -102,7 +102,7 @@ def test_a_base_size_encoder_has_its_length_and_the_rates_for_its_size(tmp_path,
     kind, _, sizes, length = FAMILIES[family]
     transformers.AutoConfig.for_model(kind, **sizes).save_pretrained(tmp_path)
     encoder = describe(family, tmp_path)
-    rates = full_space(BUILT_IN_TASKS["aspects"], encoder, Choice((512,)), {})["learning_rate"]
+    rates = full_space(BUILT_IN_TASKS["aspects"], encoder, Choice((512,)), {}, lambda _: 5000)["learning_rate"]
     assert (encoder.max_length, rates.low, rates.high) == (length, 2e-5, 1e-4)
 
 

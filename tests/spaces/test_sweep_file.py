@@ -102,7 +102,9 @@ def test_each_of_several_tasks_takes_what_applies_to_it(tmp_path):
 
 def test_the_default_space_follows_the_encoders_size(tiny):
     def rates(size):
-        return defaults.full_space(BUILT_IN_TASKS["aspects"], replace(tiny, body_parameters=size), Choice((128,)), {}, lambda _: 5000)
+        return defaults.full_space(
+            BUILT_IN_TASKS["aspects"], replace(tiny, body_parameters=size), Choice((128,)), {}, lambda _: 5000
+        )
 
     assert rates(tiny.body_parameters)["learning_rate"].low > rates(85e6)["learning_rate"].high
     assert 5e-5 in rates(85e6)["learning_rate"]

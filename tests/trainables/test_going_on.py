@@ -13,6 +13,7 @@ from in_process import ONE_AT_A_TIME, without_ray
 import aspectune
 from aspectune import InputError
 from aspectune.data.split import NO_FOLD, folds_of, hold_out
+from aspectune.inference.fingerprints import fingerprints, is_among
 from aspectune.search.state.folder import SweepFolder
 from aspectune.tasks import BUILT_IN_TASKS
 
@@ -130,6 +131,38 @@ def test_learnt_texts_leave_a_dev_file_and_a_file_of_only_such_is_refused(last_m
         train(tmp_path / "o", last_month, NEW, dev=OLD[:20])
     with pytest.raises(InputError, match="has learnt 96 of these 96 texts"):
         train(tmp_path / "o", last_month, OLD, dev=None)
+
+
+def test_a_review_and_its_sentences_know_each_other():
+    first, second, third = (replace(text, text=f"{text.text[:-1]}, or so we all thought.") for text in OLD[:3])
+    review = replace(first, text=f"{first.text} {second.text} Fine.")
+    assert is_among(review, fingerprints([first, second]))
+    assert is_among(second, fingerprints([review]))
+    assert not is_among(replace(review, text=f"{third.text} {NEW[0].text} {first.text}"), fingerprints([review]))
+    assert not is_among(replace(review, text="Fine."), fingerprints([review]))
+
+
+def test_a_dropped_category_is_not_kept(last_month, tmp_path):
+    updated = train(tmp_path / "m", last_month, NEW, **UNCHANGED, **{"data.drop": ["drinks"]}).model
+    assert "drinks" not in saved(updated).metadata.schema.categories
+
+
+def test_an_update_learns_its_new_texts_even_where_dev_could_choose(last_month, tmp_path, monkeypatch):
+    monkeypatch.setattr("aspectune.trainables.single._ENOUGH_TO_CHOOSE_ON", 1)
+    updated = train(tmp_path / "m", last_month, [*OLD, *NEW[:30]], dev=None, **UNCHANGED).model
+    assert saved(updated).learnt_among(NEW) == NEW[:30]
+
+
+def test_a_student_may_meet_a_category_without_examples(tmp_path, monkeypatch):
+    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    settings = {"space.epochs": 1, "space.adversarial": 0, "space.threshold": 0.0, "baseline": False, **ONE_AT_A_TIME}
+    with without_ray():
+        data = {"train": OLD[:32], "dev": DEV[:10], "categories": ["wifi"]}
+        aspectune.sweep(out=tmp_path / "s", model=SMALLEST, trials=1, settings=settings, progress=False, **data)
+        sweep = aspectune.open(tmp_path / "s")
+        final = sweep.finish(unlabelled=[{"text": text.text} for text in NEW[:4]], progress=False).final
+    assert any("student" in tried.name for tried in final.tried)
+    assert {trial.state for trial in sweep.status().finishing} == {"complete"}
 
 
 def test_an_onnx_export_is_refused(tmp_path):

@@ -130,6 +130,11 @@ def test_a_listed_category_without_an_example_is_stored_with_the_model(a_start, 
     assert sum("meals" in categories for categories in found) > len(found) / 3
 
 
+def test_a_start_is_not_registered(a_start):
+    with pytest.raises(InputError, match="no categories of its own"):
+        aspectune.register(a_start, "start")
+
+
 def test_a_model_without_names_refuses_new_categories(tmp_path):
     settings = QUICK | {"space.category_names": False}
     model = aspectune.train(out=tmp_path / "m", train=sample("dev"), model=SMALLEST, settings=settings, progress=False)

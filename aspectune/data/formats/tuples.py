@@ -20,6 +20,7 @@ WORDS_LEFT_OUT = "text with opinion words, which are left out, as no task learns
 
 _MARK = "####"
 _LINE = re.compile(r"####\s*(\[\s*([\[(].*)?\]\s*$|\S+=(O|T-\w+) )")
+_APOSTROPHE_WITHIN = re.compile(r"(?<![\[(,\\])(?<![\[(,] )'(?! *[,\])])")  # one that neither opens nor closes an item
 _POLARITIES = {"POS": "positive", "NEG": "negative", "NEU": "neutral"}
 _MOSTLY = 0.8
 _EXAMPLE = "The soup was cold.####[['soup', 'food', 'negative']]"
@@ -33,7 +34,7 @@ def recognises(file: InputFile) -> bool:
 
 def read(file: InputFile) -> Iterator[Document]:
     has_categories = _has_categories(file)
-    for number, text, tuples in _lines(file):
+    for number, text, tuples in _lines(file, counts_repairs=True):
         opinions = [_opinion(file, number, text, items, has_categories) for items in tuples]
         if any(len(items) == 4 or (len(items) == 3 and not has_categories) for items in tuples):
             file.repairs.add(number, WORDS_LEFT_OUT)
@@ -41,13 +42,17 @@ def read(file: InputFile) -> Iterator[Document]:
         yield Document(number, text, opinions=tuple(opinions), location=file.location(number))
 
 
-def _lines(file: InputFile) -> Iterator[tuple[int, str, list[Any]]]:
+def _lines(file: InputFile, *, counts_repairs: bool = False) -> Iterator[tuple[int, str, list[Any]]]:
     """The number, the text and the tuples of each line."""
     for number, line in file.lines():
         if not line.strip():
             continue
         text, mark, written = line.rpartition(_MARK)
         tuples = structure(written) if mark else None
+        if mark and not isinstance(tuples, list):
+            tuples = structure(_APOSTROPHE_WITHIN.sub(r"\\'", written))
+            if counts_repairs:
+                file.repairs.add(number, "apostrophe within single quotes, read as part of the term")
         if not isinstance(tuples, list) or not all(map(_is_tuple, tuples)):
             problem = f"{brief(written)} is no list of tuples" if mark else f"the line has no {_MARK}"
             raise file.error(number, f"{problem}. Check its quotes and brackets. A line reads: {_EXAMPLE}")

@@ -10,8 +10,10 @@ from aspectune.inference.measuring import SizeAndLatency, latency
 from aspectune.inference.onnx import layout
 from aspectune.inference.onnx.conversion import require_onnx_form
 from aspectune.inference.wheel import write_wheel
+from aspectune.models.encoder import BYTES_PER_WEIGHT
 from aspectune.models.tokens import TokenRow, tokenize
 from aspectune.planning.inputs import Inputs
+from aspectune.planning.memory import HeadSize
 from aspectune.search.state.final import MeasuredLimits
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.spec import FinishSettings, ModelFormat
@@ -55,6 +57,9 @@ def _measure_untrained(inputs: Inputs, name: str, format: ModelFormat) -> SizeAn
     network = build_network(load_weights(encoder.folder), task, schema, config, encoder.summary_token)
 
     others = _BYTES_PER_FINGERPRINT * len(inputs.data.labelled) + _BYTES_OF_METADATA
+    if config.category_names:  # whose matrices an ONNX model holds in half precision
+        name_maps = HeadSize.of(task, schema, inputs.data.dev).name_matrices * encoder.hidden**2
+        others += name_maps * (BYTES_PER_WEIGHT // 2 if format == "onnx" else BYTES_PER_WEIGHT)
 
     def rows(document: Document) -> list[list[TokenRow]]:
         return tokenize(tokenizer, [task.examples.example(document, schema)], config.max_length)

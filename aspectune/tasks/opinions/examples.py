@@ -81,6 +81,7 @@ class OpinionExamples(ExampleBuilder):
         windows = [range(start, stop) for start, stop in pairwise(accumulate(word_counts, initial=0))]
         words = find_words(document.text)
         opinions = () if document.relevant is False else document.opinions or ()
+        opinions = tuple(one for one in opinions if one.category not in schema.without_examples)  # a teacher's guess
         placed = [(opinion, word_range(words, opinion.start or 0, opinion.end or 0)) for opinion in opinions]
         labelled = schema.labelled_in(document.domain)
         known = replace(schema, categories=tuple(schema.categories[index] for index in labelled))

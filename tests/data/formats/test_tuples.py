@@ -1,7 +1,7 @@
 """`text####tuples`, and the TSV of ACOS."""
 
 import pytest
-from helpers import read
+from helpers import opinions_in_words, read
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,3 +66,10 @@ def test_word_numbers_give_those_words(words, data):
     for labels in (f" ####[({list(range(first, stop))}, [0], 'POS')]", f"\t{first},{stop} food 2 -1,-1"):
         (document,) = read(" ".join(words) + labels).documents
         assert document.text[document.opinions[0].start : document.opinions[0].end] == " ".join(words[first:stop])
+
+
+@pytest.mark.parametrize("term", ["Ray's", "See ' s Candy", "Rao 's", "l'eau d'ici"])
+def test_an_apostrophe_within_single_quotes_is_part_of_the_term(term):
+    data = read(f"Wir mögen {term}.####[['{term}', 'food', 'positive'], ['NULL', 'price', 'negative']]\n")
+    assert opinions_in_words(data.documents) == [[f"food positive {term}", "price negative"]]
+    assert sum(data.origin.repairs.counts.values()) == 1

@@ -20,7 +20,7 @@ _SCORES_HEADING, _ONNX_HEADING = "## Scores", "## The ONNX form"
 _LABEL_COLUMNS = ("f1", "precision", "recall", "support")
 _OPTIMISTIC = "The epoch was chosen on dev, so the dev scores are optimistic."
 _OF_A_REFIT = "The model has learnt the dev texts too. These are the scores of a run like it that had not."
-_OF_A_START = "It is a start, and has no categories of its own. Train on from it, or give `predict` your `categories`."
+_OF_A_START = "It is a start, and has no categories of its own. Train on from it, or add `categories=[...]` above."
 _LIMITS = (
     "## Limits\n\nThe scores hold for text like the training data. "
     "The terms of that data and of the encoder apply to this model."
