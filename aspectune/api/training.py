@@ -80,16 +80,8 @@ def sweep(
         >>> best["dev"]["f1"]
     """
     started, folder = monotonic(), as_path(out)
-    given = {
-        "task": task,
-        "train": train,
-        "dev": dev,
-        "test": test,
-        "categories": categories,
-        "model": model,
-        "trials": trials,
-        "time": time,
-    }
+    data = {"train": train, "dev": dev, "test": test, "categories": categories}
+    given = {"task": task, **data, "model": model, "trials": trials, "time": time}
     with sweep_progress(progress) as observers, specs_of(sweep_file, settings, objective, **given) as specs:
         from aspectune.api.stored_sweep import Sweep
         from aspectune.search.sweep import start_sweep
@@ -128,15 +120,8 @@ def auto(
         >>> best["final"]["estimate"]["score"]
     """
     started, folder = monotonic(), as_path(out)
-    given = {
-        "task": task,
-        "train": train,
-        "dev": dev,
-        "test": test,
-        "categories": categories,
-        "model": model,
-        "time": time,
-    }
+    data = {"train": train, "dev": dev, "test": test, "categories": categories}
+    given = {"task": task, **data, "model": model, "time": time}
     limits = {"max_size": max_size, "max_latency": max_latency, "format": format}
     overrides = [Override("finish.auto", True, "auto"), Override("baseline", False, "auto"), *overrides_of(settings)]
     with sweep_progress(progress) as observers, specs_of(sweep_file, overrides, objective, **given, **limits) as specs:
@@ -240,16 +225,8 @@ def plan(
     The arguments are those of `sweep`. `gpu` is the memory of a GPU that is not here, such as "16GiB".
     """
     gpu_memory = checked(_PlanArguments, "gpu", gpu)
-    given = {
-        "task": task,
-        "train": train,
-        "dev": dev,
-        "test": test,
-        "categories": categories,
-        "model": model,
-        "trials": trials,
-        "time": time,
-    }
+    data = {"train": train, "dev": dev, "test": test, "categories": categories}
+    given = {"task": task, **data, "model": model, "trials": trials, "time": time}
     with specs_of(sweep_file, settings, None, **given) as specs:
         from aspectune.planning.plan import make_plan
 

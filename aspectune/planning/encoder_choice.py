@@ -24,7 +24,8 @@ from aspectune.units import format_duration
 log = logging.getLogger(__name__)
 
 _CHARACTERS_PER_TOKEN = 3.8
-_CLEARLY = 1.2  # the ratio from which two encoders differ in size
+_CLEARLY = 3  # the ratio of sizes from which an encoder is another trade-off than a start
+_ENOUGH_TO_RIVAL_A_START = 200  # labelled texts; with fewer, a start leads far, and dev could not tell
 _PAIRS_PER_TEXT = 6  # at most, after undersampling
 _BYTES_PER_TRAINED_WEIGHT = 26  # with its gradient, its moments, and the copies and activations that go with it
 _LARGEST_WITHOUT_TIME = 100e6  # body parameters, on a GPU
@@ -50,7 +51,7 @@ def with_encoders(
     else:
         reasons = shortlisted(spec, documents, language, find_encoder, only_the_quickest=only_the_quickest)
     if start:
-        names = _with_start(list(reasons), find_encoder(str(start)))
+        names = _with_start(list(reasons), find_encoder(str(start)), len(documents))
     else:
         names = [listed.name for listed in reasons]
         suggest_a_start(documents)
@@ -60,11 +61,11 @@ def with_encoders(
     return spec.replace(space={**spec.space, "model": Choice(tuple(names))})
 
 
-def _with_start(chosen: Sequence[Listed], start: Encoder) -> list[str]:
+def _with_start(chosen: Sequence[Listed], start: Encoder, text_count: int) -> list[str]:
     """The start among the chosen encoders that are clearly smaller or larger, from the quickest to the best."""
     smaller = [one.name for one in chosen if one.body_parameters * _CLEARLY < start.body_parameters]
     larger = [one.name for one in chosen if one.body_parameters > start.body_parameters * _CLEARLY]
-    return [*smaller, start.name, *larger]
+    return [*smaller, start.name, *(larger if text_count >= _ENOUGH_TO_RIVAL_A_START else ())]
 
 
 def shortlisted(

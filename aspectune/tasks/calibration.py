@@ -85,15 +85,17 @@ def fit_threshold(
     following = np.append(probabilities[1:], 0.0)
     f1[probabilities - following < _NEAR_TIE * probabilities] = 0
     highest = task.decoder.highest_fitted_threshold
-    f1[following > highest] = 0
-    last_accepted = int(f1.argmax())
+    f1[following >= highest] = 0
+    most_answers = _MOST_ANSWERS_PER_LABEL * support.total()
+    f1[most_answers:] = 0
+    last_accepted, lowest = int(f1.argmax()), _accepting_at_most(most_answers, probabilities)
     if f1[last_accepted] <= 0:
-        return DEFAULT_THRESHOLD
+        return max(DEFAULT_THRESHOLD, lowest)
     fitted = min(float(probabilities[last_accepted] + following[last_accepted]) / 2, highest)
     if has_prior:
         trust = support.total() / (support.total() + _ANSWERS_WORTH_THE_PRIOR)
         fitted = trust * fitted + (1 - trust) * float(f1[last_accepted]) / 2
-    return max(fitted, _accepting_at_most(_MOST_ANSWERS_PER_LABEL * support.total(), probabilities))
+    return max(fitted, lowest)
 
 
 def threshold_within_rate(

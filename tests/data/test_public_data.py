@@ -76,5 +76,5 @@ def test_joined_sentences_have_the_texts_of_the_text_level_file(public_data):
 def test_the_hashes_of_fetch_are_those_of_the_files(public_data):
     for name, data_set in DATA_SETS.items():
         for file, expected in data_set.files.items():
-            path = public_data / name / file.replace("/raw/", "/")
+            path = public_data / name / data_set.local_path(file)
             assert file == "train-2017-09-15.xml" or sha256(path) == expected

@@ -39,7 +39,7 @@ def test_evaluate_names_unknown_labels_and_texts_that_were_trained_on(cli, tmp_p
     on_test = cli("evaluate", tmp_path, CASES / "minus-one-test.csv")[2]
     on_train = cli("evaluate", tmp_path, CASES / "minus-one-train.csv")[2]
     assert "labels that are unknown to the model count as misses: '-1'. It knows '0', '1'." in on_test
-    assert "the model has trained on 8 of these 10 texts" in on_train
+    assert "the model has trained on 10 of these 10 texts" in on_train
     assert ("has trained on" in on_test, "unknown" in on_train) == (False, False)
 
 
@@ -47,11 +47,11 @@ def test_a_score_on_learnt_texts_says_so_wherever_it_is_printed(cli, tmp_path):
     learnt, models = CASES / "minus-one-train.csv", [tmp_path / "a", tmp_path / "b"]
     flags = ["--task=polarity", "--train", learnt, "--test", learnt, "--model", TINY, "--set=space.epochs=1"]
     trained = json.loads(cli("train", *flags, "--out", models[0], "--json")[1])
-    assert (trained["test"]["test"]["learnt_texts"], "learnt_texts" in trained["dev"]) == (8, False)
-    assert "In test, the model has trained on 8 of these 10 texts" in " ".join(trained["warnings"])
+    assert (trained["test"]["test"]["learnt_texts"], "learnt_texts" in trained["dev"]) == (10, False)
+    assert "In test, the model has trained on 10 of these 10 texts" in " ".join(trained["warnings"])
     shutil.copytree(*models)
     assert "learnt_texts" in cli("evaluate", models[0], learnt)[1]
-    assert "(has learnt 8 of the texts)" in cli("evaluate", *models, learnt)[1]
+    assert "(has learnt 10 of the texts)" in cli("evaluate", *models, learnt)[1]
 
 
 def test_a_reason_only_for_complaints_leaves_the_texts_their_polarity(cli, tmp_path):

@@ -50,7 +50,7 @@ def traced_once(original):
 @pytest.fixture(scope="module")
 def exported(original, traced_once, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(graph, "trace", lambda _: traced_once())
+        patch.setattr(graph, "trace", lambda *_, **__: traced_once())
         patch.setattr(conversion, "_MOST_LOSS", 0.03)  # one opinion in this small dev set
         return aspectune.export(original, tmp_path_factory.mktemp("onnx"), format="onnx", dev=SAMPLE / "dev.jsonl")
 
@@ -74,7 +74,7 @@ def assert_same_outputs(first, second):
 def test_in_full_precision_it_gives_the_same_with_windows_and_a_crf(
     original, traced_once, exact, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(graph, "trace", lambda _: traced_once())
+    monkeypatch.setattr(graph, "trace", lambda *_, **__: traced_once())
     assert_same_outputs(original, aspectune.export(original, tmp_path / "out", format="onnx").model)
 
 
@@ -94,7 +94,7 @@ def test_an_answer_does_not_depend_on_the_texts_beside_it(exported):
 
 @pytest.mark.parametrize("dev", [SAMPLE / "dev.jsonl", None], ids=["on dev", "without dev"])
 def test_where_int8_loses_it_keeps_more_precision_and_says_so(original, traced_once, tmp_path, monkeypatch, cli, dev):
-    monkeypatch.setattr(graph, "trace", lambda _: traced_once())
+    monkeypatch.setattr(graph, "trace", lambda *_, **__: traced_once())
     save_graph = quantising.save_graph
 
     def ruining_int8(model, precision, file):
@@ -167,7 +167,7 @@ def test_what_has_no_such_form_is_refused(exported, cli, tmp_path):
 def test_weights_that_are_too_large_for_the_graphs_file_lie_beside_it(
     original, traced_once, exact, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(graph, "trace", lambda _: copy.deepcopy(traced_once()))
+    monkeypatch.setattr(graph, "trace", lambda *_, **__: copy.deepcopy(traced_once()))
     monkeypatch.setattr(quantising, "_MOST_BYTES_IN_ONE_FILE", 10**6, raising=False)
     moved = aspectune.export(original, tmp_path / "out", format="onnx").model.rename(tmp_path / "moved")
     assert (moved / "model.onnx").stat().st_size < 10**6

@@ -20,7 +20,7 @@ def train(out, data, dev, **space):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("opinions"), sample("train"), sample("dev")).model
+    return train(tmp_path_factory.mktemp("opinions"), sample("train"), sample("dev"), epochs=8).model
 
 
 def changed(documents, change):

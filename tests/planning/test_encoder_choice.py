@@ -7,7 +7,7 @@ from aspectune import InputError
 from aspectune.planning import encoder_choice
 from aspectune.planning.resources import Machine
 from aspectune.spaces.overrides import Override
-from aspectune.spaces.shortlist import language_of
+from aspectune.spaces.shortlist import SHORTLISTS, language_of
 from aspectune.spaces.sweep_file import load_spec
 from aspectune.units import GIB
 
@@ -57,3 +57,12 @@ def test_an_encoder_that_cannot_be_downloaded_is_passed_over_with_a_note(monkeyp
     assert caplog.text.count("is passed over") == 2
     with pytest.raises(InputError, match="Pass --model"):
         chosen(monkeypatch, {}, missing=["/"])
+
+
+@pytest.mark.parametrize(
+    ("body", "texts", "expected"), [(11e6, 50, "start"), (11e6, 500, "start base large"), (85e6, 50, "v2 v2 start")]
+)
+def test_a_start_has_rivals_only_of_a_clearly_other_size(body, texts, expected):
+    start = SimpleNamespace(name="start", body_parameters=body)
+    names = encoder_choice._with_start(SHORTLISTS["English"], start, texts)
+    assert " ".join(name.split("-")[-1] for name in names) == expected

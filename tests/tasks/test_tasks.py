@@ -105,7 +105,7 @@ def test_spans_on_word_boundaries_survive_tagging(text, data):
 
 @pytest.mark.parametrize("objective", ["f1", "f1_macro"])
 @given(cases=st.lists(st.tuples(st.sets(st.sampled_from("ABZ")), st.integers(1, 9), st.integers(1, 9)), min_size=1))
-def test_no_threshold_beats_the_fitted_one(objective, cases):
+def test_no_threshold_within_three_times_the_labels_beats_the_fitted_one(objective, cases):
     task, labels = BUILT_IN_TASKS["aspects"], ("A", "B")  # Z is a label that training never saw
     gold = [opinions(*categories) for categories, *_ in cases]
     outputs = [Output(np.array(tenths, dtype=np.float32) / 10) for _, *tenths in cases]
@@ -114,7 +114,8 @@ def test_no_threshold_beats_the_fitted_one(objective, cases):
         predicted = [
             task.decoder.decode(d, o, LabelSchema(labels, threshold)) for d, o in zip(gold, outputs, strict=True)
         ]
-        return task.scorer.score(predicted, gold)[objective]
+        answers, labelled = (sum(len(d.opinions) for d in documents) for documents in (predicted, gold))
+        return task.scorer.score(predicted, gold)[objective] if answers <= 3 * labelled else 0
 
     assert (
         f1(fit_threshold(task, outputs, gold, LabelSchema(labels), is_macro=objective == "f1_macro"))

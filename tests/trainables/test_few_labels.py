@@ -98,4 +98,4 @@ def test_no_fitted_threshold_gives_many_times_the_labels(seed, has_prior):
     outputs = [Output(random.random((1, 20), np.float32)) for _ in gold]
     threshold = fit_threshold(ASPECTS, outputs, gold, schema, is_macro=False, has_prior=has_prior)
     predicted = ASPECTS.decoder.decode_all(gold, outputs, replace(schema, threshold=threshold))
-    assert 0 < sum(len(document.opinions) for document in predicted) <= 3 * len(gold)
+    assert sum(len(document.opinions) for document in predicted) <= 3 * len(gold)

@@ -192,7 +192,7 @@ def test_a_killed_finish_can_be_followed_by_one_with_another_time(searched, tmp_
     assert [trial.state for trial in sweep.status().finishing] == ["pruned"]
 
 
-def test_a_refit_that_collapses_is_left_out(searched, tmp_path, monkeypatch):
+def test_a_refit_that_collapses_is_left_out(tmp_path, monkeypatch):
     refit = finish_policy.PlannedRuns.refit
 
     def without_learning(self, place, repeat):
@@ -200,7 +200,7 @@ def test_a_refit_that_collapses_is_left_out(searched, tmp_path, monkeypatch):
         return replace(run, config=run.config.replace(learning_rate=1e-9, head_learning_rate=1e-9, epochs=1))
 
     monkeypatch.setattr(finish_policy.PlannedRuns, "refit", without_learning)
-    final = finish(copy_of(searched, tmp_path / "s")).final
+    final = finish(search(tmp_path / "s", **{"space.epochs": 8})).final  # so that the folds' interval lies above 0
     assert len([warning for warning in final.warnings if "collapsed" in warning]) == 2
     assert final.made_by == ["the model of trial 0 as it is, since no other run was better"]
 
@@ -268,6 +268,7 @@ def test_a_refit_does_not_ship_with_a_threshold_that_accepts_everything(tmp_path
     ],
 )
 def test_each_stored_sweep_without_a_final_model_is_finished(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("ASPECTUNE_HOME", str(tmp_path / "home"))  # other tests count these sweeps' runs in MLflow
     monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
     fixture, _, within = name.partition("/")
     sweep = aspectune.open(shutil.copytree(ROOT / "tests" / "stored" / fixture, tmp_path / "stored") / within)

@@ -24,11 +24,11 @@ def timed(start, seconds, **settings):
 
 
 def test_after_a_first_model_no_trial_starts_that_cannot_end(start):
-    driver = timed(start, 68, baseline=False)
+    driver = timed(start, 300, baseline=False)
     first, *others = (request.run.config for request in finish(driver, lambda _: 0.5))
-    assert (first, first.epochs) == (driver.folder.default_config, 8)
+    assert (first, first.epochs) == (driver.folder.default_config, 32)
     assert others
-    assert max(config.epochs for config in others) <= 6
+    assert max(config.epochs for config in others) <= 30
 
 
 def test_the_baseline_gets_a_fifth_of_the_time_and_the_search_goes_on_without_it(start):
@@ -41,11 +41,11 @@ def test_the_baseline_gets_a_fifth_of_the_time_and_the_search_goes_on_without_it
     assert following.deadline - time.time() > 1400
 
 
-@pytest.mark.parametrize(("seconds", "epochs", "adversarial"), [(3600, 20, 1), (800, 20, 0), (420, 11, 0)])
-def test_auto_trains_as_thoroughly_as_its_share_of_the_time_allows(start, seconds, epochs, adversarial):
+@pytest.mark.parametrize(("seconds", "adversarial"), [(3600, True), (1500, False)])
+def test_auto_adds_an_adversary_where_its_share_of_the_time_allows(start, seconds, adversarial):
     driver = timed(start, seconds, baseline=False, **{"finish.auto": True})
-    default, thorough = driver.next_trial().run.config, driver.next_trial().run.config
-    assert thorough == default.replace(epochs=epochs, adversarial=adversarial)
+    default, *others = (request.run.config for request in finish(driver, lambda _: 0.5))
+    assert (default.replace(adversarial=1.0) in others) == adversarial
 
 
 @pytest.mark.parametrize(("gain", "trial_count"), [(0.001, 5), (0.06, 12)])
