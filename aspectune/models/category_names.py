@@ -51,10 +51,6 @@ def _normalised(vectors: Vectors) -> Vectors:
     return units
 
 
-def has_name_maps(weights: HeadWeights) -> bool:
-    return any(key.endswith(NAME_MAP) for key in weights)
-
-
 def is_of_name_map(key: str) -> bool:
     return key.endswith((NAME_MAP, SHARED_ROWS))
 
@@ -66,14 +62,12 @@ def new_name_map(rows: Sequence[HeadRow], width: int) -> tuple[Vectors, Vectors]
     return matrices, np.zeros((len(roles), width), np.float32)
 
 
-def fill_from_names(
-    weights: HeadWeights, layers: Layers, maps: HeadWeights, vectors: Vectors, chosen: Sequence[int]
-) -> None:
-    """Set the weights of the categories with these indices to what the `maps` make of their vectors."""
+def fill_from_names(weights: HeadWeights, layers: Layers, maps: HeadWeights, vectors: Vectors) -> None:
+    """Set the weights of every category to what the `maps` make of its vector."""
     for layer, rows in layers.items():
         if f"{layer}.{NAME_MAP}" in maps:
-            from_names = np.einsum("ci,roi->cro", vectors[chosen], maps[f"{layer}.{NAME_MAP}"], optimize=True)
-            weights[f"{layer}.weight"][category_rows(rows)[chosen]] = from_names + maps[f"{layer}.{SHARED_ROWS}"]
+            from_names = np.einsum("ci,roi->cro", vectors, maps[f"{layer}.{NAME_MAP}"], optimize=True)
+            weights[f"{layer}.weight"][category_rows(rows)] = from_names + maps[f"{layer}.{SHARED_ROWS}"]
 
 
 def assume_equally_common(weights: HeadWeights, layers: Layers, categories: Collection[str], count: int) -> None:
@@ -92,7 +86,7 @@ def weights_for_categories(
     for layer, rows in layers.items():
         weights[f"{layer}.weight"] = np.zeros((len(rows), vectors.shape[1]), np.float32)
         weights[f"{layer}.bias"] = np.zeros(len(rows), np.float32)
-    fill_from_names(weights, layers, stored, vectors, range(len(vectors)))
+    fill_from_names(weights, layers, stored, vectors)
     assume_equally_common(weights, layers, schema.categories, len(schema.categories))
     carry_over(stored, stored_layers, weights, layers)
     return weights

@@ -9,7 +9,7 @@ from aspectune.errors import InputError
 from aspectune.models.config import Config
 from aspectune.settings import LARGEST_WHOLE_NUMBER, Bytes, Name, Seconds, Settings
 from aspectune.spaces.data_settings import DataSettings
-from aspectune.spaces.dimensions import Choice, Space, space_to_json
+from aspectune.spaces.dimensions import Choice, Space, fixed_values, space_to_json
 from aspectune.tasks.objective import Objective
 from aspectune.units import MIB
 
@@ -115,6 +115,11 @@ class SweepSpec(Settings):
     @property
     def encoder_names(self) -> tuple[str, ...]:
         return tuple(self.space["model"].options())
+
+    @property
+    def fixes_threshold(self) -> bool:
+        """Whether the user has given the threshold as a number."""
+        return isinstance(fixed_values(self.space).get("threshold"), float)
 
     @property
     def models_kept(self) -> int:

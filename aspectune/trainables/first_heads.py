@@ -33,7 +33,7 @@ def set_first_heads(
     maps = _first_name_maps(named, earlier, network.encoder.config.hidden_size)
     if names:
         vectors = _vectors(network, schema, names)
-        category_names.fill_from_names(weights, layers, maps, vectors, range(len(vectors)))
+        category_names.fill_from_names(weights, layers, maps, vectors)
     if schema.without_examples:
         category_names.assume_equally_common(weights, layers, schema.without_examples, len(schema.categories))
     carry_over(earlier, earlier_layers, weights, layers)

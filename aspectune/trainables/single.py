@@ -21,7 +21,6 @@ from aspectune.planning.inputs import read_inputs
 from aspectune.planning.training_data import TrainingData
 from aspectune.result import Result
 from aspectune.spaces.defaults import centre
-from aspectune.spaces.dimensions import fixed_values
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks.metrics import COLLAPSED_BELOW, Metrics
 from aspectune.tasks.objective import Objective
@@ -68,7 +67,7 @@ def train_one(spec: SweepSpec, objective: Objective | None, out: Path, on_update
     with worker_here(run, spec, inputs) as worker, new_folder(out.resolve(), is_output=True) as folder:
         if is_refitted:
             dev, warnings = _score_on_dev(worker, run, on_update)
-            warnings += _refit(worker, run, folder, dev, on_update, may_raise_threshold=_is_ours(spec, config))
+            warnings += _refit(worker, run, folder, dev, on_update, may_raise_threshold=not spec.fixes_threshold)
         else:
             run_to_the_end(worker, run, folder, on_update)
 
@@ -92,11 +91,6 @@ def _needs_its_dev_texts(data: TrainingData) -> bool:
     """Whether our own dev split is too small to choose by, or holds much of what is new to an earlier model."""
     new_count = len(data.labelled) - data.folds.count(NO_FOLD)
     return len(data.dev) < _ENOUGH_TO_CHOOSE_ON or len(data.dev) > _MOST_LEFT_UNLEARNT * new_count
-
-
-def _is_ours(spec: SweepSpec, config: Config) -> bool:
-    """Whether the threshold is not a number of the user's."""
-    return fixed_values(spec.space).get("threshold") != config.threshold
 
 
 def _warnings(predictor: Predictor, data: TrainingData) -> list[str]:

@@ -50,6 +50,7 @@ class WorkerCache:
         self._with_all_labels = job.data.train
         self.device = torch.device(job.resources.device)
         self.memory_limit = memory_limit_here(job.resources)
+        self._fingerprints = fingerprints(job.data.train)
         self._precision = device.choose_precision(self.device, job.precision)
         self._is_pretrained = is_pretrained
         self._tokenizers: dict[str, Any] = {}
@@ -64,6 +65,7 @@ class WorkerCache:
         cache.job, cache._lessons, cache._tokenized = replace(self.job, data=data), lessons, {}
         cache._with_all_labels, cache.schema = self.job.data.labelled, self.job.data.whole_schema
         cache.objective, cache.epoch_objective = Objective(), None
+        cache._fingerprints = fingerprints(data.train)
         return cache
 
     def for_part(self, number: int) -> "WorkerCache":
@@ -82,7 +84,7 @@ class WorkerCache:
 
     def trained_texts(self, encoder_name: str) -> set[str]:
         """The hashes of the training texts, and of those that the encoder has learnt as an earlier model."""
-        return fingerprints(self.job.data.train) | load_fingerprints(self.job.encoders[encoder_name].folder)
+        return self._fingerprints | load_fingerprints(self.job.encoders[encoder_name].folder)
 
     def name_rows(self, config: Config) -> list[TokenRow]:
         """The categories' names, if this config learns from them, or if some category has nothing else."""

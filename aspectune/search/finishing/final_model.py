@@ -27,7 +27,6 @@ from aspectune.search.state.models import CONFIG_FILE
 from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
-from aspectune.spaces.dimensions import fixed_values
 from aspectune.tasks.metrics import COLLAPSED_BELOW, Metrics
 from aspectune.tasks.objective import score_outputs
 from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
@@ -209,8 +208,7 @@ class _Maker:
 
     def _fits_its_texts(self, model: Path, expectation: _Expectation) -> bool:
         predictor, checked = _load(model), self._inputs.data.checked_on(None)
-        is_users = isinstance(fixed_values(self._folder.spec.space).get("threshold"), float)
-        if not is_users and (warning := keep_to_label_rate(predictor, checked)):
+        if not self._folder.spec.fixes_threshold and (warning := keep_to_label_rate(predictor, checked)):
             self.warnings.append(warning)
         scores = predictor.evaluate(checked, self._inputs.objective)
         return not has_collapsed(scores[self._inputs.objective.name], expectation.estimate)
