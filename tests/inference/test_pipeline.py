@@ -96,7 +96,8 @@ def test_categories_that_the_model_never_saw(use, tmp_path):
         return tmp_path / "new"
 
     known = use("evaluate", "pair-aspect", TEST, "--json")
-    assert use("evaluate", "pair-aspect", renamed(str.upper), "--json")["f1"] == known["f1"] > 0.3
+    assert 0 < known["recall"] < 1  # a model that accepts all or nothing would score alike under any name
+    assert use("evaluate", "pair-aspect", renamed(str.upper), "--json")["f1"] == known["f1"]
     named = use("evaluate", "pair-aspect", renamed(lambda c: c[::-1]), "--aspect=doof=food", "--json")
     assert named["per_label"] == {"doof": known["per_label"]["food"]}
 
