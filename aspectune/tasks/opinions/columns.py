@@ -18,6 +18,7 @@ PRESENT, IMPLICIT, FIRST_POLARITY = 0, 1, 2  # the columns of one category
 
 WORD_WEIGHT = 0.5  # against the text's labels, as a target often has several words
 PRESENCE_WEIGHT = 4.0  # a category's one logit competes with the tags of all words for what the encoder learns
+TEXT_WEIGHT = 6.0  # and those of relevance and the text's polarity compete with all categories too
 
 
 def head_names(schema: LabelSchema) -> list[str]:

@@ -17,6 +17,7 @@ from aspectune.tasks.opinions.columns import (
     PRESENCE_WEIGHT,
     PRESENT,
     TEXT,
+    TEXT_WEIGHT,
     WORD_WEIGHT,
     WORDS,
     columns_of,
@@ -110,10 +111,10 @@ def _text_target(document: Document, schema: LabelSchema, window_count: int) -> 
     target = SigmoidTarget.unknown(1 + len(schema.text_polarities))
     if document.relevant is not None:
         target.truth[0, 0] = document.relevant
-        target.weights[0, 0] = 1 / window_count if document.relevant else 1
+        target.weights[0, 0] = TEXT_WEIGHT / (window_count if document.relevant else 1)
     if document.polarity:
         target.truth[0, 1 + schema.text_polarities.index(document.polarity)] = 1
-        target.weights[0, 1:] = 1 / window_count
+        target.weights[0, 1:] = TEXT_WEIGHT / window_count
     return target
 
 
