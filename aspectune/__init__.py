@@ -11,6 +11,7 @@ from aspectune.errors import InputError, SweepError
 
 if TYPE_CHECKING:
     from aspectune.api.evaluating import check, evaluate, score
+    from aspectune.api.labelling import label
     from aspectune.api.loading import load
     from aspectune.api.shipping import export, register
     from aspectune.api.stored_sweep import Sweep
@@ -30,6 +31,7 @@ __all__ = [  # without `open`, so that `import *` leaves Python's own alone
     "check",
     "evaluate",
     "export",
+    "label",
     "load",
     "plan",
     "pretrain",
@@ -47,6 +49,7 @@ _MODULE_OF = {
     "check": "api.evaluating",
     "evaluate": "api.evaluating",
     "export": "api.shipping",
+    "label": "api.labelling",
     "load": "api.loading",
     "open": "api.stored_sweep",
     "plan": "api.training",

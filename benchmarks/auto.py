@@ -14,7 +14,9 @@ from aspectune.data.in_memory import write_copy
 SCORES = ("f1", "f1_aspect_polarity")
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `auto`, such as --max-size 100MB.")
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Other flags go to `auto`, such as --max-size 100MB --unlabelled texts.jsonl."
+    )
     parser.add_argument("data_set", choices=[*FOR_DESIGN, *HELD_OUT])
     parser.add_argument("--time", required=True)
     parser.add_argument("--out", type=Path, required=True, help="a new folder, for the data and the sweep")
@@ -24,7 +26,7 @@ if __name__ == "__main__":
     write_copy(data.labelled, args.out / "labelled.jsonl")
     write_copy(data.test, args.out / "test.jsonl")
     (args.out / "texts.jsonl").write_text("\n".join(map(json.dumps, data.unlabelled)))
-    files = ["labelled.jsonl", "--unlabelled=texts.jsonl", "--test=test.jsonl", "--out=sweep"]
+    files = ["labelled.jsonl", "--test=test.jsonl", "--out=sweep"]
     command = [sys.executable, "-m", "aspectune", "auto", *files, "--time", args.time, "--json", *flags]
     started = time.monotonic()
     best = json.loads(subprocess.run(command, cwd=args.out, stdout=subprocess.PIPE, check=True).stdout)

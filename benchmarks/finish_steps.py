@@ -12,13 +12,11 @@ from few_labels import FOR_DESIGN, few_labels
 from aspectune.api.arguments import specs_of
 from aspectune.inference.averaging import average_weights
 from aspectune.inference.predictor import Predictor
-from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
 from aspectune.planning.inputs import read_inputs
 from aspectune.planning.resources import TrialResources
 from aspectune.spaces.defaults import centre
-from aspectune.tasks.teaching import mean_output
-from aspectune.trainables.finishing_run import train_request
-from aspectune.trainables.job import LESSONS_FILE, Finishing, Job, Run, TrialRequest
+from aspectune.trainables.job import Finishing, Job, Run, TrialRequest
+from aspectune.trainables.requests import train_request
 from aspectune.trainables.worker_cache import WorkerCache
 
 THRESHOLD = 0.3  # for all, so that only the weights differ
@@ -27,12 +25,12 @@ THRESHOLD = 0.3  # for all, so that only the weights differ
 def compare(name, seed, folder):
     data = few_labels(name, seed)
     with specs_of(None, None, None, train=data.labelled, dev=None, test=data.test, model=MINILM) as (spec,):
-        inputs = read_inputs(spec).with_unlabelled([row["text"] for row in data.unlabelled])
+        inputs = read_inputs(spec)
     cache = WorkerCache(Job.of(inputs, TrialResources(1, 0, 2**33, 1), "bf16", in_ray=False))
     config = centre(inputs.spaces[MINILM]).replace(threshold=THRESHOLD)
 
-    def train(title, run, lessons=None):
-        for _ in train_request(cache, TrialRequest(0, run, lessons=lessons), folder / title):
+    def train(title, run):
+        for _ in train_request(cache, TrialRequest(0, run), folder / title):
             pass
         return folder / title
 
@@ -47,16 +45,13 @@ def compare(name, seed, folder):
     on_all = Run(config, seed + 100, Finishing(None, seed))
     refit = train("refit", on_all)
     show("refit", refit)
-    folds = [train(f"fold {fold}", Run(config, seed + fold, Finishing(fold, seed, teaches="all"))) for fold in range(2)]
+    folds = [train(f"fold {fold}", Run(config, seed + fold, Finishing(fold, seed))) for fold in range(2)]
     second = train("second", replace(on_all, seed=seed + 101))
     show("second refit", second)
     for title, members in {"two refits": [refit, second], "two refits and two folds": [refit, second, *folds]}.items():
         average_weights(members, shutil.copytree(refit, folder / title))
         show(f"mean of {title}", folder / title)
     show("adversarial refit", train("adversarial", replace(on_all, config=config.replace(adversarial=1.0))))
-    by_teacher = [unpack_outputs((teacher / LESSONS_FILE).read_bytes()) for teacher in folds]
-    lessons = pack_outputs(list(map(mean_output, zip(*by_teacher, strict=True))))
-    show("student of the two folds", train("student", replace(on_all, config=config.replace(epochs=5)), lessons))
 
 
 if __name__ == "__main__":

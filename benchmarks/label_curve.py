@@ -1,4 +1,4 @@
-"""Scores of `train` by the number of labelled texts, with and without a start.
+"""Scores of `train` by the number of labelled texts, with and without a start or weak labels.
 
 A seed draws the texts and seeds the training. Each run has one thread and bf16. To measure another version of
 Aspectune, put its checkout on PYTHONPATH and give the run another name.
@@ -32,13 +32,28 @@ ALL = 0  # as a size
 FOR_DESIGN = 600  # training texts that stand in for the test file
 
 
-def shuffled_texts(data_set, seed):
-    """The training texts, with each review's sentences together."""
+def read(file):
+    return read_labelled(DATA / file, log_reading=False).documents
+
+
+def shuffled_texts(data_set, seed, fifty_first=False):
+    """The training texts, with each review's sentences together. The fifty are those that Gemma was shown."""
     reviews = defaultdict(list)
-    for document in read_labelled(DATA / DATA_SETS[data_set][0], log_reading=False).documents:
+    for document in read(DATA_SETS[data_set][0]):
         reviews[document.group or document.text].append(document)
     shuffled = random.Random(seed).sample(list(reviews.values()), len(reviews))
-    return [document for review in shuffled for document in review]
+    fifty = read(f"few-labels/{data_set}/fifty.txt") if fifty_first else []
+    known = {document.text for document in fifty}
+    return [*fifty, *(document for review in shuffled for document in review if document.text not in known)]
+
+
+def weak_labels(data_set, seed, gold):
+    """Gemma's, for the training texts that are not in the gold. The seed sets their order."""
+    from aspectune.data.copies import copy_key  # which an earlier version lacks
+
+    known = {copy_key(document.text) for document in (gold if isinstance(gold, list) else read(gold))}
+    weak = [one for one in read(f"few-labels/{data_set}/gemma-50-examples.txt") if copy_key(one.text) not in known]
+    return random.Random(seed).sample(weak, len(weak))
 
 
 def anonymous(all_texts, data):
@@ -57,17 +72,18 @@ def without_first_run():
 
 
 def measure(data_set, size, seed, args):
-    texts = shuffled_texts(data_set, seed)
+    texts = shuffled_texts(data_set, seed, args.fifty_first or args.weak)
     train = texts[:size] if size != ALL else DATA / DATA_SETS[data_set][0]
     gold = texts[size:][-FOR_DESIGN:] if args.design else DATA / DATA_SETS[data_set][1]
     if args.anonymous:
         train, gold = anonymous(texts, train), anonymous(texts, gold)
     settings = {"precision": "bf16", "resources.cpus": 1, "seed": seed} | dict(flag.split("=") for flag in args.set)
     model = args.model.format(data_set=data_set)
+    data = {"train": train} | ({"weak": weak_labels(data_set, seed, gold)} if args.weak else {})
     with tempfile.TemporaryDirectory() as folder, without_first_run() if args.only_refit else nullcontext():
         started = time.process_time()
         trained = aspectune.train(
-            out=Path(folder, "model"), task=args.task, train=train, model=model, settings=settings, progress=False
+            out=Path(folder, "model"), task=args.task, model=model, settings=settings, progress=False, **data
         )
         seconds = time.process_time() - started
         return aspectune.evaluate(trained.model, gold) | {"seconds": seconds, "epochs": trained.params.epochs}
@@ -83,6 +99,8 @@ if __name__ == "__main__":
     parser.add_argument("--model", default=MINILM, help="an encoder or a start, in which {data_set} is filled in")
     parser.add_argument("--design", action="store_true", help="score on other training texts, not on the test file")
     parser.add_argument("--anonymous", action="store_true", help="give the categories names that say nothing")
+    parser.add_argument("--weak", action="store_true", help="learn Gemma's labels first; implies --fifty-first")
+    parser.add_argument("--fifty-first", action="store_true", help="begin each draw with Gemma's 50 examples")
     parser.add_argument("--only-refit", action="store_true", help="halve the time on few texts, for the same scores")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--results", default=RESULTS / "label_curve.jsonl")

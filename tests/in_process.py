@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from aspectune.search.runners.local import LocalRunner
-from aspectune.trainables.finishing_run import train_request
+from aspectune.trainables.requests import train_request
 from aspectune.trainables.worker_cache import WorkerCache
 
 ONE_AT_A_TIME = {"resources.cpus": 1, "resources.parallel": 1}

@@ -9,6 +9,6 @@ from transformers import AutoModel, AutoTokenizer, BertModel  # noqa: F401
 
 import aspectune.api.stored_sweep
 import aspectune.search.tracking.runs
-import aspectune.trainables.finishing_run  # noqa: F401
+import aspectune.trainables.requests  # noqa: F401
 
 gc.freeze()

@@ -144,7 +144,8 @@ def check_record(folder):
 
     status = status_of(folder)
     listed_trials = sorted(
-        [*status["trials"], *status["reruns"], *status["finishing"]], key=lambda trial: trial["number"]
+        [*status["trials"], *status["reruns"], *status["finishing"], *status["first_stages"]],
+        key=lambda trial: trial["number"],
     )
     client, experiment = connect(status["tracking_uri"], "aspectune")
     parent = client.get_run(status["run_id"])

@@ -146,6 +146,17 @@ def test_a_finished_opinions_sweep_answers_what_it_did(tmp_path):
     assert sweep.finish(progress=False).final.model.name == "final-1"
 
 
+def test_a_finish_that_was_interrupted_among_its_students_goes_on_without_them(tmp_path):
+    path = shutil.copytree(STORED / "format-2-finished", tmp_path / "stored") / "sweep"
+    with closing(sqlite3.connect(path / "study.db")) as database, database:
+        database.execute("DELETE FROM study_user_attributes WHERE key = 'final'")
+    shutil.rmtree(path / "models" / "final-1")
+    resumed(path)
+    final = aspectune.open(path).best().final
+    assert (bool(final.tried), any("student" in tried.name for tried in final.tried)) == (True, False)
+    assert "unlabelled texts were not used" in final.warnings[-1]
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_answers_what_it_did(cli, name):
     folder = STORED / "format-1-kinds"

@@ -86,7 +86,7 @@ def sweep_on_two_hosts(tmp_path):
         start("head", [], "--head", "--port=6379", "--include-dashboard=false")
         start("worker", [project, temp], f"--address={head}")
         flags = ["demo.yaml", "--model=encoder", "--trials=4", "--set=space.epochs=6", "--address", head, "--out=sweep"]
-        flags.append("--set=search.prune=false")
+        flags += ["--set=search.prune=false", "--weak=test.jsonl", "--test=dev.jsonl", "--set=space.weak_epochs=1"]
         with Started("sweep", *flags, prefix=["ip", "netns", "exec", names["head"]], cwd=project, env=env) as sweep:
             sweep.finish()
     check_record(project / "sweep")

@@ -62,16 +62,19 @@ def specs_of(
     train: Data,
     dev: Data,
     test: Data,
+    weak: Data = None,
     **others: object,
 ) -> Iterator[list[SweepSpec]]:
     """Yield a spec for each task. Data from memory lies in temporary files for the length of the block."""
     with TemporaryDirectory() as scratch:
         copies = _Copies(Path(scratch))
         files = {"train": copies.files("train", train), "dev": copies.files("dev", dev), "test": copies.tests(test)}
+        files["weak"] = copies.files("weak", weak)
         overrides = [*shortcuts("", **files, **others), *_objective_overrides(objective), *overrides_of(settings)]
         specs = load_specs(as_path(sweep_file) if sweep_file else None, overrides)
         for path, (name, data) in copies.planned.items():  # only now is it known how tables are to be read
-            write_copy(read_data(data, name, specs[0].data.read_options).documents, path)
+            is_weak = path in specs[0].data.weak
+            write_copy(read_data(data, name, specs[0].data.read_options, is_weak=is_weak).documents, path)
         yield list(map(_with_models_of_sweeps, specs))
 
 

@@ -15,6 +15,8 @@ from aspectune.units import format_duration
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
+    from aspectune.labelling.teacher import OnProgress, Usage
+
 _SECONDS_BETWEEN_LINES = 30  # where there are no bars
 
 
@@ -53,6 +55,27 @@ def training_progress(is_shown: bool, objective_name: str) -> Iterator[Callable[
             last_told = monotonic()
 
         yield on_update
+
+
+@contextmanager
+def labelling_progress(is_shown: bool) -> Iterator["OnProgress"]:
+    """Yield the function to call after each text."""
+    if not is_shown:
+        yield lambda done, total, usage: None
+        return
+    with _bars() as bars:
+        bar, last_told = bars.add_task("labelling", note=""), monotonic()
+
+        def on_progress(done: int, total: int, usage: "Usage") -> None:
+            nonlocal last_told
+            note = f"{done:,} of {total:,} texts, {usage.prompt_tokens + usage.completion_tokens:,} tokens"
+            bars.start()
+            bars.update(bar, completed=done, total=total, note=note)
+            if bars.disable and (done == total or monotonic() - last_told > _SECONDS_BETWEEN_LINES):
+                tell(f"  {note}")
+                last_told = monotonic()
+
+        yield on_progress
 
 
 @contextmanager
@@ -117,7 +140,7 @@ class SweepProgress:
             self._bars.remove_task(self._bar_of_trial.pop(trial.number))
         if trial.ended:
             self._tell_outcome(name, trial)
-        if trial.ended and not trial.too_big:
+        if trial.ended and not trial.too_big and trial.kind != "first stage":
             self._bars.advance(self._sweep_bar)
         if trial.kind in ON_DEV:
             self._bars.update(self._sweep_bar, note=f"best dev {trial.objective} {format_score(self._best_score)}")

@@ -158,6 +158,7 @@ class Sweep:
     def finish(
         self,
         *,
+        weak: Data = None,
         unlabelled: Data = None,
         time: str | None = None,
         max_size: str | None = None,
@@ -171,7 +172,8 @@ class Sweep:
         """Make the final model, for which the folder then stands. The result's `final` describes it.
 
         Args:
-            unlabelled: A file, a list of files or a table of further texts, for a student to learn from.
+            weak: Labels that a model has made: a file, a table or a list of either. They stay if they win.
+            unlabelled: The same with bare texts, for an encoder beyond the limits to label.
             time: When to end, counted from this call.
             max_size: Of the final model, such as "100MB".
             max_latency: For one text on this machine's CPU, such as "20ms".
@@ -186,7 +188,9 @@ class Sweep:
         overrides = [*shortcuts("", max_size=max_size, max_latency=max_latency, format=format), *overrides_of(settings)]
         reopening = Reopening(overrides, objective_of(objective), address)
         with sweep_progress(progress) as observers:
-            finish_sweep(self.path, reopening, observers, unlabelled=unlabelled, seconds=seconds, started=started)
+            finish_sweep(
+                self.path, reopening, observers, unlabelled=unlabelled, weak=weak, seconds=seconds, started=started
+            )
         return self.best()
 
     # Writing results

@@ -4,7 +4,9 @@ Each imports torch, Ray and Optuna only after its input is parsed, so that a mis
 """
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from time import monotonic
+from time import time as unix_time
 from typing import TYPE_CHECKING, Any
 
 from aspectune.api.arguments import (
@@ -23,6 +25,7 @@ from aspectune.errors import InputError
 from aspectune.result import ByTask
 from aspectune.settings import Bytes, Settings
 from aspectune.spaces.overrides import Override
+from aspectune.spaces.spec import FinishSettings, SweepSpec
 from aspectune.spaces.sweep_file import only_spec
 from aspectune.tasks.objective import ScoreFunction
 
@@ -32,8 +35,8 @@ if TYPE_CHECKING:
     from aspectune.planning.plan import Plan
     from aspectune.planning.resources import TrialResources
     from aspectune.planning.speed import Speed
+    from aspectune.trainables.in_process import TrainedModel
     from aspectune.trainables.pretraining import Start
-    from aspectune.trainables.single import TrainedModel
 
 
 def sweep(
@@ -44,6 +47,7 @@ def sweep(
     train: Data | Sequence[Data] = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    weak: Data | Sequence[Data] = None,
     categories: Categories = None,
     model: File | Sequence[File] | None = None,
     trials: int | None = None,
@@ -61,6 +65,7 @@ def sweep(
         train: A file, a DataFrame, a Hugging Face data set, a list of `Document`, or a list of any of them.
         dev: The same. By default it is held out of `train`.
         test: The same, or a dict that names each test set.
+        weak: The same as `train`, with labels that a model has made. They are learnt first, and never scored on.
         categories: A list of names, `{category: description}`, or a YAML file of either. They need no example.
         model: An encoder, or a saved model or sweep to go on from. By default a start that you have kept, or an
             encoder for the texts' language, the hardware and the time.
@@ -80,7 +85,7 @@ def sweep(
         >>> best["dev"]["f1"]
     """
     started, folder = monotonic(), as_path(out)
-    data = {"train": train, "dev": dev, "test": test, "categories": categories}
+    data = {"train": train, "dev": dev, "test": test, "weak": weak, "categories": categories}
     given = {"task": task, **data, "model": model, "trials": trials, "time": time}
     with sweep_progress(progress) as observers, specs_of(sweep_file, settings, objective, **given) as specs:
         from aspectune.api.stored_sweep import Sweep
@@ -104,6 +109,7 @@ def auto(
     task: str | None = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    weak: Data | Sequence[Data] = None,
     categories: Categories = None,
     model: File | Sequence[File] | None = None,
     objective: ScoreFunction | str | None = None,
@@ -113,18 +119,21 @@ def auto(
 ) -> dict[str, Any]:
     """Check, sweep, finish and report within `time`, and return what `aspectune best --json` prints.
 
-    The arguments are those of `sweep` and of `Sweep.finish`.
+    The arguments are those of `sweep` and of `Sweep.finish`. With `weak` and no `train` there is nothing to compare
+    by. It then saves one model to `out`, and returns what `aspectune train --json` prints.
 
     Example:
-        >>> best = aspectune.auto(frame, time="30min", out="s", unlabelled="more.txt")
+        >>> best = aspectune.auto(frame, time="30min", out="s", weak="model-labelled.jsonl")
         >>> best["final"]["estimate"]["score"]
     """
     started, folder = monotonic(), as_path(out)
-    data = {"train": train, "dev": dev, "test": test, "categories": categories}
+    data = {"train": train, "dev": dev, "test": test, "weak": weak, "categories": categories}
     given = {"task": task, **data, "model": model, "time": time}
     limits = {"max_size": max_size, "max_latency": max_latency, "format": format}
     overrides = [Override("finish.auto", True, "auto"), Override("baseline", False, "auto"), *overrides_of(settings)]
     with sweep_progress(progress) as observers, specs_of(sweep_file, overrides, objective, **given, **limits) as specs:
+        if not specs[0].data.train:
+            return dict(_auto_on_weak_labels(specs[0], objective, folder, unlabelled, progress, started))
         from aspectune.api.stored_sweep import Sweep
         from aspectune.search.sweep import start_sweep
 
@@ -141,6 +150,21 @@ def auto(
     return dict(Sweep(folder).best())
 
 
+def _auto_on_weak_labels(
+    spec: SweepSpec, objective: ScoreFunction | str | None, out: Path, unlabelled: Data, progress: bool, started: float
+) -> "TrainedModel":
+    if unlabelled is not None or spec.finish != FinishSettings(auto=True):
+        raise InputError(
+            "on weak labels alone, `auto` trains the quickest encoder once. "
+            "Leave out --unlabelled, --max-size, --max-latency and --format, or add labels of your own."
+        )
+    from aspectune.trainables.single import train_one
+
+    deadline = unix_time() + (spec.budget.time or 0) - (monotonic() - started)
+    with training_progress(progress, spec.search.objective_name) as on_update:
+        return train_one(spec, objective_of(objective), out, on_update, deadline)
+
+
 def train(
     sweep_file: File | None = None,
     *,
@@ -149,6 +173,7 @@ def train(
     train: Data | Sequence[Data] = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    weak: Data | Sequence[Data] = None,
     categories: Categories = None,
     model: File | None = None,
     objective: ScoreFunction | str | None = None,
@@ -163,7 +188,15 @@ def train(
         >>> trained = aspectune.train(out="m", task="aspects", train=frame, model=name, settings={"space.epochs": 5})
         >>> trained.dev["f1"]
     """
-    given = {"task": task, "train": train, "dev": dev, "test": test, "categories": categories, "model": model}
+    given = {
+        "task": task,
+        "train": train,
+        "dev": dev,
+        "test": test,
+        "weak": weak,
+        "categories": categories,
+        "model": model,
+    }
     with specs_of(sweep_file, settings, objective, **given) as specs:
         spec = only_spec(specs)
         from aspectune.trainables.single import train_one
@@ -213,6 +246,7 @@ def plan(
     train: Data | Sequence[Data] = None,
     dev: Data | Sequence[Data] = None,
     test: Data | Mapping[str, Data] = None,
+    weak: Data | Sequence[Data] = None,
     categories: Categories = None,
     model: File | Sequence[File] | None = None,
     trials: int | None = None,
@@ -225,7 +259,7 @@ def plan(
     The arguments are those of `sweep`. `gpu` is the memory of a GPU that is not here, such as "16GiB".
     """
     gpu_memory = checked(_PlanArguments, "gpu", gpu)
-    data = {"train": train, "dev": dev, "test": test, "categories": categories}
+    data = {"train": train, "dev": dev, "test": test, "weak": weak, "categories": categories}
     given = {"task": task, **data, "model": model, "trials": trials, "time": time}
     with specs_of(sweep_file, settings, None, **given) as specs:
         from aspectune.planning.plan import make_plan

@@ -44,7 +44,10 @@ def add_reopening(parser: ArgumentParser) -> None:
 def add_finishing(parser: ArgumentParser) -> None:
     """Add the flags that say what the final model is made from, and what it must keep to."""
     parser.add_argument(
-        "--unlabelled", action="append", metavar="FILE", help="more texts of the same kind; may be repeated"
+        "--unlabelled",
+        action="append",
+        metavar="FILE",
+        help="texts for an encoder beyond the limits to label; may be repeated",
     )
     parser.add_argument("--max-size", metavar="SIZE", help="of the final model, such as 100MB")
     parser.add_argument("--max-latency", metavar="DURATION", help="for one text on this machine's CPU, such as 20ms")
@@ -76,6 +79,11 @@ def add_models(parser: ArgumentParser) -> None:
         help="ask a pair model about this aspect, or an opinions model for its polarity; may be repeated",
     )
     add_categories(parser)
+
+
+def add_weak(parser: ArgumentParser) -> None:
+    summary = "model-labelled texts, which are learnt first and never scored on; may be repeated"
+    parser.add_argument("--weak", action="append", metavar="FILE", help=summary)
 
 
 def add_categories(parser: ArgumentParser) -> None:
@@ -169,6 +177,7 @@ def add_sweep_settings(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="an encoder, or a model or sweep to go on from; may be repeated (default: chosen for you)",
     )
+    add_weak(parser)
     add_categories(parser)
     parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
     parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
@@ -178,7 +187,8 @@ def add_sweep_settings(parser: ArgumentParser) -> None:
 
 
 def sweep_overrides(args: Namespace) -> list[Override]:
-    given = {name: getattr(args, name) for name in ("task", "train", "dev", "categories", "model", "trials", "time")}
+    names = ("task", "train", "dev", "weak", "categories", "model", "trials", "time")
+    given = {name: getattr(args, name) for name in names}
     return [*shortcuts("--", **given, test=_test_files(args.test or [])), *data_overrides(args), *assignments(args)]
 
 

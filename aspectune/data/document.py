@@ -54,6 +54,7 @@ class Document:
     kinds_in_file: frozenset[LabelKind] | None = field(default=None, compare=False, kw_only=True, repr=False)
     # Set by `pretrain`, which learns nothing from a document about the categories of another domain.
     domain: str | None = field(default=None, compare=False, kw_only=True, repr=False)
+    model_labelled_by: str | None = field(default=None, compare=False, kw_only=True, repr=False)  # a model, if one did
     location: str = field(default="", compare=False)  # file and line, for messages
 
     def __post_init__(self) -> None:

@@ -41,12 +41,20 @@ def split_into_parts(data: Data | Sequence[Data]) -> list[Data]:
 
 
 def read_data(
-    data: Data, name: str, options: ReadOptions, purpose: Purpose = "gold", *, log_reading: bool = True
+    data: Data,
+    name: str,
+    options: ReadOptions,
+    purpose: Purpose = "gold",
+    *,
+    log_reading: bool = True,
+    is_weak: bool = False,
 ) -> LabelledData:
     """Read labelled data from a file or from memory. `name` stands for the latter in messages."""
     if is_file(data):
-        return read_labelled(Path(os.fspath(data)).expanduser(), options, purpose, log_reading=log_reading)  # type: ignore[arg-type]
+        path = Path(os.fspath(data)).expanduser()  # type: ignore[arg-type]
+        return read_labelled(path, options, purpose, log_reading=log_reading, is_weak=is_weak)
     origin = Origin(name, options, purpose)
+    origin.is_weak = is_weak
     documents = collect(read_documents(data, origin), origin)
     if log_reading:
         origin.log_reading()

@@ -35,6 +35,7 @@ class Origin:
         self.name = name
         self.options = options or ReadOptions()
         self.purpose = purpose
+        self.is_weak = False  # whether its labels may be a model's, so that a table's predictions count as labels
         self.repairs = RepairLog()
         self.column_roles = ""  # what a table's columns were taken for, in words
         self.warnings: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line

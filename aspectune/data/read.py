@@ -39,10 +39,16 @@ class LabelledData:
 
 
 def read_labelled(
-    path: Path, options: ReadOptions | None = None, purpose: Purpose = "gold", *, log_reading: bool = True
+    path: Path,
+    options: ReadOptions | None = None,
+    purpose: Purpose = "gold",
+    *,
+    log_reading: bool = True,
+    is_weak: bool = False,
 ) -> LabelledData:
     """Read a file of labelled documents in any format."""
     file = InputFile(path, options=options, purpose=purpose)
+    file.is_weak = is_weak
     format = detect(file)
     reader = csv_table.FORMAT if format is plain_text.FORMAT else format  # plain text holds no labels
     documents = collect(reader.read(file), file)
@@ -65,14 +71,21 @@ def collect(stream: Iterable[Document], origin: Origin) -> list[Document]:
         if len(document.text) > limits.TEXT_CHARACTERS:
             raise InputError(f"{document.location}: the text has over {limits.TEXT_CHARACTERS:,} characters. Split it.")
         documents.append(document)
+    marked = [document for document in documents if document.model_labelled_by]
+    if marked and origin.purpose == "gold" and not origin.is_weak:
+        by_whom = f"{len(marked)} texts are model-labelled, by {brief(marked[0].model_labelled_by)}"
+        origin.warn(_line_of(marked[0]), f"{by_whom}. A score on them shows only how far the two agree.")
     changes = respellings(documents)
     if not changes:
         return documents
     for document in documents:
         for name in changes.keys() & set(names_in([document])):
-            line = int(document.location.rpartition(":")[2])
-            origin.repairs.add(line, f"label {brief(name)} read as {brief(changes[name])}")
+            origin.repairs.add(_line_of(document), f"label {brief(name)} read as {brief(changes[name])}")
     return respelt(documents, changes)
+
+
+def _line_of(document: Document) -> int:
+    return int(document.location.rpartition(":")[2])
 
 
 def spelt_alike(data_sets: Iterable[LabelledData]) -> list[LabelledData]:

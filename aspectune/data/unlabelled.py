@@ -1,4 +1,4 @@
-"""Texts without labels, for a student to learn from."""
+"""Texts without labels, for a teacher to label."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,17 +14,15 @@ from aspectune.data.read_options import ReadOptions
 from aspectune.errors import InputError
 
 
-def read_unlabelled(data: Data | Sequence[Data], options: ReadOptions, preparation: Preparation) -> list[str]:
-    """The texts of one or several files or tables, read as `predict` reads them. Any labels in them are left out."""
+def read_unlabelled(data: Data | Sequence[Data], options: ReadOptions, preparation: Preparation) -> list[Document]:
+    """The texts of one or several files or tables, read as `predict` reads them. Blank ones are left out."""
     is_list_of_parts = isinstance(data, list | tuple) and all(is_file(part) or hasattr(part, "shape") for part in data)
     parts: Any = data if is_list_of_parts else [data]
-    texts = []
-    for part in parts:
-        documents = preparation.at_level(_documents(part, options))
-        texts += [document.text for document in documents if not document.is_blank]
-    if not texts:
-        raise InputError("--unlabelled: there is no text in it. Name a file with one text a line, or a table.")
-    return texts
+    documents = [one for part in parts for one in preparation.at_level(_documents(part, options)) if not one.is_blank]
+    if not documents:
+        name = parts[0] if parts and is_file(parts[0]) else "the unlabelled data"
+        raise InputError(f"{name}: there is no text in it. Name a file with one text a line, or a table.")
+    return documents
 
 
 def _documents(data: Data, options: ReadOptions) -> list[Document]:

@@ -44,6 +44,7 @@ class ModelMetadata:
     usual_characters: int | None = None  # the median length of its training texts
     is_refit: bool = False  # if so, it has learnt the dev texts, and `dev` is the score of a run that had not
     sources: tuple[DomainRecord, ...] = ()  # of a start, or of the start that it goes back to
+    weak_texts: dict[str, int] = field(default_factory=dict)  # how many it has learnt, by who labelled them
 
     @property
     def config(self) -> "Config":

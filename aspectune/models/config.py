@@ -79,6 +79,12 @@ class Config(Settings):
         le=1,
         description="for `pair-polarity` and `pair-combined`: repeat each polarity up to this share of the commonest",
     )
+    weak_epochs: int = Field(
+        default=0,
+        ge=0,
+        le=LARGEST_WHOLE_NUMBER,
+        description="passes over the weak labels, before those over your own; 0 leaves them out",
+    )
 
     def to_json(self) -> dict[str, Any]:
         """The settings that were given, which in a sweep are those that apply to its task."""

@@ -12,6 +12,7 @@ from aspectune.models.tokens import WINDOW_OVERLAP
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.resources import TrialResources
 from aspectune.planning.speed import TRAINING_PASSES, Speed, forward_operations, rough_speed, scoring_rate
+from aspectune.spaces.defaults import first_stage_config
 
 RUNS_IN_A_ROW = 3.5  # that an encoder needs time for: one in the search, one on a fold and a refit, with their overhead
 START_SECONDS = 20.0  # until new workers train
@@ -65,6 +66,14 @@ class CostModel:
         work = config.epochs * learnt * self.epoch_seconds(config) + labelled * self._labelling_seconds(config)
         files = size / _HANDLED_BYTES_PER_SECOND + min(config.epochs, _MOST_SAVES) * size / _SAVED_BYTES_PER_SECOND
         return _SETUP_SECONDS + files + work * self._correction(config.model)
+
+    def first_stage_seconds(self, config: Config, text_count: int | None = None) -> float:
+        """Of the first stage that this config goes on from, on so many weak texts. By default they are the sweep's."""
+        inputs = self._inputs
+        if not config.weak_epochs:
+            return 0.0
+        stage = first_stage_config(inputs.task, inputs.encoders[config.model]).replace(epochs=config.weak_epochs)
+        return self.run_seconds(stage, learnt=(text_count or len(inputs.weak)) / len(inputs.data.train))
 
     def epoch_seconds(self, config: Config, *, checkpointing: bool = False) -> float:
         """An epoch on train, with its evaluation on dev."""

@@ -37,9 +37,13 @@ def with_encoders(
     read_file: Callable[[Path], LabelledData],
     *,
     only_the_quickest: bool = False,
+    documents: Sequence[Document] = (),
 ) -> SweepSpec:
-    """The spec with encoders, if it names none. A kept start that suits the texts comes before one of its size."""
-    documents = [document for path in spec.data.train for document in read_file(path).documents]
+    """The spec with encoders, if it names none. A kept start that suits the texts comes before one of its size.
+
+    The texts are the `documents`, or else those of the training files.
+    """
+    documents = documents or [document for path in spec.data.train for document in read_file(path).documents]
     if "model" in spec.space:
         if not kept_folders() and not any(is_saved_model(Path(name)) for name in spec.encoder_names):
             suggest_a_start(documents)

@@ -15,6 +15,7 @@ from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder, load_tokenizer, 
 from aspectune.models.tokens import TokenRow, seen_ids, tokenize
 from aspectune.planning.splits import FileRecord, ReadFile, Splits, read_files, record_of, split_files
 from aspectune.planning.training_data import TrainingData
+from aspectune.planning.weak_labels import without_texts_of
 from aspectune.spaces import defaults
 from aspectune.spaces.dimensions import Choice, Space
 from aspectune.spaces.spec import SweepSpec
@@ -24,7 +25,7 @@ from aspectune.tasks.values import LabelSchema
 
 log = logging.getLogger(__name__)
 
-_MOST_UNLABELLED = 5  # for each labelled text
+_MOST_UNLABELLED = 3000  # that a teacher labels
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,13 @@ class TokenCounts:
 class Inputs:
     data: TrainingData
     tests: dict[str, list[Document]]
+    weak: list[Document]
     files: list[FileRecord]  # in the order of `DataSettings.files`
     objective: Objective
     encoders: dict[str, Encoder]
     token_counts: dict[str, TokenCounts]  # by encoder
     spaces: dict[str, Space]  # by encoder, with the defaults filled in
+    given: Space  # what of them is not by default
 
     @property
     def task(self) -> Task:
@@ -72,14 +75,29 @@ class Inputs:
 
     def with_unlabelled(self, texts: Sequence[str]) -> "Inputs":
         """With those of the texts that are in no labelled file, each once. Of very many, a sample is taken."""
-        known = {copy_key(document.text) for document in chain(self.data.labelled, *self.tests.values())}
-        new = [text for key, text in {copy_key(text): text for text in texts}.items() if key not in known]
-        most = _MOST_UNLABELLED * len(self.data.labelled)
-        used = random.Random(0).sample(new, most) if len(new) > most else new
+        distinct = {copy_key(text): text for text in texts}.values()
+        documents = [Document(number, text) for number, text in enumerate(distinct, 1)]
+        new = without_texts_of(chain(self.data.labelled, *self.tests.values()), documents) if texts else []
+        used = random.Random(0).sample(new, _MOST_UNLABELLED) if len(new) > _MOST_UNLABELLED else new
         if texts:
-            log.info("Of %d unlabelled texts, %d are new, and a student takes %d", len(texts), len(new), len(used))
-        documents = [Document(number, text) for number, text in enumerate(used, 1)]
-        return replace(self, data=replace(self.data, unlabelled=documents))
+            log.info("Of %d unlabelled texts, %d are new. A teacher would label %d", len(texts), len(new), len(used))
+        return replace(self, data=replace(self.data, unlabelled=used))
+
+    def space_for(self, encoder_name: str, weak_count: int) -> Space:
+        """An encoder's full space after this many weak texts, which may be none."""
+        encoder, given = self.encoders[encoder_name], dict(self.given)
+        if weak_count:
+            given.setdefault("weak_epochs", Choice((defaults.usual_weak_epochs(self.task, encoder, weak_count),)))
+        else:
+            given.pop("weak_epochs", None)
+
+        def examples_per_epoch(config: Config) -> float:
+            row_count = len(self.token_counts[encoder_name].train_lengths)
+            return row_count * self.data.passes_per_epoch(config.undersample, config.oversample)
+
+        longest = max(counts.longest for counts in self.token_counts.values())
+        lengths = defaults.default_lengths(list(self.encoders.values()), longest)
+        return defaults.full_space(self.task, encoder, lengths, given, examples_per_epoch)
 
 
 def read_inputs(
@@ -109,31 +127,24 @@ def inputs_of(
 
     encoders = {name: find_encoder(name) for name in spec.encoder_names}
     token_counts = {name: _count_tokens(encoder, data) for name, encoder in encoders.items()}
-    lengths = defaults.default_lengths(list(encoders.values()), max(counts.longest for counts in token_counts.values()))
     idle: Space = {
         name: Choice((Config.model_fields[name].default,)) for name in data.task.examples.idle_settings(data.schema)
     }
-    given = idle | spec.space
-
-    def examples_per_epoch(config: Config) -> float:
-        row_count = len(token_counts[config.model].train_lengths)
-        return row_count * data.passes_per_epoch(config.undersample, config.oversample)
-
-    spaces = {
-        name: defaults.full_space(data.task, encoder, lengths, given, examples_per_epoch)
-        for name, encoder in encoders.items()
-    }
-    if spec.search.sampler == "grid":
-        spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
-    return Inputs(
+    inputs = Inputs(
         data=data,
         tests=splits.tests,
+        weak=splits.weak,
         files=files,
         objective=objective,
         encoders=encoders,
         token_counts=token_counts,
-        spaces=spaces,
+        spaces={},
+        given=idle | spec.space,
     )
+    spaces = {name: inputs.space_for(name, len(splits.weak)) for name in encoders}
+    if spec.search.sampler == "grid":
+        spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
+    return replace(inputs, spaces=spaces)
 
 
 def _count_tokens(encoder: Encoder, data: TrainingData) -> TokenCounts:

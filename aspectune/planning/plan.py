@@ -157,6 +157,10 @@ class _Planner:
             if shape.epoch_seconds is not None
         )
         overhead = START_SECONDS + self.costs.closing_seconds(with_final_model=False)
+        first_stages = Workers(resources.parallel)
+        for space in inputs.spaces.values():
+            first_stages.add(self.costs.first_stage_seconds(centre(space)))
+        overhead += first_stages.end
         workers, trials = Workers(resources.parallel), 0
         for seconds in islice(chain(map(self._run_seconds, opening), repeat(sampled_seconds)), spec.budget.most_trials):
             if trials and spec.budget.time and overhead + workers.first_free >= spec.budget.time:

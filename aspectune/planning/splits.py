@@ -2,19 +2,22 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from aspectune.checks.learnable import learnable_split
 from aspectune.checks.rules import CheckedSplits, find_all
 from aspectune.data.document import Document, categories_in
-from aspectune.data.read import LabelledData, spelt_alike
-from aspectune.data.spelling import folded
+from aspectune.data.read import LabelledData, read_labelled, spelt_alike
+from aspectune.data.spelling import folded, names_in
 from aspectune.data.split import folds_of
 from aspectune.errors import InputError, brief, listed
 from aspectune.files import sha256
 from aspectune.planning.going_on import EarlierModel, announce, earlier_models, kept_categories, learnt_among
 from aspectune.planning.training_data import TrainingData
+from aspectune.planning.weak_labels import usable_weak_labels
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.phrases import Descriptions
@@ -28,6 +31,7 @@ ReadFile = Callable[[Path], LabelledData]
 class Splits:
     data: TrainingData
     tests: dict[str, list[Document]]
+    weak: list[Document] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,15 @@ class FileRecord:
 
 
 def read_files(spec: SweepSpec, read_file: ReadFile) -> dict[Path, LabelledData]:
-    paths = list(dict.fromkeys(spec.data.files))
-    return dict(zip(paths, spelt_alike(map(read_file, paths)), strict=True))
+    paths = list(dict.fromkeys(spec.data.gold_files))
+    files = dict(zip(paths, spelt_alike(map(read_file, paths)), strict=True))
+    for document in (document for file in files.values() for document in file.documents if document.model_labelled_by):
+        raise InputError(
+            f"{document.location}: this text is model-labelled, and such labels never score anything. Pass the file "
+            "with --weak. If you have checked a text's labels, empty its `model_labelled_by`."
+        )
+    weak = (path for path in spec.data.weak if path not in files)
+    return files | {path: read_labelled(path, spec.data.read_options, is_weak=True) for path in weak}
 
 
 def record_of(path: Path, file: LabelledData) -> FileRecord:
@@ -52,6 +63,11 @@ def record_of(path: Path, file: LabelledData) -> FileRecord:
 def split_files(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
     """Select and split the documents, and warn of what `check` would. Without a dev file, dev is held out of train."""
     task, settings = get_task(spec.task), spec.data
+    if not settings.train:
+        raise InputError(
+            "trials are compared on your own labels, and no --train is given. "
+            "On weak labels alone, `aspectune train` and `aspectune auto` make a model."
+        )
     everything = [document for file in files.values() for document in file.documents]
     settings.preparation.require_known(everything)
     for category in sorted(settings.phrases.keys() - categories_in(everything)):
@@ -82,7 +98,37 @@ def split_files(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
         log.info("Kept without an example in this data: %s", listed(unlabelled, most=len(unlabelled)))
     if task.examples.is_paired and (unasked := sorted(descriptions.keys() - set(data.whole_schema.categories))):
         log.info("A pair model is asked about %s only where `predict` gets --categories too", listed(unasked))
-    return Splits(data, tests)
+    splits = Splits(data, tests)
+    return replace(splits, weak=weak_labels_for(splits, spec, [files[path] for path in settings.weak]))
+
+
+def weak_labels_for(splits: Splits, spec: SweepSpec, files: Sequence[LabelledData]) -> list[Document]:
+    data = splits.data
+    return usable_weak_labels(
+        files,
+        data.task,
+        data.preparation,
+        categories={*categories_in(data.labelled), *data.whole_schema.categories, *spec.data.categories},
+        labelled=list(chain(data.labelled, *splits.tests.values())),
+    )
+
+
+def only_weak_splits(spec: SweepSpec) -> Splits:
+    """For a run whose training data is the weak labels. Where categories are listed, others are dropped."""
+    task, settings = get_task(spec.task), spec.data
+    files = read_files(spec, partial(read_labelled, options=settings.read_options))
+    settings.preparation.require_known([document for file in files.values() for document in file.documents])
+    categories = settings.categories or None
+    weak_files = spelt_alike(files[path] for path in settings.weak)
+    names = list(categories or names_in(document for file in weak_files for document in file.documents))
+    tests = {
+        name: task.select(settings.preparation.apply(files[path].spelt_as(names).documents), files[path].name)
+        for name, path in settings.test.items()
+    }
+    gold = list(chain(*tests.values()))
+    weak = usable_weak_labels(weak_files, task, settings.preparation, categories=categories, labelled=gold)
+    data = TrainingData.of(spec, weak, [], [], settings.categories)
+    return Splits(data.learning_all_of(weak), tests)
 
 
 def _without_learnt_in_dev(

@@ -31,7 +31,7 @@ class TrainingData:
     folds: list[int]  # of each training document. The search chooses by dev, so a score on dev would be biased
     with_all_categories: list[Document] | None = None  # train and dev, where a stored sweep holds categories out
     preparation: Preparation  # already applied; it is saved with the model
-    unlabelled: list[Document] = field(default_factory=list)  # for students
+    unlabelled: list[Document] = field(default_factory=list)  # for a teacher to label
 
     @classmethod
     def of(
@@ -95,13 +95,18 @@ class TrainingData:
         """The data of a run that holds nothing out."""
         return replace(self, train=documents, dev=documents[:_WATCHED_TEXTS])
 
-    def learnt_in(self, fold: int | None) -> list[int]:
-        """The indices among `labelled` that a run on this fold trains on. Without a fold, it takes all.
+    def with_only(self, weak: list[Document]) -> "TrainingData":
+        """The data of a first stage, whose labels are those that the weak documents have."""
+        schema = self.task.examples.schema(weak, self.schema.phrases)
+        return replace(self.learning_all_of(weak), schema=schema, whole_schema=schema, with_all_categories=None)
+
+    def learnt_in(self, fold: int | None) -> list[Document]:
+        """The documents that a run on this fold trains on. Without a fold, it takes all.
 
         A dev file may hold copies of the fold's texts, and those are left out too.
         """
         held_out = set() if fold is None else {copy_key(document.text) for document in self.checked_on(fold)}
-        return [index for index, key in enumerate(self._copy_keys) if key not in held_out]
+        return [document for document, key in zip(self.labelled, self._copy_keys, strict=True) if key not in held_out]
 
     @cached_property
     def _copy_keys(self) -> list[str]:

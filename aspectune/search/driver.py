@@ -1,8 +1,9 @@
 """The life of a trial, from being handed out to being recorded. A policy says which is next. It knows no Ray."""
 
 import logging
+import shutil
 import time
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,12 +15,13 @@ from aspectune.inference.integrity import write_checksums
 from aspectune.planning.memory import DoesNotFit
 from aspectune.planning.memory_check import MemoryCheck
 from aspectune.search.policies.base import Policy
+from aspectune.search.policies.first_stage import FirstStagePolicy
 from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import CONFIG_FILE
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import ON_DEV, Trial
-from aspectune.trainables.job import TrialRequest, TrialUpdate, snapshot_folder
+from aspectune.trainables.job import Run, TrialRequest, TrialUpdate, snapshot_folder
 from aspectune.trainables.storage import Storage
 
 log = logging.getLogger(__name__)
@@ -54,20 +56,27 @@ class Driver:
         """Take over a phase, new or interrupted."""
         self.folder, self.study, self.memory_check, self.policy = folder, study, memory_check, policy
         self.spec, self.spaces = folder.spec, folder.spaces
-        self.trials, self.limit = policy.trials, policy.limit
+        self._first_stages = FirstStagePolicy(folder, study, policy.limit, memory_check.encoders)
+        self.trials, self.limit = ChainMap(policy.trials, self._first_stages.trials), policy.limit
         self.storage = Storage(self.spec.storage, folder.manifest.id) if self.spec.storage else None
         self.under_way: set[int] = set()
+        self._queue: list[int] = []
+        self._held: list[int] = []  # trials that wait for their first stage
         self._observers = observers
         self._failures_in_a_row = self._too_big_in_a_row = 0
         self._lost_workers: Counter[tuple[int, int]] = Counter()  # by trial and the epochs it had reached
         study.repair()
         for observer in observers:
-            observer.begin(list(self.trials.values()), policy.trial_budget)
+            observer.begin(list(policy.trials.values()), policy.trial_budget)
         self.record_interruption()
-        for trial in list(self.trials.values()):
+        for trial in list(policy.trials.values()):
             if not trial.ended and policy.is_obsolete(trial):
                 self._end(replace(trial, state="pruned", error="a later plan of `finish` does not need it"))
-        self._queue = [number for number, trial in self.trials.items() if not trial.ended]
+        self._queue = [number for number, trial in policy.trials.items() if not trial.ended]
+        awaited = [self._first_stages.awaited_by(self.trials[number]) for number in self._queue]
+        for stage in [stage for stage in self._first_stages.trials.values() if stage not in awaited]:
+            self._end(replace(stage, state="pruned", error="no trial needs it any more"))
+            del self._first_stages.trials[stage.number]
 
     # What to do next
 
@@ -77,7 +86,8 @@ class Driver:
 
     @property
     def has_work(self) -> bool:
-        return not self.keeps_failing and (bool(self._queue) or self.policy.may_propose)
+        has_room = len(self._held) < self.memory_check.resources.parallel
+        return not self.keeps_failing and (bool(self._queue) or (has_room and self.policy.may_propose))
 
     def next_trial(self) -> TrialRequest | None:
         """An interrupted trial, else a new one; None when the budget is spent."""
@@ -90,9 +100,28 @@ class Driver:
             except DoesNotFit as reason:
                 self._refuse_as_too_big(trial, str(reason))
                 continue
+            if first_stage := self._first_stages.awaited_by(trial):
+                self._hold(trial, first_stage)
+                continue
             self.under_way.add(trial.number)
-            return self.policy.request(trial)
+            goes_on_from = self.folder.models.first_stage_of(trial).path if trial.config.weak_epochs else None
+            return replace(self._policy_of(trial).request(trial), first_stage=goes_on_from)
         return None
+
+    def _policy_of(self, trial: Trial) -> Policy:
+        return self._first_stages if trial.kind == "first stage" else self.policy
+
+    def _hold(self, trial: Trial, first_stage: Trial | Run) -> None:
+        """Keep a trial back until its first stage has ended, and see to it that this is run."""
+        if isinstance(first_stage, Run):
+            first_stage = self.study.add(Trial(run=first_stage, started=time.time()), self.spaces)
+            self._publish(first_stage, progress=0.0)
+        if first_stage.ended:
+            self._fail(trial, f"trial {first_stage.number} could not learn the weak labels ({first_stage.error})")
+            return
+        self._held.append(trial.number)
+        if first_stage.number not in (*self._queue, *self.under_way):
+            self._queue.insert(0, first_stage.number)
 
     def _add_proposed(self) -> Trial | None:
         unnumbered = self.policy.propose()
@@ -144,7 +173,7 @@ class Driver:
     def _on_epoch(self, trial: Trial, update: TrialUpdate, fetch_model: FetchModel) -> None:
         if update.done:
             self._complete(trial, fetch_model)
-        elif not update.replayed and self.policy.is_hopeless(trial):
+        elif not update.replayed and self._policy_of(trial).is_hopeless(trial):
             self._end(replace(trial, state="pruned"))
             self._failures_in_a_row = self._too_big_in_a_row = 0
         else:
@@ -165,7 +194,8 @@ class Driver:
 
         Like those that it cuts short, they are trained again if the sweep gets more time.
         """
-        overdue = [number for number in (*self._queue, *self.under_way) if self.is_overdue(number)]
+        overdue = [number for number in (*self._queue, *self._held, *self.under_way) if self.is_overdue(number)]
+        self._held = [number for number in self._held if number not in overdue]
         had_worker = not self.under_way.isdisjoint(overdue)
         for number in sorted(overdue):
             error = "the time ran out before its worker answered"
@@ -191,13 +221,14 @@ class Driver:
     def _complete(self, trial: Trial, fetch_model: FetchModel) -> None:
         """Complete a trial, its model first: the study never names a winner that is not on disk."""
         trial = replace(trial, state="complete")
-        if self.policy.keeps_model(trial):
+        if self._policy_of(trial).keeps_model(trial):
             self._save_model(trial, fetch_model)
         self._end(trial)
         self._failures_in_a_row = self._too_big_in_a_row = 0
 
     def _save_model(self, trial: Trial, fetch_model: FetchModel) -> None:
         started = time.monotonic()
+        shutil.rmtree(self.folder.models.of(trial).path, ignore_errors=True)  # that of a killed attempt
         with new_folder(self.folder.models.of(trial).path) as scratch:
             fetch_model(scratch)
             write_checksums(scratch)
@@ -220,7 +251,9 @@ class Driver:
     def _end(self, trial: Trial) -> None:
         trial = replace(trial, finished=time.time())
         self._record(trial, progress=1.0)
-        self.policy.tell(trial)
+        self._policy_of(trial).tell(trial)
+        if trial.kind == "first stage":
+            self._queue, self._held = [*self._held, *self._queue], []
         if self.storage:
             self.storage.remove(snapshot_folder(trial.number, trial.config))
 
@@ -233,6 +266,6 @@ class Driver:
         self._publish(trial, progress)
 
     def _publish(self, trial: Trial, progress: float) -> None:
-        self.trials[trial.number] = trial
+        self._policy_of(trial).trials[trial.number] = trial
         for observer in self._observers:
             observer.update(trial, progress)

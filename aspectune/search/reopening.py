@@ -24,7 +24,7 @@ from aspectune.tasks.objective import Objective
 from aspectune.units import format_duration
 
 _LOCK_SECONDS = 2
-_DATA_PATHS = ("data.train", "data.dev", "data.test")  # only where the files lie
+_DATA_PATHS = ("data.train", "data.dev", "data.test", "data.weak")  # only where the files lie
 _MAY_CHANGE = ("budget", "resources", "precision", "finish", "storage", *_DATA_PATHS)
 
 
@@ -148,4 +148,4 @@ def _same_encoder(folder: SweepFolder, name: str, path: str) -> Encoder:
 
 
 def _outline(spec: SweepSpec) -> tuple[object, ...]:
-    return len(spec.data.train), len(spec.data.dev), list(spec.data.test), len(spec.encoder_names)
+    return len(spec.data.train), len(spec.data.dev), list(spec.data.test), len(spec.data.weak), len(spec.encoder_names)

@@ -35,6 +35,7 @@ from aspectune.search.state.study import Study
 from aspectune.search.state.trial import ranked, timings
 from aspectune.search.strategy.time_limit import TimeLimit, budget_limit
 from aspectune.search.tracking.sync import MlflowSync
+from aspectune.spaces.defaults import centre
 from aspectune.spaces.spec import SweepSpec
 from aspectune.trainables.job import Job
 from aspectune.trainables.storage import Storage
@@ -123,7 +124,11 @@ class Session:
         is_auto, costs = self.spec.finish.auto, self._costs if limit.seconds else None
         if costs:
             limit.closing_seconds = costs.closing_seconds(with_final_model=is_auto)
-        policy = (AutoPolicy if is_auto else SearchPolicy)(folder, study, self.memory_check, limit, costs)
+        if is_auto:
+            plain = centre(self.inputs.space_for(folder.default_config.model, 0)) if self.inputs.weak else None
+            policy: SearchPolicy = AutoPolicy(folder, study, self.memory_check, limit, costs, plain)
+        else:
+            policy = SearchPolicy(folder, study, self.memory_check, limit, costs)
         driver = self._drive(folder, study, observers, policy, self.inputs)
         if policy.is_exhausted:
             log.info("Every config of the space has been tried, so the search ends here")
@@ -138,12 +143,12 @@ class Session:
         if limit.seconds:
             limit.closing_seconds = self._costs.closing_seconds(with_final_model=True)
         self._costs.learn(timings(study.trials()))
-        scheduler = Scheduler(inputs.data, self._costs, self.resources.parallel)
+        scheduler = Scheduler(inputs.data, self._costs, self.resources.parallel, folder.models)
         plan = settle_plan(folder, study, inputs, scheduler, limit, self.limits.allowed)
         if limit.is_budget and limit.seconds:
             study.write(attributes.AUTO_SEARCHED_WITHIN, limit.seconds)
         if is_outdone_already(folder, study, plan):
-            log.info("The final model stays as it is. Only more time, trials or unlabelled texts could improve it")
+            log.info("The final model stays as it is. Only more time, trials or weak labels could improve it")
             return
         policy = FinishPolicy(folder, study, limit, inputs=inputs, plan=plan, scheduler=scheduler)
         if self._drive(folder, study, observers, policy, inputs).keeps_failing:
@@ -154,7 +159,7 @@ class Session:
     def _tidy_and_score(self, folder: SweepFolder, study: Study) -> None:
         final = study.read(attributes.FINAL)
         if final and not unfinished_plan(study):  # every command tidies, as an earlier one may have been killed at it
-            folder.models.tidy_after_finish(folder.models.final(final.number), study.finishing_runs())
+            folder.models.tidy_after_finish(folder.models.final(final.number), study.all_trials(), folder.weak_file)
         score_finalists(folder, study, self.inputs, allow_gpu=self.spec.resources.allows_gpu)
         release_gpus()
 

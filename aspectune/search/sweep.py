@@ -13,6 +13,7 @@ from aspectune.models.encoder import resolve
 from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import read_inputs
 from aspectune.search.driver import Observer
+from aspectune.search.finishing.unused_texts import USE_LABEL
 from aspectune.search.locking import for_each_task
 from aspectune.search.runners.connect import LOCAL, Connection
 from aspectune.search.session import Session, phases_of_sweep
@@ -69,7 +70,7 @@ def start_sweep(
                 address=address,
                 name=f"{out.resolve().name}-{task}" if is_suite else "",
                 earlier=earlier[task],
-                unlabelled=texts,
+                unlabelled=[document.text for document in texts],
             )
         if specs[0].finish.auto:
             _announce_auto(specs[0], has_unlabelled=bool(texts))
@@ -85,8 +86,7 @@ def start_sweep(
 def _announce_auto(spec: SweepSpec, has_unlabelled: bool) -> None:
     log.info("Within %s it will:", format_duration(spec.budget.time or 0))
     log.info("  1. train the default config, and each encoder as thoroughly as 30% of the time allows")
-    log.info(
-        "  2. compare the best on held-out folds%s",
-        ", and with time to spare a student of the unlabelled texts" if has_unlabelled else "",
-    )
+    log.info("  2. compare the best on held-out folds%s", ", with weak labels and without" if spec.data.weak else "")
     log.info("  3. train the best of these on all labelled texts, average its runs, and write a report")
+    if has_unlabelled and not (spec.finish.max_size or spec.finish.max_latency):
+        log.warning("without --max-size or --max-latency, no encoder labels the unlabelled texts. %s", USE_LABEL)

@@ -22,6 +22,7 @@ class DataSettings(Settings):
     test: dict[str, Path] = Field(
         default={}, description="a file, a list, or `NAME: FILE` for each; a single one is named `test`"
     )
+    weak: tuple[Path, ...] = Field(default=(), description="model-labelled files, which are learnt and never scored on")
     phrases: dict[str, str] = Field(default={}, description="for pair tasks, `CATEGORY: your own phrase`")
     categories: dict[str, str | None] = Field(
         default={}, description="a file, a list, or `CATEGORY: its description`; a category needs no example"
@@ -44,6 +45,10 @@ class DataSettings(Settings):
 
     @property
     def files(self) -> tuple[Path, ...]:
+        return (*self.gold_files, *self.weak)
+
+    @property
+    def gold_files(self) -> tuple[Path, ...]:
         return (*self.train, *self.dev, *self.test.values())
 
     @property
@@ -60,6 +65,7 @@ class DataSettings(Settings):
             train=tuple(paths.get(path, path) for path in self.train),
             dev=tuple(paths.get(path, path) for path in self.dev),
             test={name: paths.get(path, path) for name, path in self.test.items()},
+            weak=tuple(paths.get(path, path) for path in self.weak),
         )
 
 
@@ -69,6 +75,7 @@ def parse_data(section: Entry) -> DataSettings:
         train=_paths,
         dev=_paths,
         test=_test_files,
+        weak=_paths,
         phrases=_phrases,
         categories=parse_categories,
         drop=names,

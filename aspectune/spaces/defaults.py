@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from aspectune.errors import InputError
@@ -14,6 +14,9 @@ from aspectune.tasks.base import Task
 _LENGTHS = (128, 256, 512)
 USUAL_BATCH_SIZE = 16
 _EXAMPLES_FOR_ALL_STEPS = 400  # fewer are learnt by heart in fewer steps
+_PAIRS_PER_TEXT = 5  # about, after undersampling
+_MOST_WEAK_TEXTS_READ = 20_000  # in all epochs of a first stage, unless one epoch has more
+_RATE_AFTER_WEAK_LABELS, _STEPS_AFTER_WEAK_LABELS = 0.4, 0.5  # of the usual, so that what they have taught stays
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,24 @@ class _SizeClass:
     head_learning_rate: Range
     epochs: Range  # where they give enough steps
     enough_steps: int
+
+    def enough_epochs(self, examples: float, batch_size: int) -> int:
+        steps = self.enough_steps * min(1.0, math.sqrt(examples / _EXAMPLES_FOR_ALL_STEPS))
+        return round(steps / max(1, math.ceil(examples / batch_size)))
+
+    def after_weak_labels(self) -> "_SizeClass":
+        def lower(rates: Range) -> Range:
+            low, high = (rates.rounded(_RATE_AFTER_WEAK_LABELS * rate) for rate in (rates.low, rates.high))
+            return Range(low, high, log=True)
+
+        fewest, most = (math.ceil(_STEPS_AFTER_WEAK_LABELS * end) for end in (self.epochs.low, self.epochs.high))
+        return replace(
+            self,
+            learning_rate=lower(self.learning_rate),
+            head_learning_rate=lower(self.head_learning_rate),
+            epochs=Range(fewest, most),
+            enough_steps=round(_STEPS_AFTER_WEAK_LABELS * self.enough_steps),
+        )
 
 
 # A smaller encoder needs a higher rate and more epochs: BERT-tiny learns next to nothing at the papers' 5e-5.
@@ -53,6 +74,8 @@ def full_space(
 ) -> Space:
     """Every dimension of the task for one encoder. The first value of a default choice is the usual best."""
     size = _size_class(encoder.body_parameters)
+    if "weak_epochs" in given and given["weak_epochs"].landmarks()[-1]:
+        size = size.after_weak_labels()
     space: Space = {
         "learning_rate": size.learning_rate,
         "batch_size": Choice((USUAL_BATCH_SIZE, 8, 32)),
@@ -76,7 +99,7 @@ def full_space(
         space |= {"class_weights": Choice((False, True)), "undersample": Choice((4.0, 2.0, 8.0))}
         space["threshold"] = Choice(("fit",))  # as both of these skew the probabilities
         if task.examples.unrelated_target:  # an epoch has several pairs for each opinion
-            space["epochs"] = Range(2, math.ceil(size.epochs.high * 0.6))
+            space["epochs"] = Range(2, max(3, math.ceil(size.epochs.high * 0.6)))
     if task.role == "opinions":  # over three tags, a CRF costs little
         space["crf"] = Choice((True, False))
     space |= {**given, "model": Choice((encoder.name,))}
@@ -86,9 +109,9 @@ def full_space(
             f"space.max_length reaches {longest}, but '{encoder.name}' reads at most "
             f"{encoder.max_length} tokens. Lower it."
         )
-    space = {name: space[name] for name in settings_of(task)}
+    space = {name: space[name] for name in settings_of(task) if name in space}
     usual = centre(space)
-    enough = enough_epochs(encoder.body_parameters, examples_per_epoch(usual), usual.batch_size)
+    enough = size.enough_epochs(examples_per_epoch(usual), usual.batch_size)
     if "epochs" not in given and enough > usual.epochs:
         space["epochs"] = Range(enough - enough // 3, enough + enough // 3)
     return space
@@ -106,8 +129,18 @@ def usual_epochs(body_parameters: float, examples: float) -> int:
 
 def enough_epochs(body_parameters: float, examples: float, batch_size: int) -> int:
     """The epochs in which an encoder of this size takes the steps that it needs. Six on 50 texts would be 20 steps."""
-    steps = _size_class(body_parameters).enough_steps * min(1.0, math.sqrt(examples / _EXAMPLES_FOR_ALL_STEPS))
-    return round(steps / max(1, math.ceil(examples / batch_size)))
+    return _size_class(body_parameters).enough_epochs(examples, batch_size)
+
+
+def first_stage_config(task: Task, encoder: Encoder, text_count: int = 1) -> Config:
+    """The config that learns the weak labels. No setting of a trial changes it, so all can share its model."""
+    examples = text_count * (_PAIRS_PER_TEXT if task.examples.is_paired and task.examples.unrelated_target else 1)
+    return centre(full_space(task, encoder, default_lengths([encoder], 0), {}, lambda _: examples))
+
+
+def usual_weak_epochs(task: Task, encoder: Encoder, text_count: int) -> int:
+    """As many as on the user's own labels, and fewer on very many texts."""
+    return max(1, min(first_stage_config(task, encoder, text_count).epochs, _MOST_WEAK_TEXTS_READ // text_count))
 
 
 def grid_space(space: Space, given: Space) -> Space:
@@ -125,10 +158,10 @@ def grid_space(space: Space, given: Space) -> Space:
 
 def baseline(task: Task, encoder: Encoder, given: Space) -> Config:
     """The paper's recipe, except for what the user fixed."""
-    recipe = Config(model=encoder.name).model_dump()
+    recipe = Config(model=encoder.name).model_dump(exclude={"weak_epochs"})
     recipe["max_length"] = min(recipe["max_length"], encoder.max_length)
     recipe |= {**task.recipe, **fixed_values(given)}
-    return Config(**{name: recipe[name] for name in settings_of(task)})
+    return Config(**{name: recipe[name] for name in settings_of(task) if name in recipe})
 
 
 def centre(space: Space) -> Config:

@@ -14,6 +14,7 @@ SHORTCUTS = {
     "train": "data.train",
     "dev": "data.dev",
     "test": "data.test",
+    "weak": "data.weak",
     "categories": "data.categories",
     "model": "space.model",
     "trials": "budget.trials",

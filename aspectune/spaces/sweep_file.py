@@ -49,8 +49,10 @@ def load_specs(path: Path | None, overrides: Iterable[Override] = ()) -> list[Sw
         finish=lambda entry: entry.as_settings(FinishSettings),
         storage=_storage,
     )
-    if not shared.data.train:
+    if not shared.data.train and not shared.data.weak:
         raise _missing(root, "train")
+    if not shared.data.weak and "weak_epochs" in shared.space and shared.space["weak_epochs"].landmarks()[-1]:
+        raise _missing(root, "weak")
     if shared.finish.auto and not shared.budget.time:
         raise _missing(root, "time")
     if shared.finish.auto and len(tasks) > 1:

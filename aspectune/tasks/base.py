@@ -111,12 +111,6 @@ class ExampleBuilder(ABC):
         """What each auxiliary head learns from each window of a document. `word_counts` has each window's own words."""
         return {}
 
-    def with_lesson(
-        self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
-    ) -> dict[str, list[SigmoidTarget]]:
-        """A document's `auxiliary_targets`, with this `share` of them taken from a teacher's output."""
-        return targets
-
     def join_windows(self, windows: Probabilities, schema: LabelSchema) -> Probabilities:
         """A long text's probabilities, from a line of them for each of its windows.
 

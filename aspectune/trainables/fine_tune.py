@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -79,6 +80,8 @@ def _fine_tune_parts(cache: WorkerCache, run: Run, out: Path, deadline: float) -
 
 def _save_metadata(cache: WorkerCache, run: Run, out: Path, schema: LabelSchema, epoch: Epoch) -> None:
     encoder = cache.job.encoders[run.config.model]
+    earlier = read_metadata(encoder.folder) if is_saved_model(encoder.folder) else None
+    weak_texts = Counter(filter(None, (document.model_labelled_by for document in cache.job.data.train)))
     metadata = ModelMetadata(
         task=cache.task.name,
         schema=schema,
@@ -89,6 +92,7 @@ def _save_metadata(cache: WorkerCache, run: Run, out: Path, schema: LabelSchema,
         preparation=cache.job.data.preparation,
         summary_token=encoder.summary_token,
         usual_characters=cache.job.data.usual_characters,
-        sources=read_metadata(encoder.folder).sources if is_saved_model(encoder.folder) else (),
+        sources=earlier.sources if earlier else (),
+        weak_texts=dict(weak_texts + Counter(earlier.weak_texts if earlier else {})),
     )
     saved_model.save_metadata(out, metadata, cache.tokenizer(run.config.model), cache.trained_texts(run.config.model))

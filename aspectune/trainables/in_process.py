@@ -1,18 +1,24 @@
 """Running one config in this process, without Ray, Optuna or MLflow. torch is imported late, as it is slow."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aspectune.errors import InputError
+from aspectune.inference import caveats
+from aspectune.inference.predictor import Predictor
+from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import MemoryCheck, resources_on
 from aspectune.planning.resources import this_machine
+from aspectune.result import Result
 from aspectune.spaces.dimensions import fixed_values
 from aspectune.spaces.spec import Budget, SweepSpec
+from aspectune.tasks.metrics import Metrics
 from aspectune.trainables.job import Job, Run, TrialUpdate, is_worth_telling
 
 if TYPE_CHECKING:
@@ -21,6 +27,31 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 OnUpdate = Callable[[TrialUpdate], None]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedModel(Result):
+    params: Config
+    model: Path
+    epoch: int
+    dev: Metrics
+    test: dict[str, Metrics]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, predictor: Predictor, config: Config, inputs: Inputs, warnings: list[str]) -> "TrainedModel":
+        """Test a model that has just been saved, and log its warnings."""
+        warnings = [*warnings, *caveats.of_learnt_texts(predictor, inputs.tests)]
+        for warning in warnings:
+            log.warning("%s", warning)
+        return cls(
+            params=config,
+            model=predictor.folder.resolve(),
+            epoch=predictor.metadata.epoch,
+            dev=predictor.metadata.dev,
+            test={name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()},
+            warnings=warnings,
+        )
 
 
 def require_one_config(spec: SweepSpec, command: str) -> None:
@@ -43,13 +74,14 @@ def worker_here(run: Run, spec: SweepSpec, inputs: Inputs) -> Iterator["WorkerCa
         yield WorkerCache(Job.of(inputs, check.resources, check.precision, in_ray=False))
 
 
-def run_to_the_end(worker: "WorkerCache", run: Run, out: Path, on_update: OnUpdate) -> None:
-    """Of very many epochs, only some are passed on."""
+def run_to_the_end(worker: "WorkerCache", run: Run, out: Path, on_update: OnUpdate, deadline: float = math.inf) -> bool:
+    """Returns whether the deadline has cut it short. Of very many epochs, only some are passed on."""
     from aspectune.trainables.fine_tune import fine_tune
 
-    for update in fine_tune(worker, run, out):
+    for update in fine_tune(worker, run, out, deadline=deadline):
         if not update.epoch or is_worth_telling(update.epoch.number, run.config.epochs):
             on_update(update)
+    return update.cut_short
 
 
 def without_scores(update: TrialUpdate) -> TrialUpdate:

@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from aspectune.inference import metadata
@@ -13,6 +14,8 @@ from aspectune.models.encoder import Encoder
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.resources import TrialResources
 from aspectune.planning.training_data import TrainingData
+from aspectune.spaces.defaults import first_stage_config
+from aspectune.tasks.base import Task
 from aspectune.tasks.metrics import Metrics
 from aspectune.tasks.objective import Objective
 
@@ -42,8 +45,8 @@ class Job:
         )
 
 
-CHECKED_OUTPUTS_FILE, LESSONS_FILE = "checked.outputs", "lessons.outputs"
-"""What a run of `finish` leaves beside its model: its outputs on the texts that check it, and on those it teaches."""
+CHECKED_OUTPUTS_FILE = "checked.outputs"
+"""What a run of `finish` leaves beside its model: its outputs on the texts that check it."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ class Finishing:
 
     fold: int | None  # that it does not learn; None to learn all labelled texts
     head_seed: int  # which all share, so that their weights can be averaged
-    teachers: tuple[int, ...] = ()  # trials
-    teaches: str | None = None  # a hash of the unlabelled texts, if it labels them for students
+    teachers: tuple[int, ...] = ()  # only in sweeps of formats 2 and 3: the trials that have taught a student
+    teaches: str | None = None  # the file, beside its model, into which it writes weak labels for the unlabelled texts
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,16 @@ class Run:
     config: Config
     seed: int
     finishing: Finishing | None = None
+    weak_file: str | None = (
+        None  # within the sweep's folder, where its weak labels are not those that the sweep began with
+    )
+    is_first_stage: bool = False  # whether it learns the weak labels, for other runs to go on from
+
+
+def first_stage_of(run: Run, task: Task, encoder: Encoder) -> Run:
+    """The run whose model this one goes on from. It is the same for every seed."""
+    config = first_stage_config(task, encoder).replace(epochs=run.config.weak_epochs)
+    return Run(config, seed=0, weak_file=run.weak_file, is_first_stage=True)
 
 
 @dataclass(frozen=True)
@@ -73,7 +86,9 @@ class TrialRequest:
     run: Run
     deadline: float | None = None  # the Unix time by which to have stopped, evaluated and answered
     seconds_between_updates: float = 5.0
-    lessons: bytes | None = field(default=None, repr=False)  # for a student, its teachers' packed outputs
+    weak_labels: bytes | None = field(default=None, repr=False)  # for a first stage, its packed documents
+    first_stage: Path | None = None  # the model to go on from
+    first_stage_files: bytes | None = field(default=None, repr=False)  # where the worker cannot see that folder
 
 
 def snapshot_folder(number: int, config: Config) -> str:

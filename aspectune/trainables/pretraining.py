@@ -42,8 +42,10 @@ class Start(Result):
 def pretrain_start(spec: SweepSpec, out: Path | None, on_update: OnUpdate) -> Start:
     """Without `out`, it is kept in the user's Aspectune folder."""
     require_one_config(spec, "pretrain")
-    if spec.task != "opinions" or spec.data.dev or spec.data.test:
-        raise InputError("`pretrain` learns whole opinions from all its files. Leave out task, data.dev and data.test.")
+    if spec.task != "opinions" or spec.data.files != spec.data.train:
+        raise InputError(
+            "`pretrain` learns whole opinions from all its files. Leave out task, data.dev, data.test and data.weak."
+        )
     require_unused(out or folder_for_new_start())
     domains, find_encoder = read_domains(spec), cache(resolve)
     sources, data = [domain.record for domain in domains], training_data_of(domains, spec)

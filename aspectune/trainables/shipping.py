@@ -2,6 +2,7 @@
 
 import inspect
 import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -13,9 +14,8 @@ from ray import cloudpickle
 
 from aspectune.errors import InputError, SweepError, cause
 from aspectune.files import new_folder
-from aspectune.models.encoder import Encoder
 from aspectune.tasks.objective import Objective
-from aspectune.trainables.job import Job
+from aspectune.trainables.job import Job, TrialRequest
 
 CHUNK_BYTES = 32 * 2**20
 
@@ -38,7 +38,7 @@ class Shipment:
         return cls(
             job=replace(job, objective=Objective(job.objective.name)),
             packed_objective=pack_objective(job.objective),
-            encoder_files={name: _put_files(encoder) for name, encoder in encoders.items()},
+            encoder_files={name: _put_files(encoder.files()) for name, encoder in encoders.items()},
             storage=storage,
             version=metadata.version("aspectune"),
         )
@@ -75,9 +75,23 @@ def pack_objective(objective: Objective) -> bytes:
     return packed
 
 
-def _put_files(encoder: Encoder) -> _Chunks:
+def pack_model(folder: Path) -> bytes:
+    """Put a saved model's files into Ray, where they stay until the command ends."""
+    packed: bytes = cloudpickle.dumps(_put_files(folder.iterdir()))
+    return packed
+
+
+def with_first_stage_here(request: TrialRequest, folder: Path) -> TrialRequest:
+    """The request on a worker. The first worker on a node that needs a first stage writes it into `folder`."""
+    if request.first_stage is None or request.first_stage_files is None:
+        return request
+    _get_files(cloudpickle.loads(request.first_stage_files), folder / request.first_stage.name)
+    return replace(request, first_stage=folder / request.first_stage.name)
+
+
+def _put_files(paths: Iterable[Path]) -> _Chunks:
     files = {}
-    for path in encoder.files():
+    for path in paths:
         with path.open("rb") as stream:
             files[path.name] = [ray.put(stream.read(CHUNK_BYTES)) for _ in range(0, path.stat().st_size, CHUNK_BYTES)]
     return files

@@ -1,12 +1,16 @@
 """`train`: one config, from its files to a saved model."""
 
 import logging
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from aspectune.data.document import Document
 from aspectune.data.read import read_labelled
 from aspectune.data.split import NO_FOLD
 from aspectune.files import new_folder, require_unused
@@ -14,18 +18,24 @@ from aspectune.inference import caveats
 from aspectune.inference.label_rate import keep_to_label_rate
 from aspectune.inference.metadata import read_metadata, write_metadata
 from aspectune.inference.predictor import Predictor
-from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
 from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import read_inputs
 from aspectune.planning.training_data import TrainingData
-from aspectune.result import Result
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks.metrics import COLLAPSED_BELOW, Metrics
 from aspectune.tasks.objective import Objective
-from aspectune.trainables.in_process import OnUpdate, require_one_config, run_to_the_end, without_scores, worker_here
-from aspectune.trainables.job import Run
+from aspectune.trainables.in_process import (
+    OnUpdate,
+    TrainedModel,
+    require_one_config,
+    run_to_the_end,
+    without_scores,
+    worker_here,
+)
+from aspectune.trainables.job import Run, first_stage_of
+from aspectune.trainables.only_weak import train_on_weak_labels
 
 if TYPE_CHECKING:
     from aspectune.trainables.worker_cache import WorkerCache
@@ -36,55 +46,60 @@ _ENOUGH_TO_CHOOSE_ON = 150  # held-out texts
 _MOST_LEFT_UNLEARNT = 0.25  # of the new texts
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedModel(Result):
-    params: Config
-    model: Path
-    epoch: int
-    dev: Metrics
-    test: dict[str, Metrics]
-    warnings: list[str]
+def train_one(
+    spec: SweepSpec, objective: Objective | None, out: Path, on_update: OnUpdate, deadline: float = math.inf
+) -> TrainedModel:
+    """Train the config that `spec` fixes, with the default space's centre for the rest, and save it.
 
-
-def train_one(spec: SweepSpec, objective: Objective | None, out: Path, on_update: OnUpdate) -> TrainedModel:
-    """Train the config that `spec` fixes, with the default space's centre for the rest, and save it."""
+    The `deadline` is a Unix time, and binds only a run on weak labels alone.
+    """
     require_unused(out)
     require_one_config(spec, "train")
+    if not spec.data.train:
+        return train_on_weak_labels(spec, objective, out.resolve(), on_update, deadline)
     find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=spec.data.read_options))
     spec = with_encoders(spec, find_encoder, read_file, only_the_quickest=True)
     inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
     data, config = inputs.data, centre(inputs.spaces[spec.encoder_names[0]])
     is_refitted = not spec.data.dev and _needs_its_dev_texts(data)
-    if is_refitted:
-        counts = len(data.dev), len(data.labelled)
-        log.info(
-            "A first run is scored on the %d held-out texts, and a second learns all %d. Both keep their last epoch",
-            *counts,
-        )
     if is_refitted and isinstance(config.threshold, str):
         config = config.replace(threshold=inputs.task.decoder.usual_threshold)
     run = Run(config, spec.seed)
-    with worker_here(run, spec, inputs) as worker, new_folder(out.resolve(), is_output=True) as folder:
+    with (
+        worker_here(run, spec, inputs) as pretrained,
+        new_folder(out.resolve(), is_output=True) as folder,
+        _after_weak_labels(pretrained, run, inputs.weak, on_update) as worker,
+    ):
         if is_refitted:
+            log.info(
+                "A first run is scored on the %d held-out texts, and a second learns all %d. "
+                "Both keep their last epoch",
+                *(len(data.dev), len(data.labelled)),
+            )
             dev, warnings = _score_on_dev(worker, run, on_update)
             warnings += _refit(worker, run, folder, dev, on_update, may_raise_threshold=not spec.fixes_threshold)
         else:
             run_to_the_end(worker, run, folder, on_update)
 
     predictor = Predictor(out, allow_gpu=bool(worker.job.resources.gpus))
-    if not is_refitted:
-        warnings = _warnings(predictor, data)
-    warnings += caveats.of_learnt_texts(predictor, inputs.tests)
-    for warning in warnings:
-        log.warning("%s", warning)
-    return TrainedModel(
-        params=config,
-        model=out.resolve(),
-        epoch=predictor.metadata.epoch,
-        dev=predictor.metadata.dev,
-        test={name: predictor.evaluate(gold, inputs.objective) for name, gold in inputs.tests.items()},
-        warnings=warnings,
-    )
+    return TrainedModel.of(predictor, config, inputs, warnings if is_refitted else _warnings(predictor, data))
+
+
+@contextmanager
+def _after_weak_labels(
+    worker: "WorkerCache", run: Run, weak: list[Document], on_update: OnUpdate
+) -> Iterator["WorkerCache"]:
+    """Yield the worker that goes on from the run's first stage, if it has one."""
+    if not run.config.weak_epochs:
+        yield worker
+        return
+    stage = first_stage_of(run, worker.task, worker.job.encoders[run.config.model])
+    log.info("First stage: %d epochs on %d weak texts", stage.config.epochs, len(weak))
+    with TemporaryDirectory() as scratch:
+        model = Path(scratch)
+        run_to_the_end(worker.for_first_stage(weak), stage, model, lambda update: on_update(without_scores(update)))
+        log.info("Second stage: your own labels")
+        yield worker.going_on_from(model, run.config.model)
 
 
 def _needs_its_dev_texts(data: TrainingData) -> bool:
@@ -117,7 +132,7 @@ def _refit(
     """Train on all labelled texts, and store the first run's `dev` scores with the model. Returns its warnings."""
     data = worker.job.data
     run_to_the_end(
-        worker.for_finishing(data.learning_all_of(data.labelled), ()),
+        worker.for_finishing(data.labelled),
         run,
         folder,
         lambda update: on_update(replace(without_scores(update), progress=(1 + update.progress) / 2)),

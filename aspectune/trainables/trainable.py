@@ -19,7 +19,7 @@ from aspectune.errors import SweepError, cause, is_disk_full
 from aspectune.planning.memory import DoesNotFit
 from aspectune.trainables import heartbeat
 from aspectune.trainables.job import Fault, TrialRequest, TrialUpdate, snapshot_folder
-from aspectune.trainables.shipping import CHUNK_BYTES, Shipment
+from aspectune.trainables.shipping import CHUNK_BYTES, Shipment, with_first_stage_here
 from aspectune.trainables.storage import Storage
 
 if TYPE_CHECKING:
@@ -51,13 +51,15 @@ class FineTuneTrainable(tune.Trainable):
         return True
 
     def updates(self, request: TrialRequest) -> Iterator[TrialUpdate]:
-        from aspectune.trainables.finishing_run import train_request  # torch, which the driver need not wait for
+        from aspectune.trainables.requests import train_request  # torch, which the driver need not wait for
         from aspectune.trainables.snapshots import Snapshots
 
         cache, snapshots = self._open_cache(), None
         if self._shipment.storage:
             connect = partial(Storage, *self._shipment.storage, snapshot_folder(request.number, request.run.config))
-            snapshots = Snapshots(connect, self._model_folder, None if request.run.finishing else cache.objective.name)
+            keeps_last_epoch = request.run.finishing or request.run.is_first_stage
+            snapshots = Snapshots(connect, self._model_folder, None if keeps_last_epoch else cache.objective.name)
+        request = with_first_stage_here(request, self._scratch)
         for update in train_request(cache, request, self._model_folder, snapshots):
             yield replace(update, warning=snapshots.take_warning()) if update.epoch and snapshots else update
 

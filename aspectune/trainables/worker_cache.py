@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -20,7 +21,6 @@ from aspectune.planning.memory import HeadSize, MicroBatchPlan, estimate, plan_m
 from aspectune.planning.resources import memory_limit_here
 from aspectune.planning.training_data import TrainingData
 from aspectune.tasks.objective import Objective
-from aspectune.tasks.teaching import Lesson
 from aspectune.tasks.values import LabelSchema, SigmoidTarget
 from aspectune.trainables import device
 from aspectune.trainables.job import Job, Run
@@ -46,7 +46,6 @@ class WorkerCache:
         self.objective = job.objective
         self.epoch_objective: str | None = job.objective.name  # picks the epoch that is saved; None takes the last
         self.part_label: str | None = None  # for one network of a task that has one per label
-        self._lessons: Sequence[Lesson] = ()  # for a student, one for each training document
         self._with_all_labels = job.data.train
         self.device = torch.device(job.resources.device)
         self.memory_limit = memory_limit_here(job.resources)
@@ -55,17 +54,30 @@ class WorkerCache:
         self._is_pretrained = is_pretrained
         self._tokenizers: dict[str, Any] = {}
         self._tokenized: dict[tuple[str, int], _Tokenized] = {}  # by encoder and max_length
-        self._pretrained: dict[str, Any] = {}
+        self._pretrained: dict[Path, Any] = {}  # by folder
         self._measured: dict[str, MeasuredMemory] = {}
         self._base_memory = 0  # the process's RAM before it held any weights
 
-    def for_finishing(self, data: TrainingData, lessons: Sequence[Lesson]) -> "WorkerCache":
-        """The cache for a run on other documents. It has the labels of all, so that such runs can be averaged."""
-        cache = copy.copy(self)
-        cache.job, cache._lessons, cache._tokenized = replace(self.job, data=data), lessons, {}
-        cache._with_all_labels, cache.schema = self.job.data.labelled, self.job.data.whole_schema
-        cache.objective, cache.epoch_objective = Objective(), None
-        cache._fingerprints = fingerprints(data.train)
+    def for_finishing(self, documents: list[Document]) -> "WorkerCache":
+        """The cache for a run on these documents. It has the labels of all, so that such runs can be averaged."""
+        data = self.job.data
+        return self._on_other_data(data.learning_all_of(documents), data.whole_schema, data.labelled)
+
+    def for_first_stage(self, weak: list[Document]) -> "WorkerCache":
+        data = self.job.data.with_only(weak)
+        return self._on_other_data(data, data.schema, weak)
+
+    def _on_other_data(self, data: TrainingData, schema: LabelSchema, with_all_labels: list[Document]) -> "WorkerCache":
+        """Its run holds nothing out, and keeps its last epoch."""
+        cache = self.keeping_the_last_epoch()
+        cache.job, cache._tokenized, cache._fingerprints = replace(self.job, data=data), {}, fingerprints(data.train)
+        cache.schema, cache._with_all_labels, cache.objective = schema, with_all_labels, Objective()
+        return cache
+
+    def going_on_from(self, first_stage: Path, encoder_name: str) -> "WorkerCache":
+        """The cache in which this encoder's weights and heads are those of a saved model."""
+        cache, encoder = copy.copy(self), replace(self.job.encoders[encoder_name], folder=first_stage)
+        cache.job = replace(self.job, encoders=self.job.encoders | {encoder_name: encoder})
         return cache
 
     def for_part(self, number: int) -> "WorkerCache":
@@ -112,23 +124,21 @@ class WorkerCache:
         examples, schema = self.task.examples, self.schema
         first: list[Sequence[int]] = []
         auxiliary: dict[str, list[SigmoidTarget]] = {name: [] for name in examples.auxiliary_heads(schema)}
-        for index, (document, rows) in enumerate(zip(self.job.data.train, self._rows(config).train, strict=True)):
+        for document, rows in zip(self.job.data.train, self._rows(config).train, strict=True):
             first += targets_by_row(examples.example(document, schema), rows, examples.target(document, schema))
             by_head = examples.auxiliary_targets(document, schema, [len(row.words) for row in rows])
-            if self._lessons:
-                by_head = examples.with_lesson(by_head, self._lessons[index].output, schema, self._lessons[index].share)
             for name, targets in by_head.items():
                 auxiliary[name] += targets
         return [first, *auxiliary.values()]
 
     def new_network(self, run: Run) -> Network:
         """The pretrained encoder with a new head. It is the same whatever ran before."""
-        name = run.config.model
-        if name not in self._pretrained:
-            self._load_pretrained(name)
+        facts = self.job.encoders[run.config.model]
+        if facts.folder not in self._pretrained:
+            self._load_pretrained(facts.folder)
         torch.manual_seed(run.finishing.head_seed if run.finishing else run.seed)
-        encoder, summary_token = copy.deepcopy(self._pretrained[name]), self.job.encoders[name].summary_token
-        return build_network(encoder, self.task, self.schema, run.config, summary_token).to(self.device)
+        encoder = copy.deepcopy(self._pretrained[facts.folder])
+        return build_network(encoder, self.task, self.schema, run.config, facts.summary_token).to(self.device)
 
     def micro_batch_plan(self, network: Network, config: Config) -> MicroBatchPlan:
         """How this config's steps stay within the memory limit here. Raises `DoesNotFit`."""
@@ -160,10 +170,10 @@ class WorkerCache:
             self._tokenized[key] = _Tokenized(train, dev=rows_of(data.dev, dev_schema, may_cut=False))
         return self._tokenized[key]
 
-    def _load_pretrained(self, encoder_name: str) -> None:
+    def _load_pretrained(self, folder: Path) -> None:
         self._pretrained.clear()  # one spare copy at a time, however many encoders the sweep has
         device.release_free_memory(self.device)
         self._base_memory = 0 if self.job.resources.gpus else device.memory_in_use(self.device) + _LOADED_BY_TRAINING
         torch.manual_seed(0)  # for weights that the checkpoint lacks
         load = load_weights if self._is_pretrained else load_blank
-        self._pretrained[encoder_name] = load(self.job.encoders[encoder_name].folder)
+        self._pretrained[folder] = load(folder)

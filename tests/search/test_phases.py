@@ -14,7 +14,7 @@ from aspectune.search.state import attributes
 from aspectune.search.state.final import FinishPlan
 
 PLAN = FinishPlan(
-    basis="", seconds=60, shares_budget=False, candidates=[], fold_count=0, fallback=0, lessons="", after_trial=0
+    basis="", seconds=60, shares_budget=False, candidates=[], fold_count=0, fallback=0, more_texts="", after_trial=0
 )
 AUTOS_PLAN = replace(PLAN, seconds=600, shares_budget=True)
 

@@ -153,18 +153,6 @@ def test_an_update_learns_its_new_texts_even_where_dev_could_choose(last_month, 
     assert saved(updated).learnt_among(NEW) == NEW[:30]
 
 
-def test_a_student_may_meet_a_category_without_examples(tmp_path, monkeypatch):
-    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
-    settings = {"space.epochs": 1, "space.adversarial": 0, "space.threshold": 0.0, "baseline": False, **ONE_AT_A_TIME}
-    with without_ray():
-        data = {"train": OLD[:32], "dev": DEV[:10], "categories": ["wifi"]}
-        aspectune.sweep(out=tmp_path / "s", model=SMALLEST, trials=1, settings=settings, progress=False, **data)
-        sweep = aspectune.open(tmp_path / "s")
-        final = sweep.finish(unlabelled=[{"text": text.text} for text in NEW[:4]], progress=False).final
-    assert any("student" in tried.name for tried in final.tried)
-    assert {trial.state for trial in sweep.status().finishing} == {"complete"}
-
-
 def test_an_onnx_export_is_refused(tmp_path):
     with pytest.raises(InputError, match="Name an original model"):
         train(tmp_path / "m", ROOT / "tests/stored/onnx-1/model", NEW)

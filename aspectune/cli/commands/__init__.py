@@ -10,6 +10,7 @@ from aspectune.cli.commands import (
     export,
     fetch,
     finish,
+    label,
     plan,
     predict,
     pretrain,
@@ -24,7 +25,7 @@ from aspectune.cli.commands import (
 )
 
 COMMANDS = (
-    *(demo, auto, check, plan, sweep, train, pretrain, resume, confirm, finish),
+    *(demo, auto, check, plan, sweep, train, pretrain, label, resume, confirm, finish),
     *(status, best, report, export, register, ui),
     *(evaluate, predict, score, fetch),
 )

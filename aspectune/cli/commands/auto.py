@@ -3,6 +3,7 @@ from pathlib import Path
 
 import aspectune
 from aspectune.cli import flags
+from aspectune.cli.output.scores import print_trained
 from aspectune.cli.output.winners import print_outcome
 from aspectune.errors import InputError
 
@@ -23,11 +24,14 @@ def run(args: Namespace) -> None:
     if len(sweep_files) > 1:
         raise InputError(f"{sweep_files[1]} is a second sweep file. Name only one.")
     args.train = [*(file for file in args.files if file not in sweep_files), *(args.train or ())] or None
-    aspectune.auto(
+    result = aspectune.auto(
         sweep_file=next(iter(sweep_files), None),
         out=args.out,
         unlabelled=args.unlabelled,
         settings=[*flags.limit_overrides(args), *flags.sweep_overrides(args)],
         address=args.address,
     )
-    print_outcome(aspectune.open(args.out).best(), args.out, as_json=args.json)
+    if "final" in result:
+        print_outcome(aspectune.open(args.out).best(), args.out, as_json=args.json)
+    else:  # on weak labels alone
+        print_trained(result, args.out, as_json=args.json)

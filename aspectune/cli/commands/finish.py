@@ -9,6 +9,7 @@ SUMMARY = "make the final model from a sweep's runs, and say what score to expec
 
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_folder(parser)
+    flags.add_weak(parser)
     flags.add_finishing(parser)
     parser.add_argument("--time", metavar="DURATION", help="end this long after it starts, such as 20min")
     flags.add_reopening(parser)
@@ -16,6 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     best = aspectune.open(args.folder).finish(
+        weak=args.weak,
         unlabelled=args.unlabelled,
         time=args.time,
         settings=[*flags.limit_overrides(args), *flags.assignments(args)],

@@ -8,7 +8,6 @@ SUMMARY = "label texts"
 
 _TABLES = ("csv", "tsv", "xlsx")
 _FORMATS = ("jsonl", *_TABLES, "germeval-xml", "germeval-tsv", "semeval-xml")
-_FORMAT_OF_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".json": "jsonl"}
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -44,7 +43,9 @@ def _output_format(out: Path | None, asked: str | None, usual: str) -> str:
         return asked or usual
     if out.exists() or not out.parent.is_dir():
         raise InputError(f"--out {out}: name a new file in a folder that exists. No file is overwritten.")
-    output_format = asked or _FORMAT_OF_SUFFIX.get(out.suffix.lower())
+    from aspectune.data.formats.files import FORMAT_OF_SUFFIX  # slow to import
+
+    output_format = asked or FORMAT_OF_SUFFIX.get(out.suffix.lower())
     if output_format is None:
         raise InputError(
             f"--out {out}: its ending does not tell the format. Pass --format, or end it in .csv or .xlsx."

@@ -5,10 +5,10 @@ import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TextIO
 
 from aspectune.data.formats import table_writers
-from aspectune.data.formats.writers import WRITERS, Pairs
+from aspectune.data.formats.files import write_file, write_stream
+from aspectune.data.formats.writers import Pairs
 from aspectune.files import new_file
 from aspectune.terminal import escape_data, escape_json
 
@@ -18,23 +18,13 @@ log = logging.getLogger(__name__)
 def write_predictions(
     pairs: Pairs, output_format: str, out: Path | None, delimiter: str, layout: table_writers.RowLayout
 ) -> None:
-    def write_to(stream: TextIO) -> None:
-        if output_format in WRITERS:
-            stream.writelines(f"{line}\n" for line in WRITERS[output_format](pairs))
-        else:
-            table_writers.write_delimited(pairs, layout, stream, delimiter)
-
     if out is None:
         escape = escape_json if output_format == "jsonl" else escape_data
-        write_to(_EscapingStdout(escape) if sys.stdout.isatty() else sys.stdout)
+        stream = _EscapingStdout(escape) if sys.stdout.isatty() else sys.stdout
+        write_stream(pairs, output_format, stream, delimiter, layout)
         return
     with new_file(out) as partial:
-        if output_format == "xlsx":
-            table_writers.write_xlsx(pairs, layout, partial)
-        else:
-            encoding = "utf-8" if output_format in WRITERS else "utf-8-sig"  # Excel needs the mark to read UTF-8
-            with partial.open("w", encoding=encoding, newline="") as stream:
-                write_to(stream)
+        write_file(pairs, output_format, partial, delimiter, layout)
     log.info("Wrote %s", out)
 
 

@@ -1,10 +1,11 @@
 """Tables of scores."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from aspectune.cli.output.table import print_table
-from aspectune.terminal import format_score, show
+from aspectune.cli.output.table import format_config, print_table
+from aspectune.terminal import format_score, show, show_json
 
 if TYPE_CHECKING:
     from aspectune.tasks.metrics import Metrics
@@ -27,6 +28,19 @@ _SHARED_TABLES = {
     "pair-combined": {_ASPECTS: "f1_aspect", _GIVEN: "accuracy", "aspect-polarity: F1": "f1"},
 }
 """For each task, the tables in which its scores compare with other tasks'. Any other task has a table of its own."""
+
+
+def print_trained(trained: Mapping[str, Any], out: Path, *, as_json: bool) -> None:
+    """Print the result of `train`."""
+    from aspectune.models.config import Config  # pydantic, which --help need not wait for
+
+    if as_json:
+        show_json(trained)
+        return
+    show(f"Saved epoch {trained['epoch']} to {out}: {format_config(Config(**trained['params']))}")
+    if scores := [(name, metrics) for name, metrics in [("dev", trained["dev"]), *trained["test"].items()] if metrics]:
+        show()
+        print_metrics(scores)
 
 
 def print_metrics(results: TitledMetrics, *, per_label: bool = False) -> None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def print_status(status: "Status") -> None:
-    trials = [*status.trials, *status.reruns, *status.finishing]
+    trials = [*status.trials, *status.reruns, *status.first_stages, *status.finishing]
     configs = [trial.params.to_json() for trial in trials]
     names = configs[0] if configs else {}
     varied = [name for name in names if len({config.get(name) for config in configs}) > 1]

@@ -17,7 +17,7 @@ from aspectune.data.tables.opinion_columns import TARGET_NAME
 from aspectune.data.tables.table import USUAL_NAMES, plain_name
 from aspectune.errors import InputError, brief
 
-KEYS = ("id", "text", "relevant", "polarity", "opinions", "group")
+KEYS = ("id", "text", "relevant", "polarity", "opinions", "group", "model_labelled_by")
 _OPINION_KEYS = ("category", "polarity", "start", "end", "confidence")
 _SAMPLED_LINES = 20
 _FOREIGN_LABEL_KEYS = {name for role in ("labels", "category", "polarity") for name in USUAL_NAMES[role]} - set(KEYS)
@@ -167,6 +167,7 @@ class _RecordReader:
             polarity=self.polarity(record),
             opinions=None if opinions is None else tuple(self.opinion(item, text) for item in opinions),
             group=None if group is None else str(group),
+            model_labelled_by=self.field(record, "model_labelled_by", str, "a model's name") or None,
             location=self.origin.location(self.number),
         )
 

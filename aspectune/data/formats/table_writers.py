@@ -15,7 +15,7 @@ from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.data.formats.jsonl import to_record
 from aspectune.data.formats.writers import Pairs
 from aspectune.data.labels import whole_characters
-from aspectune.data.tables.columns import PREDICTED, PREDICTED_OPINION, PREDICTED_SPANS
+from aspectune.data.tables.columns import LABELLED_BY, PREDICTED, PREDICTED_OPINION, PREDICTED_SPANS
 from aspectune.data.tables.table import is_blank
 from aspectune.errors import InputError
 
@@ -49,6 +49,8 @@ def rows_of(pairs: Pairs, layout: RowLayout) -> Iterator[list[Any]]:
             rows = [cells | _one_opinion(predicted.text, opinion, layout.has_spans) for opinion in opinions]
         else:
             rows = [cells | _all_opinions(predicted, layout.has_spans)]
+        if predicted.model_labelled_by:
+            rows = [row | {LABELLED_BY: predicted.model_labelled_by} for row in rows]
         if not has_header:
             has_header = True
             yield list(rows[0])

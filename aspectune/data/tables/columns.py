@@ -1,7 +1,7 @@
 """What a table's columns mean: by the user's word, by their usual names, or by what they hold."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aspectune.data.labels import is_polarity
 from aspectune.data.origin import Origin
@@ -17,9 +17,11 @@ from aspectune.errors import brief, suggest
 PREDICTED = {"relevant": "predicted_relevant", "polarity": "predicted_polarity", "labels": "predicted_labels"}
 PREDICTED_SPANS = "predicted_spans"
 PREDICTED_OPINION = {role: f"opinion_{role}" for role in ("category", "polarity", "target", "start", "end")}
+LABELLED_BY = "model_labelled_by"  # the column in which `label` names its language model
 ANY_LABEL = ("label", "class", "target")  # names that do not say whether the values are categories or polarities
 
 _MOST_POLARITIES, _MOST_CATEGORIES = 11, 100  # in a column that is suggested for them
+_TEXT_ROLES = ("text", "id", "group")
 _LABEL_ROLES = ("relevant", "polarity", "labels", "category", "target", "aspects")
 _NAME_OF_OPINIONS = re.compile(r"\b(aspects?|triplets?|triples?|quad\w*|tuples?|annotations?|opinions)\b")
 _NAME_OF_PRODUCTS = re.compile(r"\b(product|asin|brand|price|item)\b")
@@ -51,21 +53,36 @@ class Columns:
 def choose(origin: Origin, table: Table) -> Columns:
     """Give each column its role, or none."""
     names = list(map(str, table.header.cells))
+    predicted = _columns_of_predictions(origin, names)
+    if predicted:  # the user's flags for labels are meant for the other files
+        present = set(map(plain_name, names))
+        given = {role: origin.options.columns.get(role, ()) for role in _TEXT_ROLES}
+        of_texts = {role: named for role, named in given.items() if named and present >= set(map(plain_name, named))}
+        origin.options = replace(origin.options, columns=of_texts)
     draft = by_word_and_name(origin, table)
-    has_predictions = bool(draft.left_out)
     if not origin.options.columns.get("text"):
         draft.roles["text"] = _column_of_tokens(draft) or [text_column(draft)]
     find_review_id(draft)
-    texts = {role: draft.roles[role] for role in ("text", "id", "group")}
+    texts = {role: draft.roles[role] for role in _TEXT_ROLES}
     if origin.purpose == "texts":
         return Columns(names, texts)
-    if origin.purpose == "predictions" and has_predictions:  # its other columns may hold the gold
-        predicted = PREDICTED | ({"labels": PREDICTED_SPANS} if PREDICTED_SPANS in names else {})
-        return Columns(names, texts | {role: [names.index(name)] for role, name in predicted.items() if name in names})
+    if predicted:  # its other columns may hold the gold
+        return Columns(names, texts | predicted)
     _by_contents(draft)
     if origin.purpose == "gold" and table.rows:
         _require_labels(draft)
     return Columns(names, draft.roles)
+
+
+def _columns_of_predictions(origin: Origin, names: list[str]) -> dict[str, list[int]]:
+    """The columns that `predict` or `label` has written, by their roles, where they are what is to be read."""
+    are_weak = origin.purpose == "gold" and (origin.is_weak or LABELLED_BY in names)
+    if origin.purpose != "predictions" and not are_weak:
+        return {}
+    by_role = PREDICTED | ({"labels": PREDICTED_SPANS} if PREDICTED_SPANS in names else {})
+    if PREDICTED_OPINION["category"] in names and (are_weak or LABELLED_BY in names):
+        by_role = {"relevant": PREDICTED["relevant"], **PREDICTED_OPINION}
+    return {role: [names.index(name)] for role, name in by_role.items() if name in names}
 
 
 def by_word_and_name(origin: Origin, table: Table) -> Draft:

@@ -12,7 +12,14 @@ from aspectune.data.labels import is_truth, read_category, read_polarity, read_t
 from aspectune.data.origin import Origin
 from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
 from aspectune.data.tables.cells import Entry, cell_text, entries, separator_in, share_polarity, structure
-from aspectune.data.tables.columns import ANY_LABEL, PREDICTED, Columns, choose
+from aspectune.data.tables.columns import (
+    ANY_LABEL,
+    LABELLED_BY,
+    PREDICTED,
+    PREDICTED_SPANS,
+    Columns,
+    choose,
+)
 from aspectune.data.tables.draft import column_flag
 from aspectune.data.tables.plausible import require_plausible_labels
 from aspectune.data.tables.spelt_out import spelt_out
@@ -114,7 +121,7 @@ class RowReader:
     @cached_property
     def is_per_opinion(self) -> bool:
         """Whether each row is one opinion. The rows of a text are then one document."""
-        if self.origin.purpose == "predictions" and PREDICTED["labels"] in self.columns.names:
+        if any(self.columns.names[index] in (PREDICTED["labels"], PREDICTED_SPANS) for index in self.roles["labels"]):
             return False
         if self.roles["category"] or self.roles["target"] or self.roles["start"]:
             return True
@@ -215,8 +222,16 @@ class RowReader:
             polarity=polarities.pop() if len(polarities) == 1 else None,
             opinions=tuple(opinions) if has_opinions else None,
             group=cell_text(self.cell(first, "group")) or None,
+            model_labelled_by=self.model_labelled_by(rows),
             location=origin.location(first.line),
         )
+
+    def model_labelled_by(self, rows: list[Row]) -> str | None:
+        """The model that is named in any of the rows."""
+        names = self.columns.names
+        if LABELLED_BY not in names:
+            return None
+        return next(filter(None, (cell_text(row.cells[names.index(LABELLED_BY)]) for row in rows)), None)
 
     def labels_of(self, row: Row) -> tuple[list[Entry], str | None]:
         """A row's opinions, and its polarity as a whole."""

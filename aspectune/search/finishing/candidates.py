@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from aspectune.models.config import Config
@@ -11,9 +12,8 @@ from aspectune.search.state.final import Candidate
 from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.trial import Trial, ranked
 from aspectune.search.strategy.noise import score_noise
-from aspectune.tasks.teaching import can_be_taught
-
-_FEWEST_STUDENT_EPOCHS = 3
+from aspectune.spaces.defaults import centre
+from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS
 
 
 def promising_candidates(
@@ -23,28 +23,37 @@ def promising_candidates(
     *,
     allowed: Collection[str],
     default: Config,
-    given: Collection[str],
+    weak_file: str | None,
+    weak_texts: int,
 ) -> list[list[Candidate]]:
     """Groups of candidates, each of use only as a whole. The first is the one to take if there is time for no other.
 
+    A candidate's `teacher` is an index within its group.
+
     Args:
         allowed: The encoders that keep to the limits.
-        given: The settings that the user has set.
+        weak_file: Holds the weak labels that `finish` was given, for `weak_texts` texts.
     """
     within_limits = _contenders([trial for trial in trials if trial.config.model in allowed], costs, inputs)
     first, overall = within_limits[0], _contenders(trials, costs, inputs)[0]
     groups = [[as_searched(first)]]
-    has_texts = bool(inputs.data.unlabelled)
-    learns_probabilities = bool(inputs.task.examples.auxiliary_heads(inputs.schema))  # so labelled texts teach too
-    if can_be_taught(inputs.task) and overall.config.model not in allowed and (has_texts or learns_probabilities):
-        groups.append([replace(as_searched(overall), is_allowed=False), _student(inputs, first, overall, index=1)])
-    if first.config != default:
+    encoder = first.config.model
+    if weak_file:
+        groups.append([replace(_usual(inputs, encoder, weak_texts), weak_file=weak_file, weak_texts=weak_texts)])
+    if inputs.weak:  # they stay only if they win
+        groups.append([_usual(inputs, encoder, 0 if first.config.weak_epochs else len(inputs.weak))])
+    is_better_beyond_limits = overall.config.model not in allowed and (overall.score or 0) > (first.score or 0)
+    text_count = 0 if inputs.task.role == CLASSIFIES_GIVEN_ASPECTS else len(inputs.data.unlabelled)
+    if is_better_beyond_limits and text_count:
+        taught = _usual(inputs, encoder, text_count)
+        name = f"{taught.name} by {Path(overall.config.model).name}"
+        taught = replace(taught, name=name, weak_texts=text_count, teacher=0)
+        groups.append([replace(as_searched(overall), is_allowed=False), taught])
+    if not any(candidate.config == default and candidate.has_no_new_labels for candidate in chain(*groups)):
         groups.append([Candidate(name="the default config", config=default, is_allowed=default.model in allowed)])
-    if not first.config.adversarial and "adversarial" not in given:
+    if not first.config.adversarial and "adversarial" not in inputs.given:
         adversarial = first.config.replace(adversarial=1.0)
         groups.append([Candidate(name=f"trial {first.number} with adversarial training", config=adversarial)])
-    if can_be_taught(inputs.task) and has_texts:
-        groups.append([_student(inputs, first, first, index=0)])
     rivals = sorted(within_limits[1:], key=lambda trial: -(trial.score or 0))
     groups += [[as_searched(rival)] for rival in rivals[:1] if rival.config != default]
     return groups
@@ -66,16 +75,13 @@ def _contenders(trials: Sequence[Trial], costs: CostModel, inputs: Inputs) -> li
 
 
 def as_searched(trial: Trial) -> Candidate:
-    return Candidate(name=f"the config of trial {trial.number} ({Path(trial.config.model).name})", config=trial.config)
+    encoder = Path(trial.config.model).name + (", after weak labels" if trial.config.weak_epochs else "")
+    return Candidate(name=f"the config of trial {trial.number} ({encoder})", config=trial.config)
 
 
-def _student(inputs: Inputs, trial: Trial, teacher: Trial, index: int) -> Candidate:
-    """It has more texts than its trial had, so it takes fewer epochs; and with them it needs no adversary."""
-    labelled, unlabelled = len(inputs.data.labelled), len(inputs.data.unlabelled)
-    config = trial.config
-    if unlabelled:
-        epochs = max(_FEWEST_STUDENT_EPOCHS, round(2 * config.epochs * labelled / (labelled + unlabelled)))
-        config = config.replace(epochs=min(epochs, config.epochs), adversarial=0.0)
-    texts = f"with {unlabelled:,} unlabelled texts" if unlabelled else "on the labelled texts"
-    name = f"{Path(config.model).name} as a student of {Path(teacher.config.model).name}, {texts}"
-    return Candidate(name=name, config=config, teacher=index)
+def _usual(inputs: Inputs, encoder_name: str, weak_texts: int) -> Candidate:
+    """The encoder's default config after so many weak texts."""
+    labels = f"after weak labels for {weak_texts:,} texts" if weak_texts else "without weak labels"
+    return Candidate(
+        name=f"{Path(encoder_name).name} {labels}", config=centre(inputs.space_for(encoder_name, weak_texts))
+    )

@@ -18,23 +18,25 @@ from aspectune.inference.measuring import SizeAndLatency, measure_saved
 from aspectune.inference.metadata import read_metadata, write_metadata
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
+from aspectune.search.finishing.candidates import as_searched
 from aspectune.search.finishing.cross_validation import CrossValidation, Evaluated, checked_outputs, estimate_of_best
 from aspectune.search.finishing.runs import PlannedRuns
+from aspectune.search.finishing.unused_texts import on_unlabelled, on_weak_labels
 from aspectune.search.state import attributes
 from aspectune.search.state.final import Candidate, Estimate, FinalFacts, StoredFinal, TriedCandidate
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.models import CONFIG_FILE
+from aspectune.search.state.models import CONFIG_FILE, WEAK_FILE
 from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
 from aspectune.tasks.metrics import COLLAPSED_BELOW, Metrics
 from aspectune.tasks.objective import score_outputs
-from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
+from aspectune.trainables.job import CHECKED_OUTPUTS_FILE
 
 log = logging.getLogger(__name__)
 
 _GAIN_OF_A_REFIT = 0.03  # over a run on a fold, at most, as measured with a few hundred texts
-_STAY_BEHIND = (CHECKED_OUTPUTS_FILE, LESSONS_FILE, CHECKSUMS, CONFIG_FILE)
+_STAY_BEHIND = (CHECKED_OUTPUTS_FILE, WEAK_FILE.format("*"), CHECKSUMS, CONFIG_FILE)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,10 @@ def make_final_model(
     predictor = _load(model.path)
     taken = as_onnx or measure_saved(predictor, inputs.data.train)
     warnings = maker.warnings + (caveats.of_learnt_texts(predictor, inputs.tests) if candidate else [])
+    kept = candidate or as_searched(fallback)
+    compared = [plan.candidates[index] for index in validation.results] if validation else []
+    warnings += on_weak_labels(kept, compared, study.trials(), own=bool(inputs.weak), file=folder.weak_file)
+    warnings += on_unlabelled(len(inputs.data.unlabelled), kept, compared)
     if not taken.is_within(limits.max_size, limits.max_latency):
         warnings.append(f"The final model takes {taken} as measured now, which is beyond the limit.")
     facts = FinalFacts(
@@ -99,7 +105,9 @@ def is_worth_keeping(folder: SweepFolder, final: StoredFinal) -> bool:
 
 def _is_same(candidate: Candidate, other: Candidate | None) -> bool:
     """Whatever their names, and wherever a teacher stands in their plans."""
-    return other is not None and (candidate.config, candidate.teacher is None) == (other.config, other.teacher is None)
+    if other is None or (candidate.teacher is None) != (other.teacher is None):
+        return False
+    return (candidate.config, candidate.weak_file) == (other.config, other.weak_file)
 
 
 def _load(path: Path) -> Predictor:
@@ -149,7 +157,7 @@ class _Maker:
         fold_count = validation.fold_count if validation else 0
         if fold_count < earlier.made_with.fold_count:
             return estimate.low > score_to_beat
-        if _is_same(self.candidate, earlier.candidate) and plan.lessons == earlier.made_with.lessons:
+        if _is_same(self.candidate, earlier.candidate) and plan.more_texts == earlier.made_with.more_texts:
             return run_count >= len(earlier.facts.runs)
         compared = [plan.candidates[index] for index in validation.results] if validation else []
         has_won_against_it = any(_is_same(candidate, earlier.candidate) for candidate in compared)
@@ -165,7 +173,7 @@ class _Maker:
         tried = []
         for index, result in results.items():
             candidate, score = self._runs.plan.candidates[index], result.metrics[self._inputs.objective.name]
-            is_default = candidate.config == self._folder.default_config and candidate.teacher is None
+            is_default = candidate.config == self._folder.default_config and candidate.has_no_new_labels
             kept = is_kept and index == self._index
             tried.append(TriedCandidate(name=candidate.name, score=score, kept=kept, is_default=is_default))
         return tried
@@ -220,8 +228,7 @@ class _Maker:
         metadata = read_metadata(out)
         schema = replace(metadata.schema, threshold=expectation.threshold)
         write_metadata(out, replace(metadata, schema=schema, dev=expectation.metrics, is_refit=True))
-        of_encoder = load_fingerprints(self._inputs.encoders[members[0].config.model].folder)
-        save_fingerprints(out, fingerprints(self._inputs.data.labelled) | of_encoder)
+        save_fingerprints(out, fingerprints(self._inputs.data.labelled) | load_fingerprints(paths[0]))
 
     def _steps(self, members: Sequence[Trial]) -> list[str]:
         steps = [self.candidate.name]
@@ -239,5 +246,5 @@ def has_collapsed(score: float, estimate: Estimate) -> bool:
 
 def _copy(model: Path, out: Path, *, with_weights: bool = True) -> None:
     for file in model.iterdir():
-        if file.name not in _STAY_BEHIND and (with_weights or file.suffix != ".safetensors"):
+        if not any(map(file.match, _STAY_BEHIND)) and (with_weights or file.suffix != ".safetensors"):
             shutil.copyfile(file, out / file.name)

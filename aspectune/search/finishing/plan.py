@@ -9,6 +9,7 @@ from dataclasses import replace
 from aspectune.errors import InputError
 from aspectune.planning.cost import START_SECONDS
 from aspectune.planning.inputs import Inputs
+from aspectune.planning.weak_labels import unpack_documents
 from aspectune.search.finishing.candidates import as_searched, promising_candidates
 from aspectune.search.finishing.final_model import is_worth_keeping
 from aspectune.search.finishing.schedule import Scheduler
@@ -28,8 +29,9 @@ def settle_plan(
 ) -> FinishPlan:
     """The stored plan if nothing that it follows from has changed; else a new one, which is stored."""
     trials, stored = study.trials(), study.read(attributes.FINISH_PLAN)
-    lessons = _hash([document.text for document in inputs.data.unlabelled])
-    basis = _hash([[trial.number for trial in trials if trial.state == "complete"], lessons, sorted(allowed)])
+    weak_file = folder.weak_file
+    more_texts = _hash([*(document.text for document in inputs.data.unlabelled), *filter(None, [weak_file])])
+    basis = _hash([[trial.number for trial in trials if trial.state == "complete"], more_texts, sorted(allowed)])
     final = study.read(attributes.FINAL)
     has_lost_its_model = final and final.plan == stored and not folder.models.final(final.number).exists
     if stored and (stored.basis, stored.seconds) == (basis, limit.seconds) and not has_lost_its_model:
@@ -41,7 +43,13 @@ def settle_plan(
             f"{folder.path}: no trial of an encoder within the limits has finished. Run more with `aspectune resume`."
         )
     groups = promising_candidates(
-        inputs, trials, scheduler.costs, allowed=allowed, default=folder.default_config, given=folder.spec.space
+        inputs,
+        trials,
+        scheduler.costs,
+        allowed=allowed,
+        default=folder.default_config,
+        weak_file=weak_file,
+        weak_texts=len(unpack_documents(folder.read_weak_labels(weak_file))) if weak_file else 0,
     )
     candidates, fold_count = scheduler.choose(groups, limit.training_left - START_SECONDS)
     saved = (entry.model_trial for entry in ranking_of(within_limits))
@@ -55,7 +63,7 @@ def settle_plan(
         candidates=candidates,
         fold_count=fold_count,
         fallback=fallback.number,
-        lessons=lessons,
+        more_texts=more_texts,
         after_trial=max(trial.number for trial in (*trials, *study.finishing_runs())),
     )
     study.write(attributes.FINISH_PLAN, plan)
@@ -77,9 +85,10 @@ def is_outdone_already(folder: SweepFolder, study: Study, plan: FinishPlan) -> b
     final = study.read(attributes.FINAL)
     if final is None or unfinished_plan(study) is None:
         return final is not None
-    has_same_start = (plan.candidates[0], plan.lessons) == (final.made_with.candidates[0], final.made_with.lessons)
+    earlier = final.made_with
+    has_same_start = (plan.candidates[0], plan.more_texts) == (earlier.candidates[0], earlier.more_texts)
     lacks_its_candidate = has_same_start and final.candidate not in plan.candidates
-    has_fewer_folds = plan.basis == final.made_with.basis and plan.fold_count < final.made_with.fold_count
+    has_fewer_folds = plan.basis == earlier.basis and plan.fold_count < earlier.fold_count
     if not is_worth_keeping(folder, final) or not (lacks_its_candidate or has_fewer_folds):
         return False
     study.write(attributes.FINAL, replace(final, plan=plan))

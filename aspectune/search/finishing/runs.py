@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from aspectune.search.state.final import FinishPlan
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.models import WEAK_FILE
 from aspectune.search.state.trial import Trial
 from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, Finishing, Run
 
@@ -17,22 +18,29 @@ class PlannedRuns:
         self._folder, self.plan, self._trials = folder, plan, list(trials)
 
     def on_fold(self, index: int, fold: int) -> Run | None:
-        """The run of a candidate on a fold. None while its teacher has not ended."""
-        candidate = self.plan.candidates[index]
-        teacher = None if candidate.teacher is None else self.finished(self.on_fold(candidate.teacher, fold))
-        if candidate.teacher is not None and teacher is None:
+        """The run of a candidate on a fold. None while its teacher has written no labels."""
+        candidate, seed = self.plan.candidates[index], self._folder.spec.seed
+        weak_file = candidate.weak_file
+        if candidate.teacher is not None and not (weak_file := self._written_by(candidate.teacher, fold)):
             return None
         teaches = any(other.teacher == index for other in self.plan.candidates)
-        seed = self._folder.spec.seed
-        finishing = Finishing(fold, seed, (teacher.number,) if teacher else (), self.plan.lessons if teaches else None)
-        return Run(candidate.config, (seed + 1 + fold) % _SEED_COUNT, finishing)
+        finishing = Finishing(fold, seed, teaches=WEAK_FILE.format(self.plan.more_texts) if teaches else None)
+        return Run(candidate.config, (seed + 1 + fold) % _SEED_COUNT, finishing, weak_file)
+
+    def _written_by(self, teacher: int, fold: int) -> str | None:
+        """The weak labels of the teacher that has not learnt this fold, so that nothing flatters a score on it."""
+        if trial := self.finished(self.on_fold(teacher, fold)):
+            file = self._folder.models.of(trial).path / WEAK_FILE.format(self.plan.more_texts)
+            return file.relative_to(self._folder.path).as_posix() if file.is_file() else None
+        return None
 
     def refit(self, index: int, repeat: int) -> Run:
-        """A run on all labelled texts. The teachers of all folds teach it together."""
+        """A run on all labelled texts. It goes on from the same first stage as the first run on a fold."""
         candidate, seed = self.plan.candidates[index], self._folder.spec.seed
-        teachers = {} if candidate.teacher is None else self.finished_folds(candidate.teacher)
-        finishing = Finishing(None, seed, tuple(trial.number for trial in teachers.values()))
-        return Run(candidate.config, (seed + 100 + repeat) % _SEED_COUNT, finishing)
+        weak_file = candidate.weak_file
+        if candidate.teacher is not None:
+            weak_file = next((trial.run.weak_file for trial in self.finished_folds(index).values()), None)
+        return Run(candidate.config, (seed + 100 + repeat) % _SEED_COUNT, Finishing(None, seed), weak_file)
 
     def trial_of(self, run: Run | None) -> Trial | None:
         """The latest trial of this run, whatever its state. One whose files are gone does not count."""

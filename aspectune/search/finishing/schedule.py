@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aspectune.data.split import FOLDS
 from aspectune.planning.cost import CostModel, Workers
 from aspectune.planning.training_data import TrainingData
 from aspectune.search.state.final import Candidate
+from aspectune.search.state.models import SweepModels
 
 _ENOUGH_HELD_OUT = 800  # texts; more would narrow the estimate by little
 _FOLDS_TO_COMPARE = 2
@@ -18,6 +19,7 @@ class Scheduler:
     data: TrainingData
     costs: CostModel
     parallel: int
+    models: SweepModels
 
     def choose(self, groups: Sequence[Sequence[Candidate]], seconds: float) -> tuple[list[Candidate], int]:
         """The candidates to try within the time, and the number of folds to try them on."""
@@ -26,23 +28,38 @@ class Scheduler:
             return candidates, 0
         most_folds = min(FOLDS, math.ceil(_ENOUGH_HELD_OUT * FOLDS / len(self.data.train)))
         for group in groups[1:]:
-            has_stronger_teacher = len(group) > 1  # whose gain is likely enough for a single fold
-            least_folds = 1 if has_stronger_teacher else min(_FOLDS_TO_COMPARE, most_folds)
+            group = [
+                one if one.teacher is None else replace(one, teacher=one.teacher + len(candidates)) for one in group
+            ]
+            differs_much = _weak_labels_of(group[-1]) != _weak_labels_of(candidates[0])  # so a single fold can tell
+            least_folds = 1 if differs_much else min(_FOLDS_TO_COMPARE, most_folds)
             if self.duration([*candidates, *group], least_folds) <= seconds:
                 candidates += group
         in_time = (count for count in range(most_folds, 0, -1) if self.duration(candidates, count) <= seconds)
         return candidates, next(in_time, 0)
 
     def duration(self, candidates: Sequence[Candidate], fold_count: int) -> float:
-        """Students wait for their teachers, and the refit for the comparison."""
-        untaught: list[float] = []
-        students: list[float] = []
+        """A run waits for its teacher and its first stage, and the refit for the comparison."""
+        at_once: list[float] = []
+        later: list[float] = []
         for index, candidate in enumerate(candidates):
-            stage = untaught if candidate.teacher is None else students
-            stage += [self.run_seconds(candidates, index, fold=0)] * fold_count
+            run, wait = self.run_seconds(candidates, index, fold=0), self.wait_seconds(candidate)
+            if candidate.teacher is not None:  # each fold has a teacher of its own, and so a first stage too
+                later += [wait + run] * fold_count
+            elif wait:
+                at_once.append(wait)
+                later += [run] * fold_count
+            else:
+                at_once += [run] * fold_count
         refit = self.refit_seconds(candidates)
-        stages = [[*untaught, refit]] if len(candidates) == 1 else [untaught, students, [refit]]
+        stages = [[*at_once, *later, refit]] if len(candidates) == 1 else [at_once, later, [refit]]
         return sum(map(self._side_by_side, stages))
+
+    def wait_seconds(self, candidate: Candidate) -> float:
+        """For a first stage that is yet to be trained."""
+        if candidate.teacher is None and not self.models.lacks_first_stage(candidate.config, candidate.weak_file):
+            return 0.0
+        return self.costs.first_stage_seconds(candidate.config, candidate.weak_texts)
 
     def _side_by_side(self, runs: Sequence[float]) -> float:
         workers = Workers(self.parallel)
@@ -57,9 +74,11 @@ class Scheduler:
     def run_seconds(self, candidates: Sequence[Candidate], index: int, fold: int | None) -> float:
         data, candidate = self.data, candidates[index]
         learnt, labelled = len(data.learnt_in(fold)), len(data.checked_on(fold))
-        if candidate.teacher is not None:
-            learnt += len(data.unlabelled)
         if fold is not None and any(other.teacher == index for other in candidates):
-            labelled += len(data.labelled) + len(data.unlabelled)
+            labelled += len(data.unlabelled)
         size = len(data.train)
         return self.costs.run_seconds(candidate.config, learnt=learnt / size, labelled=labelled / size)
+
+
+def _weak_labels_of(candidate: Candidate) -> tuple[bool, str | None, int | None]:
+    return bool(candidate.config.weak_epochs), candidate.weak_file, candidate.teacher

@@ -26,12 +26,20 @@ _PATIENCE = 3  # tuned trials that do not beat the earlier ones beyond noise
 
 class AutoPolicy(SearchPolicy):
     def __init__(
-        self, folder: SweepFolder, study: Study, memory: MemoryCheck, limit: TimeLimit, costs: CostModel | None = None
+        self,
+        folder: SweepFolder,
+        study: Study,
+        memory: MemoryCheck,
+        limit: TimeLimit,
+        costs: CostModel | None = None,
+        without_weak_labels: Config | None = None,
     ) -> None:
+        """`without_weak_labels` is the config that a sweep's weak labels have to beat."""
         super().__init__(folder, study, memory, limit, costs)
         counts = next(iter(memory.token_counts.values()))
         largest_first = reversed(folder.spaces.values())  # as it takes longest
         self._presets = [_presets_in(space, folder.spec.space) for space in largest_first]
+        self._presets[:0] = [[without_weak_labels]] if without_weak_labels else []
         self._noise = score_noise(len(counts.dev_lengths))
 
     @property
@@ -53,7 +61,9 @@ class AutoPolicy(SearchPolicy):
                 if config in tried:  # so this encoder has had one that is at least as thorough
                     break
                 runs = _FEWEST_RUNS_IN_A_ROW if config is most_thorough_first[-1] else RUNS_IN_A_ROW
-                has_time = runs * costs.run_seconds(config) <= self.limit.training_left
+                has_time = (
+                    self._wait_seconds(config, costs) + runs * costs.run_seconds(config) <= self.limit.training_left
+                )
                 if has_time and self._memory.least_memory(config) <= self._memory.resources.memory:
                     return config
         return None

@@ -5,9 +5,7 @@ Each run follows from the plan and the study, so a kill loses no finished one.
 
 import math
 import time
-from dataclasses import replace
 
-from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
 from aspectune.planning.inputs import Inputs
 from aspectune.search.finishing.cross_validation import CrossValidation, cross_validate
 from aspectune.search.finishing.runs import PlannedRuns
@@ -18,8 +16,7 @@ from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
 from aspectune.search.strategy.time_limit import TimeLimit
-from aspectune.tasks.teaching import mean_output
-from aspectune.trainables.job import LESSONS_FILE, Run, TrialRequest
+from aspectune.trainables.job import Run
 
 _MOST_REFITS = 6  # whose weights are averaged; more add next to nothing
 _REFITS_WITHOUT_TIME = 2
@@ -80,7 +77,11 @@ class FinishPolicy(Policy):
 
     def _next_on_fold(self, runs: PlannedRuns, reserve: float) -> Run | None:
         """The longest run that is ready, so that short ones fill the gaps. It must leave `reserve` seconds."""
-        seconds = [self._scheduler.run_seconds(self._plan.candidates, index, fold=0) for index in self._indices]
+        scheduler, candidates = self._scheduler, self._plan.candidates
+        seconds = [
+            scheduler.wait_seconds(candidates[index]) + scheduler.run_seconds(candidates, index, fold=0)
+            for index in self._indices
+        ]
         in_time = [index for index in self._indices if seconds[index] + reserve <= self.limit.training_left]
         ready = []
         for fold in range(self._plan.fold_count):
@@ -107,13 +108,6 @@ class FinishPolicy(Policy):
     def is_obsolete(self, trial: Trial) -> bool:
         """Whether an earlier plan asked for it."""
         return trial.number <= self._plan.after_trial
-
-    def request(self, trial: Trial) -> TrialRequest:
-        assert trial.run.finishing is not None
-        teachers = [self._folder.models.of(self.trials[number]).path for number in trial.run.finishing.teachers]
-        by_teacher = [unpack_outputs((teacher / LESSONS_FILE).read_bytes()) for teacher in teachers]
-        lessons = pack_outputs(list(map(mean_output, zip(*by_teacher, strict=True)))) if teachers else None
-        return replace(super().request(trial), lessons=lessons)
 
     def keeps_model(self, trial: Trial) -> bool:
         return not trial.cut_short

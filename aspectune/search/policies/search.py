@@ -85,9 +85,16 @@ class SearchPolicy(Policy):
 
     def _proposed_within(self, seconds: float, costs: CostModel) -> Config | None:
         def can_end(config: Config) -> bool:
-            return self._is_worth_a_run(config) and costs.run_seconds(config) <= seconds
+            return (
+                self._is_worth_a_run(config)
+                and self._wait_seconds(config, costs) + costs.run_seconds(config) <= seconds
+            )
 
         return self.proposer.propose(can_end)
+
+    def _wait_seconds(self, config: Config, costs: CostModel) -> float:
+        """For a first stage that is yet to end."""
+        return costs.first_stage_seconds(config) if self._folder.models.lacks_first_stage(config) else 0.0
 
     def _is_worth_a_run(self, config: Config) -> bool:
         """A baseline that its share of the time has cut short runs again only with a much larger share."""

@@ -31,7 +31,7 @@ class TrialStatus(Result):
     cut_short: bool
     confirms: int | None
     run_id: str | None  # in MLflow
-    role: str  # of a run of `finish`
+    role: str  # of a first stage or a run of `finish`
 
     def to_row(self) -> dict[str, Any]:
         """The trial as a row of a table, with a column for each setting and each dev score."""
@@ -50,6 +50,7 @@ class Status(Result):
     trials: list[TrialStatus]  # the search's
     reruns: list[TrialStatus]  # those of `confirm`
     finishing: list[TrialStatus]  # those of `finish`
+    first_stages: list[TrialStatus]  # on weak labels
 
 
 def read_status(folder: SweepFolder) -> Status:
@@ -70,6 +71,7 @@ def read_status(folder: SweepFolder) -> Status:
         trials=listed("search"),
         reruns=listed("rerun"),
         finishing=listed("fold", "refit"),
+        first_stages=listed("first stage"),
     )
 
 

@@ -5,7 +5,7 @@ from aspectune.search.results.summary import Best, FinalModel
 from aspectune.units import format_latency, format_megabytes
 
 _FAILED_BELOW = 0.4  # of the winner's score
-_WHAT_PAYS = "More trials will not change that. A larger encoder, unlabelled texts and `aspectune finish` can."
+_WHAT_PAYS = "More trials will not change that. A start, weak labels, a larger encoder and `aspectune finish` can."
 
 
 def has_failed_to_learn(score: float, best: Best) -> bool:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from aspectune.search.runners.ray_session import ray_logs_to
 from aspectune.search.runners.watchdog import Watchdog
 from aspectune.trainables import heartbeat
 from aspectune.trainables.job import Job
-from aspectune.trainables.shipping import CHUNK_BYTES, Shipment
+from aspectune.trainables.shipping import CHUNK_BYTES, Shipment, pack_model
 from aspectune.trainables.trainable import FineTuneTrainable
 
 _PROGRESS_REPORTS_PER_SECOND = 5  # from all workers together
@@ -40,15 +40,18 @@ class _Unsaved:
 class _Searcher(_Unsaved, Searcher):
     """Proposes a trial only when there is room for it, so that the sampler has seen every result it can."""
 
-    def __init__(self, driver: Driver, slots: Callable[[], int]) -> None:
+    def __init__(self, driver: Driver, slots: Callable[[], int], *, sends_models: bool) -> None:
         Searcher.__init__(self)
         self._driver, self._slots = driver, slots
+        self._pack_model = cache(pack_model) if sends_models else None
 
     def suggest(self, trial_id: str) -> Any:
         slots, busy = self._slots(), len(self._driver.under_way)
         if busy >= slots:
             return None
         request = self._driver.next_trial()
+        if request and request.first_stage and self._pack_model:
+            request = replace(request, first_stage_files=self._pack_model(request.first_stage))
         if request:
             interval = max(request.seconds_between_updates, slots / _PROGRESS_REPORTS_PER_SECOND)
             return {"request": replace(request, seconds_between_updates=interval)}
@@ -192,7 +195,7 @@ def _tuner(driver: Driver, shipment: Shipment, scratch: Path, slots: Callable[[]
     return tune.Tuner(
         tune.with_resources(tune.with_parameters(trainable, shipment=shipment), resources),
         tune_config=tune.TuneConfig(
-            search_alg=_Searcher(driver, slots),
+            search_alg=_Searcher(driver, slots, sends_models=bool(shipment.encoder_files)),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,

@@ -15,8 +15,15 @@ class Candidate:
 
     name: str  # in words
     config: Config
-    teacher: int | None = None  # the index in the plan of the candidate whose runs teach this one's
+    weak_file: str | None = None  # where its weak labels are those that `finish` was given
+    weak_texts: int | None = None  # how many, unless they are those that the sweep began with
+    teacher: int | None = None  # the index in the plan of the candidate whose runs write its weak labels
     is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
+
+    @property
+    def has_no_new_labels(self) -> bool:
+        """Whether it learns from the same data as a trial of the search with its config."""
+        return self.weak_file is None and self.teacher is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +36,7 @@ class FinishPlan:
     candidates: list[Candidate] = field(metadata={"alias": "approaches"})
     fold_count: int  # how many of the folds are run
     fallback: int  # the trial whose model is final if nothing better comes of it
-    lessons: str  # a hash of the unlabelled texts
+    more_texts: str = field(metadata={"alias": "lessons"})  # a hash of the unlabelled ones, and of any weak file
     after_trial: int  # the last one from before it was made
 
 

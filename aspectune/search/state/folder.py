@@ -1,5 +1,6 @@
 """A sweep's folder: what lies where, and who may write to it."""
 
+import hashlib
 import json
 import shutil
 import time
@@ -13,17 +14,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
+from aspectune.data.document import Document
 from aspectune.data.input_file import COPY_SUFFIX
 from aspectune.errors import InputError
 from aspectune.files import DamagedFile, new_folder, read_versioned, require_unused, versions, write_json, write_text
 from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.splits import Splits
+from aspectune.planning.weak_labels import pack_documents, unpack_documents
 from aspectune.redaction import has_secrets, without_secrets
 from aspectune.search.state import suite
 from aspectune.search.state.layout import DOCUMENTS_FILE, MANIFEST_FILE, STUDY_FILE, SWEEP_FILE, is_sweep, lost_file
 from aspectune.search.state.manifest import FORMAT, EarlierSweep, Manifest
-from aspectune.search.state.models import SweepModels
+from aspectune.search.state.models import WEAK_FILE, SweepModels
 from aspectune.spaces import defaults, entries, yaml_entries
 from aspectune.spaces.dimensions import Choice, Space, parse_space, space_to_json
 from aspectune.spaces.overrides import Override
@@ -92,7 +95,7 @@ class SweepFolder:
                 for source, copy in copies.items():
                     shutil.copyfile(source, scratch / copy.name)
                 write_text(scratch / SWEEP_FILE, spec.replace(data=spec.data.with_files_at(copies)).to_yaml())
-                _write_splits(scratch, Splits(inputs.data, inputs.tests))
+                _write_splits(scratch, Splits(inputs.data, inputs.tests, inputs.weak))
                 if unlabelled:
                     write_json(scratch / _UNLABELLED_FILE, unlabelled)
                 write_json(scratch / MANIFEST_FILE, manifest.to_stored())
@@ -155,6 +158,32 @@ class SweepFolder:
 
     def save_unlabelled(self, texts: Sequence[str]) -> None:
         write_json(self.path / _UNLABELLED_FILE, texts)
+
+    @property
+    def weak_file(self) -> str | None:
+        """The file with the weak labels that `finish` was last given."""
+        files = self.path.glob(WEAK_FILE.format("*"))
+        return max(files, key=lambda file: file.stat().st_mtime, default=Path()).name or None
+
+    def read_weak_labels(self, weak_file: str | None) -> bytes:
+        """The packed documents in a file within the folder. Without one, those that the sweep began with."""
+        if weak_file is None:
+            return pack_documents(self.read_splits().weak)
+        try:
+            packed = (self.path / weak_file).read_bytes()
+            unpack_documents(packed)
+        except (FileNotFoundError, ValueError):
+            advice = "Pass the weak labels again: aspectune finish --weak FILE"
+            raise InputError(f"{self.path / weak_file} is missing or damaged. {advice}") from None
+        return packed
+
+    def save_weak_labels(self, documents: list[Document]) -> None:
+        """Keep these for `finish`, in place of any that it was given before."""
+        packed = pack_documents(documents)
+        path = self.path / WEAK_FILE.format(hashlib.sha256(packed).hexdigest()[:16])
+        write_text(path, packed.decode())
+        for earlier in set(self.path.glob(WEAK_FILE.format("*"))) - {path}:
+            earlier.unlink()
 
     def save_spec(self, spec: SweepSpec) -> None:
         write_text(self.sweep_file, spec.to_yaml())

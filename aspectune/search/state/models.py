@@ -1,14 +1,19 @@
 """The models in a sweep's folder."""
 
+import hashlib
+import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aspectune.models.config import Config
 from aspectune.search.state.trial import ON_DEV, Trial
-from aspectune.trainables.job import CHECKED_OUTPUTS_FILE, LESSONS_FILE
+from aspectune.trainables.job import CHECKED_OUTPUTS_FILE
 
 CONFIG_FILE = "config.yaml"
+WEAK_FILE = "weak-{}.json"  # with a hash
+_FIRST_STAGE_PREFIX = "first-stage-"
 _PREFIX, _RUN_PREFIX, _FINAL_PREFIX = "trial-", "run-", "final-"
 
 
@@ -38,9 +43,24 @@ class SweepModels:
 
     def of(self, trial: Trial) -> SweepModel:
         """The model of a trial's best epoch."""
+        if trial.kind == "first stage":
+            return self.first_stage_of(trial)
         if trial.kind not in ON_DEV:
             return self._named(f"{_RUN_PREFIX}{trial.number}")
         return SweepModel(str(trial.number), self._path / f"{_PREFIX}{trial.number}")
+
+    def first_stage(self, config: Config, weak_file: str | None = None) -> SweepModel:
+        """The model that a config with weak labels goes on from."""
+        key = json.dumps([config.model, config.weak_epochs, weak_file])
+        return self._named(_FIRST_STAGE_PREFIX + hashlib.sha256(key.encode()).hexdigest()[:8])
+
+    def first_stage_of(self, trial: Trial) -> SweepModel:
+        """The model that a trial goes on from, or that it makes if it is a first stage."""
+        epochs = trial.config.epochs if trial.run.is_first_stage else trial.config.weak_epochs
+        return self.first_stage(trial.config.replace(weak_epochs=epochs), trial.run.weak_file)
+
+    def lacks_first_stage(self, config: Config, weak_file: str | None = None) -> bool:
+        return bool(config.weak_epochs) and not self.first_stage(config, weak_file).exists
 
     def final(self, number: int) -> SweepModel:
         return self._named(f"{_FINAL_PREFIX}{number}")
@@ -48,14 +68,21 @@ class SweepModels:
     def _named(self, name: str) -> SweepModel:
         return SweepModel(name, self._path / name)
 
-    def tidy_after_finish(self, final: SweepModel, runs: Iterable[Trial]) -> None:
-        """Delete earlier final models and the runs' weights. A fold's outputs stay, for a later `finish`."""
-        refits = [self.of(trial).path for trial in runs if trial.kind == "refit"]
+    def tidy_after_finish(self, final: SweepModel, trials: Sequence[Trial], weak_file: str | None) -> None:
+        """Delete earlier final models and the runs' weights.
+
+        For a later command, a fold's outputs and weak labels stay. So do the first stages on the sweep's own weak
+        labels and on those in `weak_file`.
+        """
+        spent = [
+            trial for trial in trials if trial.kind == "first stage" and trial.run.weak_file not in (None, weak_file)
+        ]
+        spent += [trial for trial in trials if trial.kind == "refit"]
         earlier = [path for path in self._path.glob(f"{_FINAL_PREFIX}*") if path != final.path]
-        for path in (*refits, *earlier, *self._path.glob(".*.partial")):
+        for path in (*(self.of(trial).path for trial in spent), *earlier, *self._path.glob(".*.partial")):
             shutil.rmtree(path, ignore_errors=True)
         for file in list(self._path.glob(f"{_RUN_PREFIX}*/*")):
-            if file.name not in (CHECKED_OUTPUTS_FILE, LESSONS_FILE):
+            if file.name != CHECKED_OUTPUTS_FILE and not file.match(WEAK_FILE.format("*")):
                 file.unlink()
 
     @staticmethod

@@ -57,7 +57,7 @@ class Study:
         return [trial for trial in self.all_trials() if trial.kind in ON_DEV]
 
     def finishing_runs(self) -> list[Trial]:
-        return [trial for trial in self.all_trials() if trial.kind not in ON_DEV]
+        return [trial for trial in self.all_trials() if trial.run.finishing]
 
     def all_trials(self) -> list[Trial]:
         user_attrs = (frozen.user_attrs for frozen in self._study.get_trials(deepcopy=False))

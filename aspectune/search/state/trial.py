@@ -11,11 +11,13 @@ from aspectune.trainables.job import Epoch, Finishing, Run
 
 State = Literal["complete", "pruned", "failed", "running", "waiting"]
 
-TrialKind = Literal["search", "rerun", "fold", "refit"]
-"""`confirm` reruns a config on another seed. `finish` trains without one fold, and refits on all texts."""
+TrialKind = Literal["search", "rerun", "fold", "refit", "first stage"]
+"""`confirm` reruns a config on another seed. `finish` trains without one fold, and refits on all texts.
+
+A first stage learns weak labels, and trials of any other kind go on from its model."""
 
 ON_DEV: tuple[TrialKind, ...] = ("search", "rerun")
-"""The kinds that are scored on dev. The others learn the dev texts too, and so have no score."""
+"""The kinds that are scored on dev. The others have no score."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +48,18 @@ class Trial:
 
     @property
     def kind(self) -> TrialKind:
+        if self.run.is_first_stage:
+            return "first stage"
         if self.run.finishing:
             return "refit" if self.run.finishing.fold is None else "fold"
         return "search" if self.confirms is None else "rerun"
 
     @property
     def role(self) -> str:
-        """What a run of `finish` is for, in words."""
+        """What a first stage or a run of `finish` is for, in words."""
         finishing = self.run.finishing
         if finishing is None:
-            return ""
+            return "on weak labels" if self.run.is_first_stage else ""
         data = "on all texts" if finishing.fold is None else f"on fold {finishing.fold + 1}"
         return f"student {data}" if finishing.teachers else data
 
@@ -103,6 +107,8 @@ class Trial:
         epochs = [asdict(epoch) for epoch in self.epochs]
         if self.run.finishing:
             stored["finishing"] = asdict(self.run.finishing)
+        if self.run.weak_file or self.run.is_first_stage:
+            stored |= {"weak_file": self.run.weak_file, "is_first_stage": self.run.is_first_stage}
         return stored | {"params": self.config.to_json(), "seed": self.run.seed, "epochs": epochs}
 
     @classmethod
@@ -111,7 +117,8 @@ class Trial:
         finishing = others.pop("finishing", None)
         if finishing:
             finishing = Finishing(**finishing | {"teachers": tuple(finishing["teachers"])})
-        run = Run(Config(**others.pop("params")), others.pop("seed"), finishing)
+        of_weak_labels = {key: others.pop(key) for key in ("weak_file", "is_first_stage") if key in others}
+        run = Run(Config(**others.pop("params")), others.pop("seed"), finishing, **of_weak_labels)
         epochs = [Epoch(**epoch) for epoch in others.pop("epochs")]
         return cls(run=run, epochs=epochs, **others)
 

@@ -57,6 +57,7 @@ def _basis(spec: SweepSpec, files: Sequence[FileRecord]) -> tuple[object, ...]:
     """All that two sweeps must share for their scores to compare."""
     data = spec.data
     hashes = [file.sha256 for file in files[: len(data.train) + len(data.dev)]]
+    hashes += [file.sha256 for file in files[len(data.gold_files) :]]  # of the weak labels
     return (
         spec.task,
         spec.search.objective,

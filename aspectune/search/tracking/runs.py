@@ -62,6 +62,8 @@ class MlflowRuns:
             if finishing := trial.run.finishing:
                 tags["aspectune.fold"] = "none" if finishing.fold is None else str(finishing.fold + 1)
                 tags["aspectune.teachers"] = " ".join(map(str, finishing.teachers)) or "none"
+            if trial.config.weak_epochs or trial.kind == "first stage":
+                tags["aspectune.first_stage"] = self._folder.models.first_stage_of(trial).key
             if trial.error:
                 tags["aspectune.error"] = trial.error[:_LONGEST_ERROR]
             self._log(run_id, metrics=metrics, params=trial.config.to_json() | {"seed": trial.run.seed}, tags=tags)

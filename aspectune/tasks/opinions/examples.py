@@ -25,9 +25,8 @@ from aspectune.tasks.opinions.columns import (
     heads_of,
 )
 from aspectune.tasks.opinions.kinds import has_gold, kinds_in
-from aspectune.tasks.opinions.soft_targets import softened
 from aspectune.tasks.spans import tags_of
-from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, SigmoidHeadSpec, SigmoidTarget
+from aspectune.tasks.values import Example, HeadKind, LabelSchema, SigmoidHeadSpec, SigmoidTarget
 from aspectune.tasks.words import find_words, word_range
 
 
@@ -82,7 +81,6 @@ class OpinionExamples(ExampleBuilder):
         windows = [range(start, stop) for start, stop in pairwise(accumulate(word_counts, initial=0))]
         words = find_words(document.text)
         opinions = () if document.relevant is False else document.opinions or ()
-        opinions = tuple(one for one in opinions if one.category not in schema.without_examples)  # a teacher's guess
         placed = [(opinion, word_range(words, opinion.start or 0, opinion.end or 0)) for opinion in opinions]
         labelled = schema.labelled_in(document.domain)
         known = replace(schema, categories=tuple(schema.categories[index] for index in labelled))
@@ -95,11 +93,6 @@ class OpinionExamples(ExampleBuilder):
             for name, columns in columns_of(tuple(labelled), len(schema.categories), len(schema.labels)).items():
                 targets[name] = [replace(target, columns=columns) for target in targets[name]]
         return {name: targets[name] for name in head_names(schema)}
-
-    def with_lesson(
-        self, targets: dict[str, list[SigmoidTarget]], output: Output, schema: LabelSchema, share: float
-    ) -> dict[str, list[SigmoidTarget]]:
-        return softened(targets, output, schema, share)
 
 
 _Placed = Sequence[tuple[Opinion, range]]

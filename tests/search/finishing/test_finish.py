@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 import aspectune
 from aspectune import InputError
+from aspectune.data.in_memory import write_copy
 from aspectune.inference.averaging import average_weights
 from aspectune.inference.fingerprints import fingerprints, load_fingerprints
 from aspectune.inference.saved_model import save_weights
@@ -21,9 +22,8 @@ from aspectune.search.state.models import SweepModels
 from aspectune.search.state.trial import ON_DEV
 from aspectune.tasks import BUILT_IN_TASKS
 
-TEXTS = [
-    f"{first.text} {second.text}" for first, second in zip(sample("train")[:30], sample("train")[30:], strict=False)
-]
+WEAK = sample("train")[100:130]
+TEXTS = [document.text for document in WEAK]
 QUICK = {"space.epochs": 2, "space.adversarial": 0, "baseline": False, **ONE_AT_A_TIME}
 
 
@@ -51,8 +51,7 @@ def finish(sweep, before_trial=lambda request: None, **options):
 @pytest.fixture(scope="module")
 def searched(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finish")
-    known = [sample("dev")[0].text.upper(), sample("test")[0].text, sample("train")[0].text]
-    (folder / "texts.txt").write_text("\n".join([*TEXTS, TEXTS[0], *known]))
+    write_copy([*WEAK, sample("dev")[0], sample("test")[0], sample("train")[0]], folder / "weak.jsonl")
     return search(folder / "searched", **{"space.epochs": 4})
 
 
@@ -63,7 +62,7 @@ def copy_of(sweep, place):
 @pytest.fixture(scope="module")
 def finished(searched):
     sweep = copy_of(searched, searched.path.parent / "finished")
-    finish(sweep, unlabelled=searched.path.parent / "texts.txt")
+    finish(sweep, weak=searched.path.parent / "weak.jsonl")
     return sweep
 
 
@@ -77,23 +76,22 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
     assert (estimate["method"][:21], 0.1 < estimate["high"] - estimate["low"] < 0.5) == ("on 48 labelled texts,", True)
     assert final["made_by"][1:] == ["trained again on all 116 labelled texts", "the weights of 2 runs averaged"]
     assert aspectune.evaluate(finished.path, sample("test")[:20])["f1"] == final["test"]["test"]["f1"]
-    assert load_fingerprints(best.final.model) == fingerprints([*sample("train")[:96], *sample("dev")[:20]])
+    learnt = [*sample("train")[:96], *sample("dev")[:20], *(WEAK if best.final.params.weak_epochs else ())]
+    assert load_fingerprints(best.final.model) == fingerprints(learnt)
 
     exported = finished.export(tmp_path / "model").model
     assert (exported / "model.safetensors").read_bytes() == (best.final.model / "model.safetensors").read_bytes()
     assert "Expect f1" in (exported / "README.md").read_text()
     assert "Its gain over one default fine-tune is" in cli("best", finished.path)[1]
-    assert "(student on fold 1)" in cli("status", finished.path)[1]
+    assert "(on fold 1)" in cli("status", finished.path)[1]
     assert "tried on held-out folds" in finished.report().read_text()
-    assert {path.parent.name for path in finished.path.glob("models/*/model.safetensors")} == {"trial-0", "final-1"}
+    with_weights = sorted(path.parent.name[:11] for path in finished.path.glob("models/*/model.safetensors"))
+    assert with_weights == ["final-1", "first-stage", "trial-0"]
 
 
-def test_only_new_texts_teach_and_a_student_learns_from_the_teacher_of_its_own_fold(finished):
-    assert "with 30 unlabelled texts" in finished.best().final.tried[1].name
-    runs = {trial.number: trial.run.finishing for trial in trials_in(finished.path) if trial.kind not in ON_DEV}
-    students = [run for run in runs.values() if run.teachers and run.fold is not None]
-    assert sorted(run.fold for run in students) == [0, 1]
-    assert all([runs[number].fold for number in run.teachers] == [run.fold] for run in students)
+def test_finish_tries_the_weak_labels_of_new_texts_after_one_first_stage(finished):
+    assert finished.best().final.tried[1].name.endswith("after weak labels for 30 texts")
+    assert [stage.state for stage in finished.status().first_stages] == ["complete"]
 
 
 def test_mlflow_says_what_the_final_model_was_made_from_and_serves_it(finished, monkeypatch):
@@ -120,15 +118,15 @@ def test_interrupted_and_with_other_test_labels_it_makes_the_same_model_and_repe
 
     def interrupt(request):
         started.append(request.number)
-        if len(started) in (3, 7):  # on a fold, and before the second refit
+        if len(started) in (3, 8):  # on a fold, and before the second refit
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        finish(sweep, interrupt, unlabelled=searched.path.parent / "texts.txt")
+        finish(sweep, interrupt, weak=searched.path.parent / "weak.jsonl")
     with without_ray(interrupt), pytest.raises(KeyboardInterrupt):
         sweep.resume(progress=False)
     final, expected = finish(sweep, interrupt).final, finished.best().final
-    assert started == [1, 2, 3, *range(3, 7), 6]
+    assert (len(started), len(set(started)), started[2], started[7]) == (9, 7, started[3], started[8])
     assert (final.model / "checksums.json").read_text() == (expected.model / "checksums.json").read_text()
     assert dict(final.estimate) == dict(expected.estimate)
     assert finish(sweep, pytest.fail).final.model == final.model
@@ -228,12 +226,20 @@ def small(tokenizer, tmp_path_factory):
     return random_encoder(tmp_path_factory.mktemp("small"), tokenizer, "bert", num_hidden_layers=1)
 
 
-def test_an_encoder_beyond_the_size_teaches_one_within_it(small, tmp_path, monkeypatch):
-    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
-    final = finish(search(tmp_path / "s", model=[small.name, TINY], trials=2), max_size="10MB").final
-    assert "as a student of bert_uncased_L-2_H-128_A-2, on the labelled texts" in final.tried[2].name
+def test_an_encoder_beyond_the_size_labels_for_one_within_it_and_has_not_learnt_the_fold(small, tmp_path):
+    sweep = search(tmp_path / "s", "aspects", [small.name, TINY], trials=2, **{"space.epochs": 6})
+    unlabelled = {"text": [*TEXTS, TEXTS[0], sample("dev")[0].text.upper(), sample("test")[0].text]}
+    final = finish(sweep, max_size="10MB", unlabelled=unlabelled).final
+    assert final.tried[2].name.endswith("after weak labels for 30 texts by bert_uncased_L-2_H-128_A-2")
     assert final.params.model == small.name
     assert final.size == sum(path.stat().st_size for path in final.model.iterdir()) < 10e6
+    assert final.tried[2].kept != any("30 unlabelled texts were not used" in warning for warning in final.warnings)
+
+    runs = [trial for trial in trials_in(sweep.path) if trial.kind == "fold"]
+    teachers = {f"models/run-{trial.number}/{trial.run.finishing.teaches}": trial for trial in runs}
+    taught = [(trial, teachers[trial.run.weak_file]) for trial in runs if trial.run.weak_file]
+    assert sorted((run.run.finishing.fold, teacher.run.finishing.fold) for run, teacher in taught) == [(0, 0), (1, 1)]
+    assert not list(sweep.path.glob("models/first-stage-*"))
 
 
 @pytest.mark.parametrize("task", sorted(BUILT_IN_TASKS))
@@ -241,7 +247,7 @@ def test_every_task_is_finished(tmp_path, monkeypatch, task):
     monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
     sweep = search(tmp_path / "s", task, SMALLEST, train=slice(32), **{"space.epochs": 1})
     final = finish(sweep, unlabelled=[{"text": text} for text in TEXTS[:4]]).final
-    assert any("student" in tried.name for tried in final.tried) == (task != "pair-polarity")
+    assert any("4 unlabelled texts were not used" in one and "`aspectune label`" in one for one in final.warnings)
     assert {trial.state for trial in sweep.status().finishing} == {"complete"}
     assert aspectune.evaluate(sweep.path, sample("test")[:20])["f1"] == final.test["test"]["f1"]
 

@@ -178,7 +178,9 @@ def test_two_hosts_that_share_no_files(tmp_path):
     from two_hosts import sweep_on_two_hosts
 
     trials = sweep_on_two_hosts(tmp_path)
-    assert {(trial.state, trial.host) for trial in trials} == {("complete", "head"), ("complete", "worker")}
+    assert {trial.state for trial in trials} == {"complete"}
+    assert {trial.host for trial in trials if trial.config.weak_epochs} == {"head", "worker"}  # after one first stage
+    assert len([trial for trial in trials if trial.kind == "first stage"]) == 1
 
 
 def test_the_workers_profile_comes_with_a_head_that_may_pass_it_on():

@@ -21,6 +21,7 @@ _LABEL_COLUMNS = ("f1", "precision", "recall", "support")
 _OPTIMISTIC = "The epoch was chosen on dev, so the dev scores are optimistic."
 _OF_A_REFIT = "The model has learnt the dev texts too. These are the scores of a run like it that had not."
 _OF_A_START = "It is a start, and has no categories of its own. Train on from it, or add `categories=[...]` above."
+_NO_SCORE = "It has learnt only weak labels, so it has no score."
 _LIMITS = (
     "## Limits\n\nThe scores hold for text like the training data. "
     "The terms of that data and of the encoder apply to this model."
@@ -51,6 +52,7 @@ def sweep_model_card(folder: SweepFolder, best: Best, metadata: ModelMetadata) -
         table(["file", "documents", "SHA-256"], files),
         ", ".join(f"{name} {version}" for name, version in folder.manifest.versions.items()),
         _sources(metadata.sources),
+        _weak_labels(metadata.weak_texts),
         _LIMITS,
     )
 
@@ -58,9 +60,10 @@ def sweep_model_card(folder: SweepFolder, best: Best, metadata: ModelMetadata) -
 def saved_model_card(name: str, metadata: ModelMetadata) -> str:
     return _page(
         _opening(name, metadata.task, metadata.params, f"It is epoch {metadata.epoch} of its run."),
-        *(_dev_sections(metadata) if metadata.dev else [_OF_A_START]),
+        *(_dev_sections(metadata) if metadata.dev else [_OF_A_START if metadata.schema.is_of_start else _NO_SCORE]),
         _training(metadata.params | {"seed": metadata.seed}),
         _sources(metadata.sources),
+        _weak_labels(metadata.weak_texts),
         _LIMITS,
     )
 
@@ -75,6 +78,14 @@ def _sources(sources: Sequence[DomainRecord]) -> str:
         return ""
     rows = [[source.name, source.texts, source.terms or "not recorded"] for source in sources]
     return "## What its start has learnt\n\n" + table(["domain", "texts", "terms"], rows)
+
+
+def _weak_labels(text_counts: Mapping[str, int]) -> str:
+    if not text_counts:
+        return ""
+    return "## Model-labelled texts that it has learnt\n\n" + table(
+        ["labelled by", "texts"], list(map(list, text_counts.items()))
+    )
 
 
 def chain_card(tasks: Sequence[str], *, with_light_install: bool) -> str:

@@ -53,6 +53,10 @@ def migrate(folder: SweepFolder, spec: SweepSpec, study: Study) -> None:
         folder.spec.precision == "auto" and study.read(attributes.RAN_ON_GPUS) is False
     ):  # which then meant fp32 on any CPU
         folder.save_spec(folder.spec.replace(precision="fp32"))
+    plan, final = study.read(attributes.FINISH_PLAN), study.read(attributes.FINAL)
+    is_interrupted = plan and not (final and final.plan == plan)
+    if plan and is_interrupted and any(candidate.teacher is not None for candidate in plan.candidates):
+        study.write(attributes.FINISH_PLAN, replace(plan, basis=""))  # it has students, so `finish` plans anew
     folder.save_splits(splits)
     folder.save_manifest(replace(folder.manifest, format=FORMAT))
 

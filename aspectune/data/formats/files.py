@@ -1,0 +1,26 @@
+"""Predictions in a file or a stream, in any of the formats that are written."""
+
+from pathlib import Path
+from typing import TextIO
+
+from aspectune.data.formats import table_writers
+from aspectune.data.formats.table_writers import RowLayout
+from aspectune.data.formats.writers import WRITERS, Pairs
+
+FORMAT_OF_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".json": "jsonl"}
+
+
+def write_stream(pairs: Pairs, output_format: str, stream: TextIO, delimiter: str, layout: RowLayout) -> None:
+    if output_format in WRITERS:
+        stream.writelines(f"{line}\n" for line in WRITERS[output_format](pairs))
+    else:
+        table_writers.write_delimited(pairs, layout, stream, delimiter)
+
+
+def write_file(pairs: Pairs, output_format: str, path: Path, delimiter: str, layout: RowLayout) -> None:
+    if output_format == "xlsx":
+        table_writers.write_xlsx(pairs, layout, path)
+        return
+    encoding = "utf-8" if output_format in WRITERS else "utf-8-sig"  # Excel needs the mark to read UTF-8
+    with path.open("w", encoding=encoding, newline="") as stream:
+        write_stream(pairs, output_format, stream, delimiter, layout)

@@ -1,0 +1,1 @@
+"""`label`: a language model labels texts, and so gives weak labels."""
