@@ -8,6 +8,7 @@ from pydantic import Field
 from aspectune.api.arguments import Categories, File, SettingsArgument, as_path, checked, overrides_of
 from aspectune.api.progress import labelling_progress
 from aspectune.data.in_memory import Data, read_data, split_into_parts
+from aspectune.data.model_labelled import USUAL_EXAMPLES
 from aspectune.data.read import spelt_alike
 from aspectune.data.unlabelled import read_unlabelled
 from aspectune.settings import LARGEST_WHOLE_NUMBER, Name, Settings
@@ -36,7 +37,7 @@ def label(
     examples: Data | Sequence[Data] = None,
     categories: Categories = None,
     limit: int | str | None = None,
-    max_examples: int | str = 50,
+    max_examples: int | str = USUAL_EXAMPLES,
     parallel: int | str = 8,
     settings: SettingsArgument = None,
     progress: bool = True,

@@ -11,6 +11,7 @@ from aspectune.data.copies import copy_key
 from aspectune.data.document import Document
 from aspectune.data.formats.files import FORMAT_OF_SUFFIX, write_file
 from aspectune.data.formats.table_writers import RowLayout
+from aspectune.data.model_labelled import mark_of
 from aspectune.errors import InputError, SweepError
 from aspectune.files import replacing
 from aspectune.labelling.answers import BadAnswer
@@ -160,9 +161,15 @@ def _write(
         has_polarity=bool(guideline.text_polarities),
         per_opinion=guideline.has_opinions and not guideline.text_polarities,  # which is the easiest to correct
     )
-    marked = [(text, replace(answer, model_labelled_by=job.llm)) for text, answer in pairs]
+    mark = mark_of(job.llm, len(guideline.examples))
+    marked = [(_with_id_cell(text), replace(answer, model_labelled_by=mark)) for text, answer in pairs]
     output_format = FORMAT_OF_SUFFIX[job.out.suffix.lower()]
     with replacing(job.out) as partial:
         write_file(marked, output_format, partial, "\t" if output_format == "tsv" else ",", layout)
         kept.require_replaceable_output()
         kept.note_output(partial)
+
+
+def _with_id_cell(text: Document) -> Document:
+    """A text keeps its row number in the input, by which `score` finds it when others are left out."""
+    return replace(text, cells={"id": text.id, **text.cells}) if text.cells else text

@@ -17,6 +17,7 @@ from aspectune.labelling.kept_answers import KeptAnswers
 
 _WORD = re.compile(r"\w+")
 _FEWEST_TOKENS_PER_WORD = 0.9
+_CONTEXT_STEP = 1024  # of which context lengths are multiples
 _TELLING_DIFFERENCE = 10  # in words, between two texts
 
 
@@ -97,7 +98,7 @@ class Teacher:
         return reply
 
     def _require_working(self, trials: Sequence[_Exchange]) -> None:
-        """A server that cuts prompts counts as many tokens for a long text as for a short one."""
+        """A server that cuts prompts counts a whole context of tokens, or too few more for a long text."""
         if all(trial.refusal for trial in trials) and not any(map(self._is_ours, self._kept.answers)):
             raise InputError(
                 f"the server refuses the request, with {trials[0].refusal}. "
@@ -105,9 +106,11 @@ class Teacher:
             )
         shortest, longest = trials[0], trials[-1]
         if shortest.replies and longest.replies and (tokens := longest.replies[0].prompt_tokens):
+            if (tokens + 1) % _CONTEXT_STEP <= 1:
+                raise _cut_prompt(longest.document, f"it has read {tokens:,} tokens, which is a usual context length")
             more_words = _word_count(longest.document.text) - _word_count(shortest.document.text)
-            if more_words >= _TELLING_DIFFERENCE and tokens - shortest.replies[0].prompt_tokens < more_words / 2:
-                raise _cut_prompt(longest.document, f"it has read {tokens:,} tokens, about as for the shortest text")
+            if more_words >= _TELLING_DIFFERENCE and tokens - shortest.replies[0].prompt_tokens < 0.7 * more_words:
+                raise _cut_prompt(longest.document, f"it has read {tokens:,} tokens, too few beside the shortest text")
 
     def _keep(self, exchange: _Exchange) -> _Exchange:
         if exchange.refusal:

@@ -83,13 +83,18 @@ class Inputs:
             log.info("Of %d unlabelled texts, %d are new. A teacher would label %d", len(texts), len(new), len(used))
         return replace(self, data=replace(self.data, unlabelled=used))
 
-    def space_for(self, encoder_name: str, weak_count: int) -> Space:
-        """An encoder's full space after this many weak texts, which may be none."""
-        encoder, given = self.encoders[encoder_name], dict(self.given)
+    def usual_config(self, encoder_name: str, weak_count: int) -> Config:
+        """An encoder's default config after this many weak texts, which may be none."""
+        given = {name: dimension for name, dimension in self.given.items() if name != "weak_epochs"}
+        if weak_count and "weak_epochs" in self.given and (most := self.given["weak_epochs"].landmarks()[-1]):
+            given["weak_epochs"] = Choice((most,))
+        return defaults.centre(self.space_for(encoder_name, weak_count, given))
+
+    def space_for(self, encoder_name: str, weak_count: int, given: Space) -> Space:
+        """An encoder's full space after this many weak texts."""
+        encoder = self.encoders[encoder_name]
         if weak_count:
-            given.setdefault("weak_epochs", Choice((defaults.usual_weak_epochs(self.task, encoder, weak_count),)))
-        else:
-            given.pop("weak_epochs", None)
+            given = {"weak_epochs": Choice((defaults.usual_weak_epochs(self.task, encoder, weak_count),)), **given}
 
         def examples_per_epoch(config: Config) -> float:
             row_count = len(self.token_counts[encoder_name].train_lengths)
@@ -97,7 +102,7 @@ class Inputs:
 
         longest = max(counts.longest for counts in self.token_counts.values())
         lengths = defaults.default_lengths(list(self.encoders.values()), longest)
-        return defaults.full_space(self.task, encoder, lengths, given, examples_per_epoch)
+        return defaults.full_space(self.task, encoder, lengths, given, examples_per_epoch, len(self.data.train))
 
 
 def read_inputs(
@@ -141,7 +146,7 @@ def inputs_of(
         spaces={},
         given=idle | spec.space,
     )
-    spaces = {name: inputs.space_for(name, len(splits.weak)) for name in encoders}
+    spaces = {name: inputs.space_for(name, len(splits.weak), inputs.given) for name in encoders}
     if spec.search.sampler == "grid":
         spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
     return replace(inputs, spaces=spaces)

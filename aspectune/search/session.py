@@ -35,7 +35,6 @@ from aspectune.search.state.study import Study
 from aspectune.search.state.trial import ranked, timings
 from aspectune.search.strategy.time_limit import TimeLimit, budget_limit
 from aspectune.search.tracking.sync import MlflowSync
-from aspectune.spaces.defaults import centre
 from aspectune.spaces.spec import SweepSpec
 from aspectune.trainables.job import Job
 from aspectune.trainables.storage import Storage
@@ -125,7 +124,7 @@ class Session:
         if costs:
             limit.closing_seconds = costs.closing_seconds(with_final_model=is_auto)
         if is_auto:
-            plain = centre(self.inputs.space_for(folder.default_config.model, 0)) if self.inputs.weak else None
+            plain = self.inputs.usual_config(folder.default_config.model, 0) if self.inputs.weak else None
             policy: SearchPolicy = AutoPolicy(folder, study, self.memory_check, limit, costs, plain)
         else:
             policy = SearchPolicy(folder, study, self.memory_check, limit, costs)

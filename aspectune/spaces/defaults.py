@@ -16,7 +16,8 @@ USUAL_BATCH_SIZE = 16
 _EXAMPLES_FOR_ALL_STEPS = 400  # fewer are learnt by heart in fewer steps
 _PAIRS_PER_TEXT = 5  # about, after undersampling
 _MOST_WEAK_TEXTS_READ = 20_000  # in all epochs of a first stage, unless one epoch has more
-_RATE_AFTER_WEAK_LABELS, _STEPS_AFTER_WEAK_LABELS = 0.4, 0.5  # of the usual, so that what they have taught stays
+_TEXTS_FOR_USUAL_SECOND_STAGE = 250
+_LEAST_SHARE_OF_RATE, _LEAST_SHARE_OF_STEPS = 0.2, 0.5  # in a second stage
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,22 @@ class _SizeClass:
         steps = self.enough_steps * min(1.0, math.sqrt(examples / _EXAMPLES_FOR_ALL_STEPS))
         return round(steps / max(1, math.ceil(examples / batch_size)))
 
-    def after_weak_labels(self) -> "_SizeClass":
+    def after_weak_labels(self, text_count: int) -> "_SizeClass":
+        """On few texts, the usual training would undo what the weak labels have taught."""
+        share = min(1.0, text_count / _TEXTS_FOR_USUAL_SECOND_STAGE)
+        of_rate, of_steps = max(share, _LEAST_SHARE_OF_RATE), max(share, _LEAST_SHARE_OF_STEPS)
+
         def lower(rates: Range) -> Range:
-            low, high = (rates.rounded(_RATE_AFTER_WEAK_LABELS * rate) for rate in (rates.low, rates.high))
+            low, high = (rates.rounded(of_rate * rate) for rate in (rates.low, rates.high))
             return Range(low, high, log=True)
 
-        fewest, most = (math.ceil(_STEPS_AFTER_WEAK_LABELS * end) for end in (self.epochs.low, self.epochs.high))
+        fewest, most = (math.ceil(of_steps * end) for end in (self.epochs.low, self.epochs.high))
         return replace(
             self,
             learning_rate=lower(self.learning_rate),
             head_learning_rate=lower(self.head_learning_rate),
             epochs=Range(fewest, most),
-            enough_steps=round(_STEPS_AFTER_WEAK_LABELS * self.enough_steps),
+            enough_steps=round(of_steps * self.enough_steps),
         )
 
 
@@ -70,12 +75,17 @@ def default_lengths(encoders: list[Encoder], longest_text: int) -> Choice:
 
 
 def full_space(
-    task: Task, encoder: Encoder, lengths: Choice, given: Space, examples_per_epoch: Callable[[Config], float]
+    task: Task,
+    encoder: Encoder,
+    lengths: Choice,
+    given: Space,
+    examples_per_epoch: Callable[[Config], float],
+    text_count: int = _TEXTS_FOR_USUAL_SECOND_STAGE,
 ) -> Space:
     """Every dimension of the task for one encoder. The first value of a default choice is the usual best."""
     size = _size_class(encoder.body_parameters)
-    if "weak_epochs" in given and given["weak_epochs"].landmarks()[-1]:
-        size = size.after_weak_labels()
+    if "weak_epochs" in given and given["weak_epochs"].landmarks()[0]:  # so every config has them
+        size = size.after_weak_labels(text_count)
     space: Space = {
         "learning_rate": size.learning_rate,
         "batch_size": Choice((USUAL_BATCH_SIZE, 8, 32)),

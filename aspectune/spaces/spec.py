@@ -128,8 +128,9 @@ class SweepSpec(Settings):
 
     def fixed_to(self, config: Config, seed: int) -> "SweepSpec":
         """The sweep file of a single run."""
+        settings = config.to_json() | ({"weak_epochs": config.weak_epochs} if self.data.weak else {})  # even 0
         return self.replace(
-            space={name: Choice((value,)) for name, value in config.to_json().items()},
+            space={name: Choice((value,)) for name, value in settings.items()},
             search=SearchSettings(objective=self.search.objective),
             budget=Budget(),
             resources=self.resources.replace(parallel=None),

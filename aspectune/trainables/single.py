@@ -21,6 +21,7 @@ from aspectune.inference.predictor import Predictor
 from aspectune.models.encoder import resolve
 from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import read_inputs
+from aspectune.planning.teacher_bias import warning_on_dev
 from aspectune.planning.training_data import TrainingData
 from aspectune.spaces.defaults import centre
 from aspectune.spaces.spec import SweepSpec
@@ -82,7 +83,10 @@ def train_one(
             run_to_the_end(worker, run, folder, on_update)
 
     predictor = Predictor(out, allow_gpu=bool(worker.job.resources.gpus))
-    return TrainedModel.of(predictor, config, inputs, warnings if is_refitted else _warnings(predictor, data))
+    if not is_refitted:
+        warnings = _warnings(predictor, data)
+    warnings += warning_on_dev(inputs.weak if config.weak_epochs else [], len(data.labelled))
+    return TrainedModel.of(predictor, config, inputs, warnings)
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def written(weak):
 def test_the_file_holds_the_answers_for_weak_and_for_score_and_names_the_model(label, ending, with_text_labels):
     weak = label(out=f"weak.{ending}", examples=sample("train")[:60] if with_text_labels else None)
     assert opinions_in_words(written(weak)) == opinions_in_words(GOLD)
-    assert {one.model_labelled_by for one in written(weak)} == {"teacher-1"}
+    assert {one.model_labelled_by for one in written(weak)} == {f"teacher-1 with {50 * with_text_labels} examples"}
     gold = [replace(one, id=number) for number, one in enumerate(sample("test")[:24], 1)]
     scores = aspectune.score(weak.file, gold)
     assert (scores["f1"], scores["accuracy_text"] == 1) == (1, with_text_labels)
@@ -193,6 +193,21 @@ def test_a_prompt_that_the_server_cuts_is_an_error_and_its_answer_is_not_kept(la
     assert not list(tmp_path.glob("weak*"))
 
 
+def test_a_long_text_that_ends_just_beyond_the_context_is_an_error(label, server):
+    server.context = 1024
+    with pytest.raises(InputError, match="1,024 tokens, which is a usual context length"):
+        label([TEXTS[0], "Wonderfully flavoursome soup. " * 130])
+
+
+def test_score_takes_a_spreadsheet_with_a_repeated_text_and_one_that_is_left_out(label, server):
+    twice = next(one for one in GOLD if len(one.opinions) > 1)
+    gold = [replace(one, id=number) for number, one in enumerate([sample("dev")[0], twice, GOLD[-1], twice], 1)]
+    server.faults[gold[0].text] = ["{"] * 2
+    scores = aspectune.score(label([one.text for one in gold], out="weak.csv").file, gold)
+    found = 2 * len(twice.opinions) + len(GOLD[-1].opinions)
+    assert (scores["precision"], scores["recall"]) == (1, pytest.approx(found / (found + len(gold[0].opinions))))
+
+
 def test_a_text_that_the_server_refuses_is_counted_and_asked_again_next_time(label, server):
     server.faults[TEXTS[2]] = [Status(400, message="content filter")] * 2
     assert [label().left_out for _ in range(3)] == [{"a refusal by the server": 1}] * 2 + [{}]
@@ -278,7 +293,7 @@ def test_a_corrected_spreadsheet_trains_as_the_users_own_once_its_mark_is_gone(l
     options = {"model": SMALLEST, "settings": {"space.epochs": 1}, "progress": False}
     with pytest.raises(InputError, match=r"weak\.csv:2: this text is model-labelled"):
         aspectune.train(train=weak.file, out=tmp_path / "m", **options)
-    weak.file.write_text(weak.file.read_text().replace("teacher-1", "").replace(",food,", ",dishes,"))
+    weak.file.write_text(weak.file.read_text().replace("teacher-1 with 0 examples", "").replace(",food,", ",dishes,"))
     categories = saved(aspectune.train(train=weak.file, out=tmp_path / "m", **options).model).metadata.schema.categories
     assert ("dishes" in categories, "food" in categories) == (True, False)
 

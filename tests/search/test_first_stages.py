@@ -97,3 +97,6 @@ def test_auto_keeps_weak_labels_only_if_they_win(tmp_path, monkeypatch, is_shuff
     assert bool(final.params.weak_epochs) == bool(saved(final.model).metadata.weak_texts) == (not is_shuffled)
     assert ("The weak labels were not used: they did not win on held-out texts." in final.warnings) == is_shuffled
     assert len(final.tried) == 2
+    for trial in aspectune.open(tmp_path / "s").status().trials:  # so that `train` repeats each
+        config = (tmp_path / "s" / "models" / f"trial-{trial.number}" / "config.yaml").read_text()
+        assert f"weak_epochs: {trial.params.weak_epochs}\n" in config

@@ -9,6 +9,7 @@ import aspectune
 from aspectune import Document, InputError, Opinion
 from aspectune.api.arguments import specs_of
 from aspectune.planning.inputs import read_inputs
+from aspectune.spaces.defaults import centre
 from aspectune.tasks import BUILT_IN_TASKS
 
 OWN, WEAK, DEV, TEST = sample("train")[:20], sample("train")[20:], sample("dev")[:20], sample("test")
@@ -90,6 +91,16 @@ def test_weak_labels_alone_give_a_model_and_no_score_unless_there_is_a_test_file
     assert saved(tested.model).metadata.schema.categories == ("food", "wifi")
     with pytest.raises(InputError, match="trials are compared on your own labels"):
         aspectune.sweep(out=tmp_path / "s", weak=WEAK, model=SMALLEST)
+
+
+def test_a_space_with_and_without_weak_labels_keeps_the_usual_rates_and_finish_still_tries_both():
+    with specs_of(None, {"space.weak_epochs": [0, 5]}, None, train=OWN, dev=DEV, test=None, weak=WEAK, model=TINY) as (
+        spec,
+    ):
+        inputs = read_inputs(spec)
+    without, after = (inputs.usual_config(TINY, count) for count in (0, 100))
+    assert (without.weak_epochs, after.weak_epochs) == (0, 5)
+    assert centre(inputs.spaces[TINY]).learning_rate == without.learning_rate > after.learning_rate
 
 
 def test_weak_epochs_need_weak_labels(cli, tmp_path):

@@ -44,7 +44,7 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
     columns = choose(origin, with_signs)
     origin.column_roles = str(columns)
     reader = RowReader(origin, *spelt_out(origin, with_signs, columns))
-    if origin.purpose == "gold":
+    if origin.purpose == "gold" or (origin.purpose == "predictions" and LABELLED_BY in columns.names):
         gold = reader.gold_documents()
         if reader.is_per_opinion and len(gold) < len(table.rows):
             origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"

@@ -5,14 +5,15 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from aspectune.data.document import Document
 from aspectune.models.config import Config
 from aspectune.planning.cost import CostModel
 from aspectune.planning.inputs import Inputs
+from aspectune.planning.teacher_bias import teacher_bias
 from aspectune.search.state.final import Candidate
 from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.trial import Trial, ranked
 from aspectune.search.strategy.noise import score_noise
-from aspectune.spaces.defaults import centre
 from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS
 
 
@@ -24,7 +25,7 @@ def promising_candidates(
     allowed: Collection[str],
     default: Config,
     weak_file: str | None,
-    weak_texts: int,
+    weak: Sequence[Document],
 ) -> list[list[Candidate]]:
     """Groups of candidates, each of use only as a whole. The first is the one to take if there is time for no other.
 
@@ -32,14 +33,14 @@ def promising_candidates(
 
     Args:
         allowed: The encoders that keep to the limits.
-        weak_file: Holds the weak labels that `finish` was given, for `weak_texts` texts.
+        weak_file: Holds the `weak` documents that `finish` was given.
     """
     within_limits = _contenders([trial for trial in trials if trial.config.model in allowed], costs, inputs)
     first, overall = within_limits[0], _contenders(trials, costs, inputs)[0]
     groups = [[as_searched(first)]]
     encoder = first.config.model
     if weak_file:
-        groups.append([replace(_usual(inputs, encoder, weak_texts), weak_file=weak_file, weak_texts=weak_texts)])
+        groups.append([replace(_usual(inputs, encoder, len(weak)), weak_file=weak_file, weak_texts=len(weak))])
     if inputs.weak:  # they stay only if they win
         groups.append([_usual(inputs, encoder, 0 if first.config.weak_epochs else len(inputs.weak))])
     is_better_beyond_limits = overall.config.model not in allowed and (overall.score or 0) > (first.score or 0)
@@ -56,7 +57,17 @@ def promising_candidates(
         groups.append([Candidate(name=f"trial {first.number} with adversarial training", config=adversarial)])
     rivals = sorted(within_limits[1:], key=lambda trial: -(trial.score or 0))
     groups += [[as_searched(rival)] for rival in rivals[:1] if rival.config != default]
-    return groups
+    return [[with_teacher_bias(candidate, inputs, weak) for candidate in group] for group in groups]
+
+
+def with_teacher_bias(candidate: Candidate, inputs: Inputs, in_weak_file: Sequence[Document] = ()) -> Candidate:
+    """A teacher within the sweep has none, as it has not learnt the fold."""
+    if not candidate.config.weak_epochs or candidate.teacher is not None:
+        return candidate
+    if inputs.objective.function:  # whose scale is unknown
+        return candidate
+    weak = in_weak_file if candidate.weak_file else inputs.weak
+    return replace(candidate, teacher_bias=teacher_bias(weak, len(inputs.data.labelled)))
 
 
 def _contenders(trials: Sequence[Trial], costs: CostModel, inputs: Inputs) -> list[Trial]:
@@ -82,6 +93,4 @@ def as_searched(trial: Trial) -> Candidate:
 def _usual(inputs: Inputs, encoder_name: str, weak_texts: int) -> Candidate:
     """The encoder's default config after so many weak texts."""
     labels = f"after weak labels for {weak_texts:,} texts" if weak_texts else "without weak labels"
-    return Candidate(
-        name=f"{Path(encoder_name).name} {labels}", config=centre(inputs.space_for(encoder_name, weak_texts))
-    )
+    return Candidate(name=f"{Path(encoder_name).name} {labels}", config=inputs.usual_config(encoder_name, weak_texts))

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from aspectune.data.document import Document
 from aspectune.data.split import fold_numbers, group_numbers
 from aspectune.inference.stored_outputs import unpack_outputs
-from aspectune.models.config import Config
 from aspectune.planning.inputs import Inputs
+from aspectune.planning.teacher_bias import RELATIVE_ERROR
 from aspectune.search.finishing.runs import PlannedRuns
-from aspectune.search.state.final import Estimate
+from aspectune.search.state.final import Candidate, Estimate
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.trial import Trial
 from aspectune.search.strategy.noise import SEED_NOISE
@@ -33,15 +34,30 @@ class Evaluated:
     predicted: Sequence[Document]
     schema: LabelSchema  # with the threshold
     metrics: Metrics
+    teacher_bias: float = 0.0
+
+    def fair_score(self, objective_name: str) -> float:
+        return _less(self.metrics[objective_name], self.teacher_bias)
 
     @classmethod
     def of(
-        cls, inputs: Inputs, outputs: Sequence[Output], gold: Sequence[Document], schema: LabelSchema, config: Config
+        cls,
+        inputs: Inputs,
+        outputs: Sequence[Output],
+        gold: Sequence[Document],
+        schema: LabelSchema,
+        candidate: Candidate,
     ) -> "Evaluated":
         schema, metrics = calibrate(
-            inputs.task, outputs, gold, schema, threshold=config.threshold, objective=inputs.objective
+            inputs.task, outputs, gold, schema, threshold=candidate.config.threshold, objective=inputs.objective
         )
-        return cls(outputs, inputs.task.decoder.decode_all(gold, outputs, schema), schema, metrics)
+        return cls(
+            outputs, inputs.task.decoder.decode_all(gold, outputs, schema), schema, metrics, candidate.teacher_bias
+        )
+
+
+def _less(score: float, bias: float) -> float:
+    return max(score - bias, 0.0) if bias else score
 
 
 @dataclass(frozen=True)
@@ -71,8 +87,8 @@ def cross_validate(folder: SweepFolder, inputs: Inputs, runs: PlannedRuns) -> Cr
     for index, trials in enumerate(finished):
         if trials.keys() >= set(folds):
             outputs = [output for fold in folds for output in checked_outputs(folder, trials[fold])]
-            results[index] = Evaluated.of(inputs, outputs, gold, inputs.data.whole_schema, candidates[index].config)
-    scores = {index: results[index].metrics[inputs.objective.name] for index in allowed if index in results}
+            results[index] = Evaluated.of(inputs, outputs, gold, inputs.data.whole_schema, candidates[index])
+    scores = {index: results[index].fair_score(inputs.objective.name) for index in allowed if index in results}
     return CrossValidation(gold, len(folds), results, best=max(scores, key=scores.__getitem__))
 
 
@@ -80,7 +96,7 @@ def estimate_of_best(inputs: Inputs, gold: Sequence[Document], rivals: Sequence[
     """The score of whichever rival is best, free of selection bias.
 
     The documents are cut into blocks, by group. Each block is answered by the rival that is best on the other blocks.
-    The interval is a jackknife over the same blocks, widened by the noise of a seed and by the bias taken off.
+    The interval is a jackknife over the same blocks, widened by the noise of a seed and by the biases taken off.
     """
     blocks = np.array(fold_numbers(group_numbers(gold), _BLOCKS))
     block_count = int(blocks.max()) + 1
@@ -92,7 +108,7 @@ def estimate_of_best(inputs: Inputs, gold: Sequence[Document], rivals: Sequence[
         if inputs.objective.name not in scores:
             outputs = [answering[i].outputs[i] for i in indices]
             scores = inputs.task.scorer.score_raw_outputs(outputs, truth, answering[0].schema)
-        return float(scores.get(inputs.objective.name, 0.0))
+        return _less(float(scores.get(inputs.objective.name, 0.0)), fmean(answering[i].teacher_bias for i in indices))
 
     others = [np.flatnonzero(blocks != block).tolist() or list(range(len(gold))) for block in range(block_count)]
     chosen = [rivals[0]] * block_count
@@ -102,7 +118,12 @@ def estimate_of_best(inputs: Inputs, gold: Sequence[Document], rivals: Sequence[
     whole = score(answering, range(len(gold)))
     variance = (block_count - 1) * float(np.var([score(answering, indices) for indices in others]))
     selection_bias = max(score([rival] * len(gold), range(len(gold))) for rival in rivals) - whole
-    margin = _STUDENTS_T * math.sqrt(variance + SEED_NOISE**2 + selection_bias**2)
+    teacher_bias = fmean(rival.teacher_bias for rival in answering)
+    margin = _STUDENTS_T * math.sqrt(
+        variance + SEED_NOISE**2 + selection_bias**2 + (RELATIVE_ERROR * teacher_bias) ** 2
+    )
+    if round(teacher_bias, 2):
+        method += f". For texts that the teacher may have been shown, {teacher_bias:.2f} is taken off"
     low, high = whole - margin, whole + margin
     if not inputs.objective.function:
         low, high = max(low, 0.0), min(high, 1.0)

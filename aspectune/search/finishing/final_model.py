@@ -18,10 +18,10 @@ from aspectune.inference.measuring import SizeAndLatency, measure_saved
 from aspectune.inference.metadata import read_metadata, write_metadata
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
-from aspectune.search.finishing.candidates import as_searched
+from aspectune.search.finishing.candidates import as_searched, with_teacher_bias
 from aspectune.search.finishing.cross_validation import CrossValidation, Evaluated, checked_outputs, estimate_of_best
 from aspectune.search.finishing.runs import PlannedRuns
-from aspectune.search.finishing.unused_texts import on_unlabelled, on_weak_labels
+from aspectune.search.finishing.unused_texts import on_first_stages, on_unlabelled, on_weak_labels
 from aspectune.search.state import attributes
 from aspectune.search.state.final import Candidate, Estimate, FinalFacts, StoredFinal, TriedCandidate
 from aspectune.search.state.folder import SweepFolder
@@ -75,6 +75,7 @@ def make_final_model(
     kept = candidate or as_searched(fallback)
     compared = [plan.candidates[index] for index in validation.results] if validation else []
     warnings += on_weak_labels(kept, compared, study.trials(), own=bool(inputs.weak), file=folder.weak_file)
+    warnings += on_first_stages(study.all_trials())
     warnings += on_unlabelled(len(inputs.data.unlabelled), kept, compared)
     if not taken.is_within(limits.max_size, limits.max_latency):
         warnings.append(f"The final model takes {taken} as measured now, which is beyond the limit.")
@@ -172,7 +173,7 @@ class _Maker:
         results = self._validation.results if self._validation else {}
         tried = []
         for index, result in results.items():
-            candidate, score = self._runs.plan.candidates[index], result.metrics[self._inputs.objective.name]
+            candidate, score = self._runs.plan.candidates[index], result.fair_score(self._inputs.objective.name)
             is_default = candidate.config == self._folder.default_config and candidate.has_no_new_labels
             kept = is_kept and index == self._index
             tried.append(TriedCandidate(name=candidate.name, score=score, kept=kept, is_default=is_default))
@@ -197,7 +198,8 @@ class _Maker:
         inputs, predictor = self._inputs, _load(self._folder.models.of(self._fallback).path)
         dev = inputs.data.dev
         schema = inputs.task.examples.schema_for(predictor.metadata.schema, categories_in(dev))
-        fixed = self._fallback.config.replace(threshold=schema.threshold)
+        candidate = with_teacher_bias(as_searched(self._fallback), inputs)
+        fixed = replace(candidate, config=candidate.config.replace(threshold=schema.threshold))
         result = Evaluated.of(inputs, predictor.outputs(dev, schema), dev, schema, fixed)
         method = f"on the {len(dev):,} dev texts by which trial {self._fallback.number} was chosen, so it errs high"
         return _Expectation(estimate_of_best(inputs, dev, [result], method), result.metrics, schema.threshold)

@@ -10,7 +10,7 @@ from aspectune.errors import InputError
 from aspectune.planning.cost import START_SECONDS
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.weak_labels import unpack_documents
-from aspectune.search.finishing.candidates import as_searched, promising_candidates
+from aspectune.search.finishing.candidates import as_searched, promising_candidates, with_teacher_bias
 from aspectune.search.finishing.final_model import is_worth_keeping
 from aspectune.search.finishing.schedule import Scheduler
 from aspectune.search.state import attributes
@@ -49,13 +49,13 @@ def settle_plan(
         allowed=allowed,
         default=folder.default_config,
         weak_file=weak_file,
-        weak_texts=len(unpack_documents(folder.read_weak_labels(weak_file))) if weak_file else 0,
+        weak=unpack_documents(folder.read_weak_labels(weak_file)) if weak_file else [],
     )
     candidates, fold_count = scheduler.choose(groups, limit.training_left - START_SECONDS)
     saved = (entry.model_trial for entry in ranking_of(within_limits))
     fallback = next(trial for trial in saved if folder.models.of(trial).exists)
     if not fold_count:  # dev is then all there is to go by, and the estimate and the threshold are this trial's
-        candidates = [as_searched(fallback)]
+        candidates = [with_teacher_bias(as_searched(fallback), inputs)]
     plan = FinishPlan(
         basis=basis,
         seconds=limit.seconds,

@@ -33,3 +33,12 @@ def on_weak_labels(
     if any(epochs and its_file == file for epochs, its_file in rivals):
         return ["The weak labels were not used: they did not win on held-out texts."]
     return ["The weak labels were not used: no run with them has ended. Give it more time."]
+
+
+def on_first_stages(trials: Sequence[Trial]) -> list[str]:
+    return [
+        f"Time ran out while trial {trial.number} learnt the weak labels, so they could give more. "
+        "A new sweep with more time learns them whole."
+        for trial in trials
+        if trial.kind == "first stage" and trial.state == "complete" and trial.cut_short
+    ]

@@ -17,6 +17,7 @@ class Candidate:
     config: Config
     weak_file: str | None = None  # where its weak labels are those that `finish` was given
     weak_texts: int | None = None  # how many, unless they are those that the sweep began with
+    teacher_bias: float = 0.0  # what is taken off its scores, as the teacher has seen some held-out texts
     teacher: int | None = None  # the index in the plan of the candidate whose runs write its weak labels
     is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
 

@@ -72,7 +72,7 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
     assert (best.trial, best.dev, best.default.trial) == (before.trial, before.dev, 0)
     final = dict(best)["final"]
     estimate, on_folds = final["estimate"], [tried["score"] for tried in final["tried"]]
-    assert min(on_folds) - 0.05 < estimate["score"] <= max(on_folds) == final["held_out"]["f1"]
+    assert min(on_folds) - 0.05 < estimate["score"] <= max(on_folds) <= final["held_out"]["f1"]
     assert (estimate["method"][:21], 0.1 < estimate["high"] - estimate["low"] < 0.5) == ("on 48 labelled texts,", True)
     assert final["made_by"][1:] == ["trained again on all 116 labelled texts", "the weights of 2 runs averaged"]
     assert aspectune.evaluate(finished.path, sample("test")[:20])["f1"] == final["test"]["test"]["f1"]
@@ -92,6 +92,19 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
 def test_finish_tries_the_weak_labels_of_new_texts_after_one_first_stage(finished):
     assert finished.best().final.tried[1].name.endswith("after weak labels for 30 texts")
     assert [stage.state for stage in finished.status().first_stages] == ["complete"]
+
+
+@pytest.mark.parametrize(("shown", "bias"), [(0, 0), (58, 0.04)])
+def test_the_estimate_takes_off_what_the_teachers_examples_flatter(searched, tmp_path, monkeypatch, shown, bias):
+    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.promising_candidates
+    monkeypatch.setattr(finish_plan, "promising_candidates", lambda *given, **named: promising(*given, **named)[1:2])
+    monkeypatch.setattr(finish_policy, "_REFITS_WITHOUT_TIME", 1)
+    monkeypatch.setattr("aspectune.planning.inputs.defaults.usual_weak_epochs", lambda *_: 1)
+    final = finish(
+        sweep, weak=[replace(one, model_labelled_by=f"a model with {shown} examples") for one in WEAK[:8]]
+    ).final
+    assert final.estimate.score == final.tried[0].score == pytest.approx(final.held_out["f1"] - bias)
+    assert ("is taken off" in final.estimate.method) == bool(bias)
 
 
 def test_mlflow_says_what_the_final_model_was_made_from_and_serves_it(finished, monkeypatch):
