@@ -9,6 +9,7 @@ from aspectune.data.document import Document
 from aspectune.inference import caveats
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
+from aspectune.planning.teacher_bias import warning_on_dev
 from aspectune.scoring.bootstrap import gain_interval
 from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
@@ -73,6 +74,8 @@ class _ModelScorer:
                 predicted=self._on_dev(model),
                 tests=self._inputs.tests,
             )
+            if self._predictor(model).metadata.params.get("weak_epochs"):
+                warnings += warning_on_dev(self._inputs.weak, len(data.labelled))
             study.write(attributes.warnings(model), warnings)
 
     def store_gain(self, model: SweepModel, rival: SweepModel) -> None:
