@@ -10,8 +10,13 @@ from matplotlib.figure import Figure
 
 SIZES = (50, 200, 500, ALL)
 TEXTS_IN_ALL = 1486  # the mean of the three files
-SERIES = {"start": "from a start", "plain": "without a start", "0bf8c88": "with six epochs and no names"}
-DRAWN = ("start", "plain")
+SERIES = {
+    "start": "from a start",
+    "weak": "with weak labels",
+    "plain": "with neither",
+    "0bf8c88": "with six epochs and no names",
+}
+LABEL_OFFSETS = {"start": (12, -13), "weak": (-12, 7), "plain": (6, -14)}  # of the series that are drawn
 
 
 def mean_scores(name, key):
@@ -31,12 +36,18 @@ if __name__ == "__main__":
 
     figure = Figure(figsize=(6.5, 3.4), layout="constrained")
     axes = figure.subplots()
-    for name in DRAWN:
+    for name, offset in LABEL_OFFSETS.items():
         scores = mean_scores(name, "f1")
-        axes.plot(list(scores), list(scores.values()), marker="o", label=SERIES[name])
-        offset = (0, 7) if name == "start" else (0, -14)
+        (line,) = axes.plot(list(scores), list(scores.values()), marker="o", label=SERIES[name])
         for size, score in scores.items():
-            axes.annotate(f"{score:.1f}", (size, score), xytext=offset, textcoords="offset points", ha="center")
+            axes.annotate(
+                f"{score:.1f}",
+                (size, score),
+                xytext=offset,
+                textcoords="offset points",
+                ha="center",
+                c=line.get_color(),
+            )
     axes.set(xscale="log", xlabel="labelled texts", ylabel="test F1 on whole opinions")
     axes.set_xticks([*SIZES[:-1], TEXTS_IN_ALL], labels=["50", "200", "500", "about 1,500"])
     axes.minorticks_off()

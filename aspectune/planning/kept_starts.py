@@ -55,4 +55,4 @@ def suggest_a_start(documents: Sequence[Document]) -> None:
     else:
         how = "`aspectune pretrain FILE...`, on labelled texts of other domains in your language"
     use = "leave out --model" if language else "name it with --model"
-    log.info("With %d labelled texts, a start helps most. Make one once: %s. Then %s", len(documents), how, use)
+    log.info("With %d training text(s), a start helps most. Make one once: %s. Then %s", len(documents), how, use)

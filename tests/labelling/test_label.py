@@ -65,6 +65,15 @@ def test_the_file_holds_the_answers_for_weak_and_for_score_and_names_the_model(l
     assert (scores["f1"], scores["accuracy_text"] == 1) == (1, with_text_labels)
 
 
+@pytest.mark.parametrize("retyped", [str.upper, lambda header: header.replace("_", " ").title()])
+def test_a_spreadsheet_whose_header_is_typed_otherwise_keeps_its_categories_and_its_mark(label, retyped):
+    weak = label(out="weak.csv")
+    header, rest = weak.file.read_text().split("\n", 1)
+    weak.file.write_text(f"{retyped(header)}\n{rest}")
+    assert opinions_in_words(written(weak)) == opinions_in_words(GOLD)
+    assert {one.model_labelled_by for one in written(weak)} == {"teacher-1 with 0 examples"}
+
+
 def test_the_request_has_the_schema_the_descriptions_and_the_examples(label, server):
     examples = sample("train")[:40]
     weak = label(examples=examples, categories={"FOOD": "what is eaten", "wifi": None})

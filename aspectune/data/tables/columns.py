@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from aspectune.data.labels import is_polarity
 from aspectune.data.origin import Origin
@@ -20,6 +21,9 @@ PREDICTED_OPINION = {role: f"opinion_{role}" for role in ("category", "polarity"
 LABELLED_BY = "model_labelled_by"  # the column in which `label` names its language model
 ANY_LABEL = ("label", "class", "target")  # names that do not say whether the values are categories or polarities
 
+_OUR_NAMES = {
+    plain_name(name): name for name in (*PREDICTED.values(), PREDICTED_SPANS, *PREDICTED_OPINION.values(), LABELLED_BY)
+}
 _MOST_POLARITIES, _MOST_CATEGORIES = 11, 100  # in a column that is suggested for them
 _TEXT_ROLES = ("text", "id", "group")
 _LABEL_ROLES = ("relevant", "polarity", "labels", "category", "target", "aspects")
@@ -37,9 +41,15 @@ class Columns:
     def one(self, role: str) -> int | None:
         return next(iter(self.roles.get(role, ())), None)
 
+    @cached_property
+    def labelled_by(self) -> int | None:
+        """The column that names the model that has made the labels."""
+        names = _spelt_as_ours(self.names)
+        return names.index(LABELLED_BY) if LABELLED_BY in names else None
+
     @property
     def unused(self) -> list[int]:
-        taken = {index for indices in self.roles.values() for index in indices}
+        taken = {self.labelled_by, *(index for indices in self.roles.values() for index in indices)}
         return [index for index in range(len(self.names)) if index not in taken]
 
     def __str__(self) -> str:
@@ -53,7 +63,7 @@ class Columns:
 def choose(origin: Origin, table: Table) -> Columns:
     """Give each column its role, or none."""
     names = list(map(str, table.header.cells))
-    predicted = _columns_of_predictions(origin, names)
+    predicted = _columns_of_predictions(origin, _spelt_as_ours(names))
     if predicted:  # the user's flags for labels are meant for the other files
         present = set(map(plain_name, names))
         given = {role: origin.options.columns.get(role, ()) for role in _TEXT_ROLES}
@@ -72,6 +82,11 @@ def choose(origin: Origin, table: Table) -> Columns:
     if origin.purpose == "gold" and table.rows:
         _require_labels(draft)
     return Columns(names, draft.roles)
+
+
+def _spelt_as_ours(names: list[str]) -> list[str]:
+    """A spreadsheet's user may have made "Opinion Category" of a column that we have written."""
+    return [_OUR_NAMES.get(plain_name(name), name) for name in names]
 
 
 def _columns_of_predictions(origin: Origin, names: list[str]) -> dict[str, list[int]]:

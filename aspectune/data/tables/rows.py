@@ -14,7 +14,6 @@ from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
 from aspectune.data.tables.cells import Entry, cell_text, entries, separator_in, share_polarity, structure
 from aspectune.data.tables.columns import (
     ANY_LABEL,
-    LABELLED_BY,
     PREDICTED,
     PREDICTED_SPANS,
     Columns,
@@ -44,7 +43,7 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
     columns = choose(origin, with_signs)
     origin.column_roles = str(columns)
     reader = RowReader(origin, *spelt_out(origin, with_signs, columns))
-    if origin.purpose == "gold" or (origin.purpose == "predictions" and LABELLED_BY in columns.names):
+    if origin.purpose == "gold" or (origin.purpose == "predictions" and columns.labelled_by is not None):
         gold = reader.gold_documents()
         if reader.is_per_opinion and len(gold) < len(table.rows):
             origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"
@@ -228,10 +227,8 @@ class RowReader:
 
     def model_labelled_by(self, rows: list[Row]) -> str | None:
         """The model that is named in any of the rows."""
-        names = self.columns.names
-        if LABELLED_BY not in names:
-            return None
-        return next(filter(None, (cell_text(row.cells[names.index(LABELLED_BY)]) for row in rows)), None)
+        column = self.columns.labelled_by
+        return None if column is None else next(filter(None, (cell_text(row.cells[column]) for row in rows)), None)
 
     def labels_of(self, row: Row) -> tuple[list[Entry], str | None]:
         """A row's opinions, and its polarity as a whole."""
