@@ -1,41 +1,53 @@
-"""The test score that `auto` reaches in a time, beside that of the default config on the quickest encoder."""
+"""The test score that `auto` reaches in a time, or that of `train`, on 500 labelled texts. Run nothing beside it.
+
+To measure `train` of another version of Aspectune, put its checkout on PYTHONPATH and give the run another name.
+"""
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
+import psutil
 from few_labels import FOR_DESIGN, HELD_OUT, few_labels
+from kept_results import RESULTS, KeptResults
 
+import aspectune
 from aspectune.data.in_memory import write_copy
 
-SCORES = ("f1", "f1_aspect_polarity")
+
+def measure(args, flags):
+    data, out = few_labels(args.data_set), args.out.resolve()
+    (out / "home" / "starts").mkdir(parents=True)
+    if args.start:
+        (out / "home" / "starts" / "start-1").symlink_to(args.start.resolve())
+    write_copy(data.labelled, out / "labelled.jsonl")
+    (out / "texts.jsonl").write_text("\n".join(map(json.dumps, data.unlabelled)))
+    command = ["auto", "labelled.jsonl", "--time", args.time] if args.time else ["train", "--train=labelled.jsonl"]
+    started, _ = time.monotonic(), psutil.cpu_percent()
+    subprocess.run(
+        [sys.executable, "-m", "aspectune", *command, "--out=result", *flags],
+        cwd=out,
+        env=os.environ | {"ASPECTUNE_HOME": str(out / "home")},
+        check=True,
+    )
+    costs = {"seconds": time.monotonic() - started, "busy": psutil.cpu_percent() / 100}
+    return aspectune.evaluate(out / "result", data.test) | costs
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog="Other flags go to `auto`, such as --max-size 100MB --unlabelled texts.jsonl."
+        description=__doc__, epilog="Other flags go to the command, such as --max-size 100MB --unlabelled texts.jsonl."
     )
+    parser.add_argument("name", help="of this series of runs in the results")
     parser.add_argument("data_set", choices=[*FOR_DESIGN, *HELD_OUT])
-    parser.add_argument("--time", required=True)
-    parser.add_argument("--out", type=Path, required=True, help="a new folder, for the data and the sweep")
+    parser.add_argument("--time", help="of `auto`; without it, `train` runs")
+    parser.add_argument("--start", type=Path, help="it is kept where the command finds it")
+    parser.add_argument("--out", type=Path, required=True, help="a new folder, for the data and the result")
     args, flags = parser.parse_known_args()
-    data = few_labels(args.data_set)
-    args.out.mkdir(parents=True)
-    write_copy(data.labelled, args.out / "labelled.jsonl")
-    write_copy(data.test, args.out / "test.jsonl")
-    (args.out / "texts.jsonl").write_text("\n".join(map(json.dumps, data.unlabelled)))
-    files = ["labelled.jsonl", "--test=test.jsonl", "--out=sweep"]
-    command = [sys.executable, "-m", "aspectune", "auto", *files, "--time", args.time, "--json", *flags]
-    started = time.monotonic()
-    best = json.loads(subprocess.run(command, cwd=args.out, stdout=subprocess.PIPE, check=True).stdout)
-    final, estimate = best["final"], best["final"]["estimate"]
-    print(f"{args.data_set}, --time {args.time} {' '.join(flags)}: ended after {time.monotonic() - started:.0f} s")
-    for title, model in {"default": best["default"], "winner": best, "final": final}.items():
-        print(f"  {title}", *(f"{name} {100 * model['test']['test'][name]:.1f}" for name in SCORES), sep=", ")
-    print(
-        "  estimate {score:.3f} ({low:.3f} to {high:.3f})".format(**estimate),
-        final["made_by"],
-        f"{final['size']:,} bytes",
-    )
+    case = {"name": args.name, "data_set": args.data_set, "time": args.time, "flags": flags}
+    print(KeptResults(RESULTS / "auto.jsonl").scores(partial(measure, args, flags), **case))

@@ -51,7 +51,7 @@ if __name__ == "__main__":
     parser.add_argument("--teachers", nargs="+", choices=("none", "gemma", "shuffled"), default=["none", "shuffled"])
     parser.add_argument("--model", default=TINY)
     parser.add_argument("--size", type=int, default=200)
-    parser.add_argument("--time", default="3min")
+    parser.add_argument("--time", default="2min")
     args, results = parser.parse_args(), KeptResults(RESULTS / "bad_teacher.jsonl")
     for name in args.data_sets:
         for teacher in args.teachers:

@@ -1,39 +1,43 @@
-"""How often the final model's 95% interval holds its test score, over random draws of SemEval restaurant reviews."""
+"""How often the 95% interval of `auto` holds the final model's test score, over random draws of restaurant reviews."""
 
 import argparse
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from common import TINY
 from few_labels import few_labels
+from kept_results import RESULTS, KeptResults
 
 import aspectune
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from in_process import ONE_AT_A_TIME, without_ray
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, nargs="+", default=range(1, 21))
-    parser.add_argument("--task", default="aspect-polarity")
-    args = parser.parse_args()
-    settings, held, widths, errors = {"baseline": False, "space.adversarial": 0, **ONE_AT_A_TIME}, 0, [], []
+
+def measure(draw, task, time):
+    data, settings = few_labels("restaurants", draw), {"seed": draw, **ONE_AT_A_TIME}
     with tempfile.TemporaryDirectory() as scratch, without_ray():
         os.environ["ASPECTUNE_HOME"] = scratch
-        for draw in args.draws:
-            data, out = few_labels("restaurants", draw), Path(scratch, str(draw))
-            given = {"task": args.task, "train": data.labelled, "test": data.test, "model": TINY, "trials": 1}
-            aspectune.sweep(out=out, settings=settings | {"seed": draw}, progress=False, **given)
-            final = aspectune.open(out).finish(progress=False).final
-            estimate, score = final.estimate, final.test["test"]["f1"]
-            held += estimate.low <= score <= estimate.high
-            widths.append(estimate.high - estimate.low)
-            errors.append(score - estimate.score)
-            print(
-                f"{draw}: test {score:.3f}, interval {estimate.low:.3f} to {estimate.high:.3f}",
-                flush=True,
-            )
-    print(f"held {held} of {len(widths)}; mean width {fmean(widths):.3f}; mean error {fmean(errors):+.3f}")
+        given = {"task": task, "test": data.test, "model": TINY, "time": time, "settings": settings}
+        final = aspectune.auto(data.labelled, out=Path(scratch, "sweep"), progress=False, **given)["final"]
+    texts = next(tried["texts"] for tried in final["tried"] if tried["kept"])
+    estimate = {name: final["estimate"][name] for name in ("score", "low", "high")}
+    return estimate | {"test": final["test"]["test"]["f1"], "texts": texts, "refits": len(final["runs"])}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, nargs="+", default=range(21, 41))
+    parser.add_argument("--task", default="aspect-polarity")
+    parser.add_argument("--time", default="2min")
+    parser.add_argument("--results", default=RESULTS / "estimate.jsonl")
+    args = parser.parse_args()
+    results, cases = KeptResults(args.results), [{"draw": n, "task": args.task, "time": args.time} for n in args.draws]
+    runs = [results.scores(partial(measure, **case), **case) for case in cases]
+    held = sum(run["low"] <= run["test"] <= run["high"] for run in runs)
+    widths, error = [run["high"] - run["low"] for run in runs], fmean(run["test"] - run["score"] for run in runs)
+    print(f"held {held} of {len(runs)}; width {fmean(widths):.3f}, at most {max(widths):.3f}; mean error {error:+.3f}")

@@ -1,64 +1,59 @@
-"""What each step of `finish` adds to the default config of MiniLM-L6, with 500 labelled texts. It takes one thread."""
+"""What each candidate of `auto` adds to the default config from a start, with 500 labelled texts.
+
+Each run learns all 500 on one thread, and is scored on 700 further training texts. `make_start.py` makes the starts.
+"""
 
 import argparse
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
-from common import MINILM
-from few_labels import FOR_DESIGN, few_labels
+from label_curve import FEW_LABELS, shuffled_texts
 
 from aspectune.api.arguments import specs_of
 from aspectune.inference.averaging import average_weights
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import read_inputs
-from aspectune.planning.resources import TrialResources
 from aspectune.spaces.defaults import centre
-from aspectune.trainables.job import Finishing, Job, Run, TrialRequest
-from aspectune.trainables.requests import train_request
-from aspectune.trainables.worker_cache import WorkerCache
+from aspectune.trainables.in_process import run_to_the_end, worker_here
+from aspectune.trainables.job import Finishing, Run
 
+SETTINGS = {"precision": "bf16", "resources.cpus": 1}
 THRESHOLD = 0.3  # for all, so that only the weights differ
 
 
-def compare(name, seed, folder):
-    data = few_labels(name, seed)
-    with specs_of(None, None, None, train=data.labelled, dev=None, test=data.test, model=MINILM) as (spec,):
+def compare(data_set, model, folder, only_default):
+    texts = shuffled_texts(data_set, 1)
+    with specs_of(None, SETTINGS, None, train=texts[:500], dev=None, test=None, model=model) as (spec,):
         inputs = read_inputs(spec)
-    cache = WorkerCache(Job.of(inputs, TrialResources(1, 0, 2**33, 1), "bf16", in_ray=False))
-    config = centre(inputs.spaces[MINILM]).replace(threshold=THRESHOLD)
+    config = centre(inputs.spaces[spec.encoder_names[0]]).replace(threshold=THRESHOLD)
 
-    def train(title, run):
-        for _ in train_request(cache, TrialRequest(0, run), folder / title):
-            pass
+    def show(title):
+        scores = Predictor(folder / title).evaluate(inputs.task.select(texts[500:][-700:], data_set))
+        print(f"{data_set}, {title}: f1 {scores['f1']:.3f}, with polarity {scores['f1_aspect_polarity']:.3f}")
+
+    def train(title, config, seed=0):
+        run = Run(config, seed, Finishing(None, head_seed=1))
+        (folder / title).mkdir()
+        with worker_here(run, spec, inputs) as worker:
+            run_to_the_end(worker.for_finishing(inputs.data.labelled), run, folder / title, lambda update: None)
+        show(title)
         return folder / title
 
-    def show(title, model):
-        scores = Predictor(model).evaluate(inputs.tests["test"])
-        print(
-            f"{name} {seed} {title}: f1 {scores['f1']:.3f}, with polarity {scores['f1_aspect_polarity']:.3f}",
-            flush=True,
-        )
-
-    show("default", train("default", Run(config, seed)))
-    on_all = Run(config, seed + 100, Finishing(None, seed))
-    refit = train("refit", on_all)
-    show("refit", refit)
-    folds = [train(f"fold {fold}", Run(config, seed + fold, Finishing(fold, seed))) for fold in range(2)]
-    second = train("second", replace(on_all, seed=seed + 101))
-    show("second refit", second)
-    for title, members in {"two refits": [refit, second], "two refits and two folds": [refit, second, *folds]}.items():
-        average_weights(members, shutil.copytree(refit, folder / title))
-        show(f"mean of {title}", folder / title)
-    show("adversarial refit", train("adversarial", replace(on_all, config=config.replace(adversarial=1.0))))
+    refits = [train(f"seed {seed}", config, seed) for seed in range(1 if only_default else 3)]
+    if not only_default:
+        average_weights(refits, shutil.copytree(refits[0], folder / "their mean"))
+        show("their mean")
+        train("adversarial", config.replace(adversarial=1.0))
+        train("twice the epochs", config.replace(epochs=2 * config.epochs))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_set", choices=FOR_DESIGN)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2], help="each also draws other texts")
+    parser.add_argument("model", help="an encoder or a start, in which {data_set} is filled in")
+    parser.add_argument("--data-sets", nargs="+", choices=FEW_LABELS, default=FEW_LABELS)
+    parser.add_argument("--only-default", action="store_true")
     args = parser.parse_args()
-    for seed in args.seeds:
+    for name in args.data_sets:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(args.data_set, seed, Path(scratch))
+            compare(name, args.model.format(data_set=name), Path(scratch), args.only_default)

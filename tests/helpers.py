@@ -155,7 +155,7 @@ def copy_small_model(folder):
     shutil.copytree(ROOT / "tests/stored/format-1-kinds/models/aspects", folder, dirs_exist_ok=True)
 
 
-def play(driver, request, scores, per_label=None, done=True, seconds=1.0, memory=2**20):
+def play(driver, request, scores, per_label=None, done=True, seconds=1.0, memory=2**20, files=None):
     """Stands in for a worker whose epochs have these dev scores. Its model's file `weights` names the trial."""
     from aspectune.trainables.job import Epoch, TrialUpdate
 
@@ -173,7 +173,7 @@ def play(driver, request, scores, per_label=None, done=True, seconds=1.0, memory
             memory,
             1e9 + number,
         )
-        update = TrialUpdate(number / len(scores), epoch, done=done and number == len(scores))
+        update = TrialUpdate(number / len(scores), epoch, done=done and number == len(scores), files=files or {})
         driver.on_update(request.number, update, fetch)
         if driver.trials[request.number].ended:
             return

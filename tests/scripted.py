@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 from ray import cloudpickle
 
+from aspectune.inference.predictor import Predictor
 from aspectune.search.runners import tune
 from aspectune.trainables.job import Epoch, TrialUpdate
 from aspectune.trainables.trainable import FineTuneTrainable
@@ -34,4 +35,17 @@ class ScriptedTrainable(FineTuneTrainable):
 def scripted_workers():
     cloudpickle.register_pickle_by_value(sys.modules[__name__])  # as no worker can import it
     with patch.object(tune.run_trials, "__defaults__", (ScriptedTrainable,)):
+        yield
+
+
+@contextmanager
+def without_scoring_here():
+    """This process may run a model only on one text at a time, as it does to time it."""
+    infer = Predictor._infer
+
+    def one_text(self, examples):
+        assert len(examples) == 1
+        return infer(self, examples)
+
+    with patch.object(Predictor, "_infer", one_text):
         yield

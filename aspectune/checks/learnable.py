@@ -3,13 +3,18 @@
 from collections.abc import Collection
 
 from aspectune.data.document import Document
-from aspectune.data.split import hold_out
+from aspectune.data.split import DEV_SHARE, hold_out
 from aspectune.errors import InputError
 from aspectune.tasks.base import Task
 
 
 def learnable_split(
-    task: Task, train: list[Document], dev: list[Document], train_name: str, learnt: Collection[int] = ()
+    task: Task,
+    train: list[Document],
+    dev: list[Document],
+    train_name: str,
+    learnt: Collection[int] = (),
+    share: float = DEV_SHARE,
 ) -> tuple[list[Document], list[Document]]:
     """Train and dev, of documents that the task has selected. Without a dev set, one is held out of train.
 
@@ -19,7 +24,7 @@ def learnable_split(
     if dev:
         return train, dev
     count = len(train)
-    train, dev = hold_out(train, learnt)
+    train, dev = hold_out(train, learnt, share)
     if learnt and not task.annotations.labels(dev):
         raise InputError(
             f"{train_name}: the model that it goes on from has learnt {len(learnt)} of these {count} texts, so too few "

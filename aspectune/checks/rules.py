@@ -39,6 +39,7 @@ class CheckedSplits:
     train: Sequence[Document]
     dev: Sequence[Document]
     tests: Sequence[Sequence[Document]]
+    is_cross_validated: bool = False  # so that every training text is held out once
 
     @property
     def held_out(self) -> list[Sequence[Document]]:
@@ -248,7 +249,7 @@ def _small_dev(splits: CheckedSplits) -> Iterator[str]:
     documents = splits.dev or splits.train
     labelled = len([document for document in documents if any(_labels(document, splits.task))])
     count = labelled if splits.dev else labelled * DEV_SHARE
-    if documents and count < SMALL_DEV:
+    if documents and count < SMALL_DEV and not splits.is_cross_validated:
         margin = 1.96 * math.sqrt(0.75 * 0.25 / max(count, 1))  # of a 95% interval around a score of 0.75
         subject = "dev has" if splits.dev else "a dev set held out of this has about"
         yield (

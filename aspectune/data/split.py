@@ -12,9 +12,13 @@ from aspectune.errors import InputError
 DEV_SHARE = 0.15
 FOLDS = 4
 NO_FOLD = -1  # of a document that is never held out
+DEV_FOLD = -2  # dev, where it is the first fold of a race
+SHARE_OF_A_FOLD = 1 / (FOLDS + 1)  # for such a dev set, so that it is as large as each fold of train
 
 
-def hold_out(documents: Sequence[Document], learnt: Collection[int] = ()) -> tuple[list[Document], list[Document]]:
+def hold_out(
+    documents: Sequence[Document], learnt: Collection[int] = (), share: float = DEV_SHARE
+) -> tuple[list[Document], list[Document]]:
     """Split into train and dev, keeping whole reviews, and copies of one text, on one side.
 
     The split does not follow the sweep's seed, so every sweep on a file is scored on the same dev set.
@@ -27,10 +31,10 @@ def hold_out(documents: Sequence[Document], learnt: Collection[int] = ()) -> tup
             f"{documents[0].location}: the training data is a single review, or all its reviews share a text, "
             "so no dev set can be held out. Add documents, remove the shared text, or name a file with --dev."
         )
-    largest_allowed = max(2 * DEV_SHARE * len(documents), min(sizes.values()))  # as common sentences may tie many
+    largest_allowed = max(2 * share * len(documents), min(sizes.values()))  # as common sentences may tie many
     new = sizes.keys() - {groups[index] for index in learnt}
     dev_groups = [group for group in shuffled_numbers(len(sizes)) if group in new and sizes[group] <= largest_allowed]
-    return split_by_groups(documents, groups, dev_groups[: math.ceil(min(DEV_SHARE * len(sizes), len(new) / 2))])
+    return split_by_groups(documents, groups, dev_groups[: math.ceil(min(share * len(sizes), len(new) / 2))])
 
 
 def shuffled_numbers(count: int) -> list[int]:

@@ -14,7 +14,6 @@ from aspectune.planning.resources import TrialResources
 from aspectune.planning.speed import TRAINING_PASSES, Speed, forward_operations, rough_speed, scoring_rate
 from aspectune.spaces.defaults import first_stage_config
 
-RUNS_IN_A_ROW = 3.5  # that an encoder needs time for: one in the search, one on a fold and a refit, with their overhead
 START_SECONDS = 20.0  # until new workers train
 _SETUP_SECONDS = 2.0  # of a run
 _CLOSING_SECONDS = 5.0  # for stopping Ray, loading the finalists and writing to MLflow
@@ -33,6 +32,7 @@ class Timing(NamedTuple):
     config: Config
     epochs: int
     seconds: float
+    learnt: float = 1.0  # the amount of text, as a multiple of train
 
 
 class CostModel:
@@ -46,14 +46,17 @@ class CostModel:
     @classmethod
     def guessed(cls, inputs: Inputs, resources: TrialResources, precision: str) -> "CostModel":
         """A model that has timed no step yet. It is good once it has learnt of a trial."""
-        cores, gpus = resources.cpus, resources.gpus
-        speeds = {name: rough_speed(encoder, precision, cores, gpus) for name, encoder in inputs.encoders.items()}
+        speeds = {
+            name: rough_speed(encoder.layers, encoder.body_parameters, precision, resources)
+            for name, encoder in inputs.encoders.items()
+        }
         return cls(inputs, resources, speeds)
 
     def learn(self, timings: Mapping[int, Timing]) -> None:
         """Correct `run_seconds` by these trials."""
-        for number, (config, epochs, seconds) in timings.items():
-            self._ratios.setdefault(config.model, {})[number] = seconds / (epochs * self.epoch_seconds(config))
+        for number, (config, epochs, seconds, learnt) in timings.items():
+            modelled = epochs * learnt * self.epoch_seconds(config)
+            self._ratios.setdefault(config.model, {})[number] = seconds / modelled
 
     def run_seconds(self, config: Config, *, learnt: float = 1.0, labelled: float = 0.0) -> float:
         """From handing a run out to having its model.
@@ -88,7 +91,7 @@ class CostModel:
         return operations * speed.seconds_per_operation + steps * speed.seconds_per_step
 
     def closing_seconds(self, *, with_final_model: bool) -> float:
-        """The time that a command needs after its last trial, most of it for scoring the finalists on this machine."""
+        """The time that a command needs after its last trial, most of it for scoring the finalists."""
         inputs, dev_count = self._inputs, len(self._inputs.data.dev)
         on_dev = [
             forward_operations(encoder, inputs.token_counts[name].dev_lengths)
@@ -102,7 +105,7 @@ class CostModel:
         if with_final_model:
             operations += max(on_dev) * (tests_over_dev + len(inputs.data.checked_on(None)) / dev_count)
             seconds += _FINAL_MODEL_SECONDS + fetching
-        return seconds + inputs.networks_per_run * operations / scoring_rate(allow_gpu=bool(self._resources.gpus))
+        return seconds + inputs.networks_per_run * operations / scoring_rate(self._resources)
 
     def _correction(self, encoder_name: str) -> float:
         of_all = [ratio for by_trial in self._ratios.values() for ratio in by_trial.values()]
@@ -137,8 +140,16 @@ class Workers:
     def end(self) -> float:
         return max(self._busy_until)
 
-    def add(self, seconds: float) -> None:
-        heapq.heapreplace(self._busy_until, self.first_free + seconds)
+    def add(self, seconds: float, not_before: float = 0.0) -> float:
+        """Returns when the run ends."""
+        end = max(self.first_free, not_before) + seconds
+        heapq.heapreplace(self._busy_until, end)
+        return end
+
+    def copy(self) -> "Workers":
+        workers = Workers(0)
+        workers._busy_until = list(self._busy_until)
+        return workers
 
 
 def row_lengths(lengths: list[int], max_length: int, in_windows: bool) -> list[int]:

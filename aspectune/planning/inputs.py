@@ -17,8 +17,8 @@ from aspectune.planning.splits import FileRecord, ReadFile, Splits, read_files, 
 from aspectune.planning.training_data import TrainingData
 from aspectune.planning.weak_labels import without_texts_of
 from aspectune.spaces import defaults
-from aspectune.spaces.dimensions import Choice, Space
-from aspectune.spaces.spec import SweepSpec
+from aspectune.spaces.dimensions import Choice, Space, searched_by_user
+from aspectune.spaces.spec import DEFAULT_TRIALS, SweepSpec
 from aspectune.tasks.base import Task
 from aspectune.tasks.objective import Objective
 from aspectune.tasks.values import LabelSchema
@@ -26,6 +26,7 @@ from aspectune.tasks.values import LabelSchema
 log = logging.getLogger(__name__)
 
 _MOST_UNLABELLED = 3000  # that a teacher labels
+_FEW_TRIALS = 10
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,15 @@ def inputs_of(
     if spec.search.sampler == "grid":
         spaces = {name: defaults.grid_space(space, spec.space) for name, space in spaces.items()}
     return replace(inputs, spaces=spaces)
+
+
+def baseline_of(spec: SweepSpec, inputs: Inputs) -> Config | None:
+    """The paper's recipe, if it is to run. Unasked, it takes none of a few trials from the user's own lists."""
+    recipe = defaults.baseline(inputs.task, inputs.encoders[spec.encoder_names[0]], spec.space)
+    if spec.baseline is not None:
+        return recipe if spec.baseline else None
+    is_outside = any(getattr(recipe, name) not in own for name, own in searched_by_user(spec.space).items())
+    return None if is_outside and (spec.budget.trials or DEFAULT_TRIALS) <= _FEW_TRIALS else recipe
 
 
 def _count_tokens(encoder: Encoder, data: TrainingData) -> TokenCounts:

@@ -14,13 +14,13 @@ from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
 from aspectune.planning.cost import START_SECONDS, CostModel, Workers, row_lengths
 from aspectune.planning.encoder_choice import with_encoders
-from aspectune.planning.inputs import Inputs, read_inputs
+from aspectune.planning.inputs import Inputs, baseline_of, read_inputs
 from aspectune.planning.memory import DoesNotFit, precision_for
 from aspectune.planning.memory_check import MemoryCheck, resources_on
 from aspectune.planning.resources import Machine, TrialResources, this_machine
 from aspectune.planning.speed import Speed, assumed_gpu_speed
 from aspectune.result import Result
-from aspectune.spaces.defaults import baseline, centre, priors
+from aspectune.spaces.defaults import centre, priors
 from aspectune.spaces.dimensions import space_to_json
 from aspectune.spaces.spec import SearchSettings, SweepSpec
 
@@ -73,9 +73,9 @@ def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, gpu_memory: int | No
     without_function = spec.search.replace(objective=SearchSettings().objective)  # which costs the same to plan
     find_encoder = cache(partial(resolve, weights=False))
     read_file = cache(partial(read_labelled, options=spec.data.read_options))
-    spec = with_encoders(spec, find_encoder, read_file)
-    inputs = read_inputs(spec.replace(search=without_function), find_encoder=find_encoder, read_file=read_file)
     machine, is_gpu_assumed = _planned_machine(spec, gpu_memory)
+    spec = with_encoders(spec, find_encoder, read_file, lambda: machine)
+    inputs = read_inputs(spec.replace(search=without_function), find_encoder=find_encoder, read_file=read_file)
     resources = resources_on(machine, spec, inputs)
     check = MemoryCheck.of(inputs, spec.precision, resources)
     check.require_some_config()
@@ -123,7 +123,7 @@ def _planned_machine(spec: SweepSpec, gpu_memory: int | None) -> tuple[Machine, 
 def _speed(inputs: Inputs, check: MemoryCheck, encoder_name: str, measure: MeasureSpeed | None) -> Speed:
     encoder = inputs.encoders[encoder_name]
     if measure is None:
-        return assumed_gpu_speed(encoder, precision_for(encoder, check.likely_precision), check.resources.gpus)
+        return assumed_gpu_speed(encoder.layers, precision_for(encoder, check.likely_precision), check.resources.gpus)
     likely = priors(inputs.spaces[encoder_name])[0]
     for config in (likely, likely.replace(**check.lightest_config(encoder_name).to_json())):
         if check.least_memory(config) <= check.resources.memory:
@@ -148,7 +148,7 @@ class _Planner:
     def duration(self, spec: SweepSpec, shapes: list[PlannedShape]) -> tuple[int, float]:
         """How many trials run, and for how many seconds. The first configs are known, and the rest are averaged."""
         inputs, resources = self.inputs, self.check.resources
-        opening = [baseline(inputs.task, inputs.encoders[spec.encoder_names[0]], spec.space)] if spec.baseline else []
+        opening = list(filter(None, [baseline_of(spec, inputs)]))
         if spec.search.priors:
             opening += chain.from_iterable(zip(*map(priors, inputs.spaces.values()), strict=True))
         sampled_seconds = (_KEPT_BY_PRUNING if spec.search.prune else 1) * fmean(

@@ -1,6 +1,7 @@
 """How trials share a machine."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
@@ -17,6 +18,13 @@ _FOR_RAY = 1 * GIB
 UNKNOWN_MEMORY = 2**60  # on nodes that have yet to start; each worker then finds its own limit
 
 
+class CoreRates(NamedTuple):
+    """The operations a second of one core in a large matrix product."""
+
+    fp32: float
+    bf16: float
+
+
 @dataclass(frozen=True)
 class Machine:
     cores: int
@@ -27,6 +35,7 @@ class Machine:
     total_ram: int = UNKNOWN_MEMORY
     cpu_has_bf16: bool = False  # and is faster in it
     gpus_have_bf16: bool | None = None  # None for GPUs that are only assumed
+    core_rates: CoreRates | None = None  # None where this machine's hold
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class TrialResources:
     memory: int
     parallel: int
     has_bf16: bool | None = None  # whether every device is faster in it; None where some are not known
+    core_rates: CoreRates | None = None  # of a cluster's slowest node
 
     @property
     def device(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from aspectune.models.encoder import Encoder
+from aspectune.planning.resources import CoreRates, TrialResources
 
 TRAINING_PASSES = 3  # a forward pass, and a backward pass of twice its cost
 _CPU_SECONDS_PER_STEP, _CPU_SECONDS_PER_WEIGHT = 0.02, 2e-9  # for Python; for casts and the optimiser
@@ -27,28 +28,37 @@ def forward_operations(encoder: Encoder, lengths: Sequence[int]) -> float:
     return sum(2 * length * (encoder.body_parameters + length * attention) for length in lengths)
 
 
-def assumed_gpu_speed(encoder: Encoder, precision: str, share_of_gpu: float) -> Speed:
+def assumed_gpu_speed(layers: int, precision: str, share_of_gpu: float) -> Speed:
     rate = _ASSUMED_GPU_RATE[precision] * _EFFICIENCY * share_of_gpu
-    return Speed(encoder.layers * _ASSUMED_SECONDS_PER_LAYER, 1 / rate)
+    return Speed(layers * _ASSUMED_SECONDS_PER_LAYER, 1 / rate)
 
 
-def rough_rate(*, on_gpu: bool, in_bf16: bool, cores: int) -> float:
-    """The operations a second that a network's layers reach on a whole GPU, or on some of this machine's cores."""
-    if on_gpu:
-        return _ASSUMED_GPU_RATE["bf16"] * _EFFICIENCY
-    return cores * _rate_of_a_core(in_bf16) * _EFFICIENCY
-
-
-def rough_speed(encoder: Encoder, precision: str, cores: int, share_of_gpu: float) -> Speed:
+def rough_speed(layers: int, body_parameters: float, precision: str, resources: TrialResources) -> Speed:
     """A guess that takes under a second, where `plan` times real steps."""
-    if share_of_gpu:
-        return assumed_gpu_speed(encoder, precision, share_of_gpu)
-    per_step = _CPU_SECONDS_PER_STEP + _CPU_SECONDS_PER_WEIGHT * encoder.body_parameters / cores
-    return Speed(per_step, 1 / rough_rate(on_gpu=False, in_bf16=precision == "bf16", cores=cores))
+    if resources.gpus:
+        return assumed_gpu_speed(layers, precision, resources.gpus)
+    rates = resources.core_rates
+    core_rate = getattr(rates, precision) if rates else _rate_of_a_core(in_bf16=precision == "bf16")
+    per_step = _CPU_SECONDS_PER_STEP + _CPU_SECONDS_PER_WEIGHT * body_parameters / resources.cpus
+    return Speed(per_step, 1 / (_EFFICIENCY * resources.cpus * core_rate))
+
+
+def scoring_rate(resources: TrialResources) -> float:
+    """The operations a second with which a model is scored: by one of a cluster's workers, or else by this process."""
+    if resources.gpus:
+        return _EFFICIENCY * _ASSUMED_GPU_RATE["fp32"]
+    return _EFFICIENCY * (resources.cpus * resources.core_rates.fp32 if resources.core_rates else _rate_of_process())
+
+
+def measure_core_rates() -> CoreRates:
+    """Those of this machine."""
+    from aspectune.models.cpu import HAS_FAST_BF16  # torch
+
+    return CoreRates(fp32=_rate_of_a_core(in_bf16=False), bf16=_rate_of_a_core(in_bf16=HAS_FAST_BF16))
 
 
 @cache
-def _rate_of_a_core(in_bf16: bool) -> float:
+def _rate_of_a_core(*, in_bf16: bool) -> float:
     import torch
 
     from aspectune.models.fast.linear import operations_per_second
@@ -59,11 +69,9 @@ def _rate_of_a_core(in_bf16: bool) -> float:
 
 
 @cache
-def scoring_rate(*, allow_gpu: bool) -> float:
-    """The operations a second with which this process scores a model."""
+def _rate_of_process() -> float:
     import torch
 
     from aspectune.models.fast.linear import operations_per_second
 
-    has_gpu = allow_gpu and torch.cuda.device_count() > 0
-    return _EFFICIENCY * (_ASSUMED_GPU_RATE["fp32"] if has_gpu else operations_per_second(torch.device("cpu")))
+    return operations_per_second(torch.device("cpu"))

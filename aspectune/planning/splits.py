@@ -12,7 +12,7 @@ from aspectune.checks.rules import CheckedSplits, find_all
 from aspectune.data.document import Document, categories_in
 from aspectune.data.read import LabelledData, read_labelled, spelt_alike
 from aspectune.data.spelling import folded, names_in
-from aspectune.data.split import folds_of
+from aspectune.data.split import DEV_SHARE, SHARE_OF_A_FOLD, folds_of
 from aspectune.errors import InputError, brief, listed
 from aspectune.files import sha256
 from aspectune.planning.going_on import EarlierModel, announce, earlier_models, kept_categories, learnt_among
@@ -82,11 +82,15 @@ def split_files(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
 
     earlier = earlier_models(spec.encoder_names)
     train, dev = _without_learnt_in_dev(selected(settings.train), selected(settings.dev), earlier)
-    train, dev = learnable_split(task, train, dev, files[settings.train[0]].name, learnt_among(train, earlier))
-    if not settings.dev:
+    share = SHARE_OF_A_FOLD if spec.finish.auto else DEV_SHARE
+    train, dev = learnable_split(task, train, dev, files[settings.train[0]].name, learnt_among(train, earlier), share)
+    if not settings.dev and not spec.finish.auto:
         log.info("No dev file: %d documents are held out, and %d train", len(dev), len(train))
     tests = {name: selected([path]) for name, path in settings.test.items()}
-    for finding in find_all(CheckedSplits(task, train, dev, list(tests.values()))):
+    checked = CheckedSplits(task, train, dev, list(tests.values()))
+    if spec.finish.auto and not settings.dev:
+        checked = replace(checked, train=[*train, *dev], dev=[], is_cross_validated=True)
+    for finding in find_all(checked):
         log.warning("%s", finding.message)
     learnt = learnt_among(train, earlier)
     _report_learnt(len(learnt), tests, earlier)

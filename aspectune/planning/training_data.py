@@ -7,7 +7,7 @@ from statistics import fmean, median_low
 from aspectune.data.copies import copy_key
 from aspectune.data.document import Document
 from aspectune.data.prepare import Preparation
-from aspectune.data.split import FOLDS, NO_FOLD
+from aspectune.data.split import DEV_FOLD, FOLDS, NO_FOLD
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.base import Task
@@ -28,7 +28,7 @@ class TrainingData:
     dev: list[Document]
     schema: LabelSchema  # the labels of train
     whole_schema: LabelSchema  # those of `labelled`
-    folds: list[int]  # of each training document. The search chooses by dev, so a score on dev would be biased
+    folds: list[int]  # of each training document
     with_all_categories: list[Document] | None = None  # train and dev, where a stored sweep holds categories out
     preparation: Preparation  # already applied; it is saved with the model
     unlabelled: list[Document] = field(default_factory=list)  # for a teacher to label
@@ -103,10 +103,11 @@ class TrainingData:
     def learnt_in(self, fold: int | None) -> list[Document]:
         """The documents that a run on this fold trains on. Without a fold, it takes all.
 
-        A dev file may hold copies of the fold's texts, and those are left out too.
+        A dev file may share texts with train. Copies of the fold's texts are left out too.
         """
         held_out = set() if fold is None else {copy_key(document.text) for document in self.checked_on(fold)}
-        return [document for document, key in zip(self.labelled, self._copy_keys, strict=True) if key not in held_out]
+        learnt = [one for one, key in zip(self.labelled, self._copy_keys, strict=True) if key not in held_out]
+        return learnt or self.train  # where dev repeats all of train, which has its warning
 
     @cached_property
     def _copy_keys(self) -> list[str]:
@@ -116,4 +117,6 @@ class TrainingData:
         """A fold's documents. A run without a fold is checked on some that it has learnt, only to notice a collapse."""
         if fold is None:
             return self.labelled[:: max(1, len(self.labelled) // _CHECKED_FOR_COLLAPSE)]
+        if fold == DEV_FOLD:
+            return self.dev
         return [document for document, its_fold in zip(self.train, self.folds, strict=True) if its_fold == fold]

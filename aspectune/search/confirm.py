@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from aspectune.errors import InputError
 from aspectune.search.driver import Observer
+from aspectune.search.finishing.plan import unfinished_plan
 from aspectune.search.locking import require_ended_search
 from aspectune.search.reopening import Reopening
 from aspectune.search.session import phases_of_confirm
@@ -23,6 +25,8 @@ def confirm_sweep(path: Path, reopening: Reopening, observers: Sequence[Observer
 
     def confirm(folder: SweepFolder, study: Study, _started: float) -> None:
         require_ended_search(folder, [trial for trial in study.trials() if trial.kind == "search"])
+        if (plan := unfinished_plan(study)) and plan.begins_on_dev:
+            raise InputError(f"{folder.path}: its race has not ended. Run `aspectune resume` first.")
         session = reopening.session(folder, study, new_models=configs + 1, trials=configs * seeds)
         add_reruns(folder, study, top=top, seeds=seeds)
         session.run(folder, study, observers, phases_of_confirm())

@@ -71,7 +71,7 @@ class Driver:
         self.record_interruption()
         for trial in list(policy.trials.values()):
             if not trial.ended and policy.is_obsolete(trial):
-                self._end(replace(trial, state="pruned", error="a later plan of `finish` does not need it"))
+                self._end(replace(trial, state="pruned", error="a later plan does not need it"))
         self._queue = [number for number, trial in policy.trials.items() if not trial.ended]
         awaited = [self._first_stages.awaited_by(self.trials[number]) for number in self._queue]
         for stage in [stage for stage in self._first_stages.trials.values() if stage not in awaited]:
@@ -107,6 +107,14 @@ class Driver:
             goes_on_from = self.folder.models.first_stage_of(trial).path if trial.config.weak_epochs else None
             return replace(self._policy_of(trial).request(trial), first_stage=goes_on_from)
         return None
+
+    @property
+    def cores_per_trial(self) -> int:
+        """On one machine, the trials under way may share the cores of the workers that have nothing to do."""
+        resources = self.memory_check.resources
+        if resources.gpus or not self.policy.shares_idle_cores or not self.under_way or self.has_work:
+            return resources.cpus
+        return resources.cpus * resources.parallel // len(self.under_way)
 
     def _policy_of(self, trial: Trial) -> Policy:
         return self._first_stages if trial.kind == "first stage" else self.policy
@@ -172,7 +180,7 @@ class Driver:
 
     def _on_epoch(self, trial: Trial, update: TrialUpdate, fetch_model: FetchModel) -> None:
         if update.done:
-            self._complete(trial, fetch_model)
+            self._complete(trial, update.files, fetch_model)
         elif not update.replayed and self._policy_of(trial).is_hopeless(trial):
             self._end(replace(trial, state="pruned"))
             self._failures_in_a_row = self._too_big_in_a_row = 0
@@ -218,11 +226,14 @@ class Driver:
         self._record(replace(trial, state="waiting"))
         self._queue.append(trial.number)
 
-    def _complete(self, trial: Trial, fetch_model: FetchModel) -> None:
+    def _complete(self, trial: Trial, files: dict[str, bytes], fetch_model: FetchModel) -> None:
         """Complete a trial, its model first: the study never names a winner that is not on disk."""
         trial = replace(trial, state="complete")
         if self._policy_of(trial).keeps_model(trial):
             self._save_model(trial, fetch_model)
+        for name, content in files.items():
+            self.folder.models.left_by(trial).mkdir(parents=True, exist_ok=True)
+            (self.folder.models.left_by(trial) / name).write_bytes(content)
         self._end(trial)
         self._failures_in_a_row = self._too_big_in_a_row = 0
 
@@ -254,6 +265,7 @@ class Driver:
         self._policy_of(trial).tell(trial)
         if trial.kind == "first stage":
             self._queue, self._held = [*self._held, *self._queue], []
+            self.policy.reconsider()
         if self.storage:
             self.storage.remove(snapshot_folder(trial.number, trial.config))
 

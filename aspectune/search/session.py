@@ -8,17 +8,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from pathlib import Path
 
 from aspectune.errors import SweepError
+from aspectune.inference.predictor import Predictor
 from aspectune.models.gpus import release_gpus
 from aspectune.planning.cost import CostModel
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import MemoryCheck
 from aspectune.planning.resources import TrialResources
 from aspectune.search.driver import Driver, Observer
-from aspectune.search.finishing.final_model import make_final_model
+from aspectune.search.finishing.final_model import Outcome, best_saved_trial, make_final_model
 from aspectune.search.finishing.limits import measure_limits
-from aspectune.search.finishing.plan import is_outdone_already, settle_plan, unfinished_plan
+from aspectune.search.finishing.plan import settle_plan, unfinished_plan
 from aspectune.search.finishing.schedule import Scheduler
 from aspectune.search.policies.auto import AutoPolicy
 from aspectune.search.policies.base import Policy
@@ -32,7 +34,7 @@ from aspectune.search.state import attributes
 from aspectune.search.state.final import MeasuredLimits
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.study import Study
-from aspectune.search.state.trial import ranked, timings
+from aspectune.search.state.trial import ranked
 from aspectune.search.strategy.time_limit import TimeLimit, budget_limit
 from aspectune.search.tracking.sync import MlflowSync
 from aspectune.spaces.spec import SweepSpec
@@ -46,7 +48,7 @@ log = logging.getLogger(__name__)
 class Phase(Enum):
     """Each has a policy in `policies/`, which decides what is trained. The study records when it has ended."""
 
-    SEARCH = auto()  # ends when the budget is spent; for `auto`, when `AUTO_SEARCHED_WITHIN` is the budget's time
+    SEARCH = auto()  # ends when the budget is spent. `auto` has none, as it searches within its race
     CONFIRM = auto()  # ends when no rerun is waiting
     FINISH = auto()  # ends when `FINAL` has the plan in `FINISH_PLAN`
 
@@ -57,13 +59,12 @@ Phases = Iterable[tuple[Phase, TimeLimit]]
 def phases_of_sweep(spec: SweepSpec, study: Study, started: float) -> Phases:
     """What `sweep`, `auto` and `resume` have left to do. `started` is when the command began."""
     budget, interrupted = budget_limit(spec, study, started), unfinished_plan(study)
-    has_searched = spec.finish.auto and study.read(attributes.AUTO_SEARCHED_WITHIN) == spec.budget.time
-    if has_searched:
-        yield from phases_of_confirm()  # for the reruns of an interrupted `confirm`, which a search would take along
-    else:
+    if not spec.finish.auto:
         yield Phase.SEARCH, budget
-    is_auto_unfinished = spec.finish.auto and (not has_searched or (interrupted and interrupted.shares_budget))
-    if is_auto_unfinished:
+    elif any(trial.kind == "rerun" and not trial.ended for trial in study.trials()):
+        yield from phases_of_confirm()  # a search would take these along
+    has_new_time = study.read(attributes.AUTO_PLANNED_FOR) != spec.budget.time
+    if spec.finish.auto and (has_new_time or (interrupted and interrupted.shares_budget)):
         yield Phase.FINISH, budget
     elif interrupted:
         yield Phase.FINISH, TimeLimit(interrupted.seconds, time.monotonic())
@@ -120,14 +121,10 @@ class Session:
             self._tidy_and_score(folder, study)
 
     def _search(self, folder: SweepFolder, study: Study, observers: Sequence[Observer], limit: TimeLimit) -> None:
-        is_auto, costs = self.spec.finish.auto, self._costs if limit.seconds else None
+        costs = self._costs if limit.seconds else None
         if costs:
-            limit.closing_seconds = costs.closing_seconds(with_final_model=is_auto)
-        if is_auto:
-            plain = self.inputs.usual_config(folder.default_config.model, 0) if self.inputs.weak else None
-            policy: SearchPolicy = AutoPolicy(folder, study, self.memory_check, limit, costs, plain)
-        else:
-            policy = SearchPolicy(folder, study, self.memory_check, limit, costs)
+            limit.closing_seconds = costs.closing_seconds(with_final_model=False)
+        policy = SearchPolicy(folder, study, self.memory_check, limit, costs)
         driver = self._drive(folder, study, observers, policy, self.inputs)
         if policy.is_exhausted:
             log.info("Every config of the space has been tried, so the search ends here")
@@ -141,25 +138,34 @@ class Session:
         inputs = self.inputs.with_unlabelled(folder.read_unlabelled())
         if limit.seconds:
             limit.closing_seconds = self._costs.closing_seconds(with_final_model=True)
-        self._costs.learn(timings(study.trials()))
         scheduler = Scheduler(inputs.data, self._costs, self.resources.parallel, folder.models)
         plan = settle_plan(folder, study, inputs, scheduler, limit, self.limits.allowed)
         if limit.is_budget and limit.seconds:
-            study.write(attributes.AUTO_SEARCHED_WITHIN, limit.seconds)
-        if is_outdone_already(folder, study, plan):
+            study.write(attributes.AUTO_PLANNED_FOR, limit.seconds)
+        if unfinished_plan(study) is None:
             log.info("The final model stays as it is. Only more time, trials or weak labels could improve it")
             return
-        policy = FinishPolicy(folder, study, limit, inputs=inputs, plan=plan, scheduler=scheduler)
-        if self._drive(folder, study, observers, policy, inputs).keeps_failing:
-            log.warning("the runs of `finish` keep failing; `aspectune status` says why")
+        race_policy = AutoPolicy if plan.begins_on_dev else FinishPolicy
+        policy = race_policy(folder, study, limit, inputs=inputs, plan=plan, scheduler=scheduler)
+        driver = self._drive(folder, study, observers, policy, inputs)
+        if best_saved_trial(folder, study.trials(), self.limits.allowed) is None:
+            raise SweepError(_why_it_failed(driver))
+        if driver.keeps_failing:
+            log.warning("the runs keep failing; `aspectune status` says why")
         log.info("Making the final model")
-        make_final_model(folder, study, inputs, policy.runs, policy.cross_validation())
+        outcome = Outcome(
+            runs=policy.runs, winner=policy.winner, candidates=policy.candidates, more_time=policy.on_more_time()
+        )
+        make_final_model(folder, study, inputs, outcome, self.limits.allowed, self._open_model)
+
+    def _open_model(self, model: Path) -> Predictor:
+        return self.runner.open_model(model, self.resources)
 
     def _tidy_and_score(self, folder: SweepFolder, study: Study) -> None:
         final = study.read(attributes.FINAL)
         if final and not unfinished_plan(study):  # every command tidies, as an earlier one may have been killed at it
             folder.models.tidy_after_finish(folder.models.final(final.number), study.all_trials(), folder.weak_file)
-        score_finalists(folder, study, self.inputs, allow_gpu=self.spec.resources.allows_gpu)
+        score_finalists(folder, study, self.inputs, self._open_model)
         release_gpus()
 
     @cached_property

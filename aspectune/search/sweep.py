@@ -12,6 +12,7 @@ from aspectune.files import require_space, require_unused
 from aspectune.models.encoder import resolve
 from aspectune.planning.encoder_choice import with_encoders
 from aspectune.planning.inputs import read_inputs
+from aspectune.planning.resources import Machine
 from aspectune.search.driver import Observer
 from aspectune.search.finishing.unused_texts import USE_LABEL
 from aspectune.search.locking import for_each_task
@@ -24,7 +25,6 @@ from aspectune.search.strategy.warm_start import read_earlier
 from aspectune.search.tracking.uri import chosen_uri
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks.objective import Objective
-from aspectune.units import format_duration
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +54,14 @@ def start_sweep(
     find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=specs[0].data.read_options))
     data = specs[0].data
     texts = [] if unlabelled is None else read_unlabelled(unlabelled, data.read_options, data.preparation)
-    specs = [with_encoders(spec, find_encoder, read_file) for spec in specs]
-    checked = [(spec, read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)) for spec in specs]
-    earlier = {spec.task: read_earlier(spec, inputs) for spec, inputs in checked}
-    require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
 
     with Connection() as ray:
+        specs = [with_encoders(spec, find_encoder, read_file, partial(_machine, ray, address, spec)) for spec in specs]
+        checked = [
+            (spec, read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)) for spec in specs
+        ]
+        earlier = {spec.task: read_earlier(spec, inputs) for spec, inputs in checked}
+        require_space(out, sum(inputs.model_bytes * (spec.models_kept + 1) for spec, inputs in checked))
         sessions = {spec.task: Session.prepare(spec, inputs, ray.runner_at(address)) for spec, inputs in checked}
         for task, session in sessions.items():
             SweepFolder.create(
@@ -72,8 +74,8 @@ def start_sweep(
                 earlier=earlier[task],
                 unlabelled=[document.text for document in texts],
             )
-        if specs[0].finish.auto:
-            _announce_auto(specs[0], has_unlabelled=bool(texts))
+        if texts:
+            _warn_of_idle_texts(specs[0])
         if is_suite:
             suite.create(out, [spec.task for spec in specs])
 
@@ -83,10 +85,10 @@ def start_sweep(
         for_each_task(out, search, started, _LOCK_SECONDS)
 
 
-def _announce_auto(spec: SweepSpec, has_unlabelled: bool) -> None:
-    log.info("Within %s it will:", format_duration(spec.budget.time or 0))
-    log.info("  1. train the default config, and each encoder as thoroughly as 30% of the time allows")
-    log.info("  2. compare the best on held-out folds%s", ", with weak labels and without" if spec.data.weak else "")
-    log.info("  3. train the best of these on all labelled texts, average its runs, and write a report")
-    if has_unlabelled and not (spec.finish.max_size or spec.finish.max_latency):
+def _machine(ray: Connection, address: str, spec: SweepSpec) -> Machine:
+    return ray.runner_at(address).machine(spec)
+
+
+def _warn_of_idle_texts(spec: SweepSpec) -> None:
+    if not (spec.finish.max_size or spec.finish.max_latency):
         log.warning("without --max-size or --max-latency, no encoder labels the unlabelled texts. %s", USE_LABEL)

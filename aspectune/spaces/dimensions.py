@@ -93,6 +93,17 @@ def fixed_values(space: Mapping[str, Dimension]) -> dict[str, Any]:
     return {name: choice.values[0] for name, choice in choices.items() if len(choice.values) == 1}
 
 
+def listed_values(space: Mapping[str, Dimension]) -> dict[str, tuple[Any, ...]]:
+    """Of the settings that have a list of several."""
+    choices = {name: dimension for name, dimension in space.items() if isinstance(dimension, Choice)}
+    return {name: choice.values for name, choice in choices.items() if len(choice.values) > 1}
+
+
+def searched_by_user(given: Mapping[str, Dimension]) -> dict[str, Dimension]:
+    """The lists and ranges among the settings that a user has given, without the encoders."""
+    return {name: dimension for name, dimension in given.items() if name not in ("model", *fixed_values(given))}
+
+
 def space_to_json(space: Mapping[str, Dimension]) -> dict[str, Any]:
     """The space as a sweep file writes it."""
     return {name: dimension.plain() for name, dimension in space.items()}

@@ -12,27 +12,28 @@ class Listed(NamedTuple):
     name: str
     parameters: float
     body_parameters: float  # without the embedding tables
+    layers: int
 
 
-_MULTILINGUAL_MINILM = Listed("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 118e6, 21e6)
+_MULTILINGUAL_MINILM = Listed("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 118e6, 21e6, 12)
 
 SHORTLISTS: dict[str, tuple[Listed, ...]] = {  # each from the quickest to the best
     "English": (
-        Listed("sentence-transformers/all-MiniLM-L6-v2", 23e6, 11e6),
-        Listed("sentence-transformers/all-MiniLM-L12-v2", 33e6, 21e6),
-        Listed("FacebookAI/roberta-base", 125e6, 85e6),
-        Listed("FacebookAI/roberta-large", 355e6, 303e6),
+        Listed("sentence-transformers/all-MiniLM-L6-v2", 23e6, 11e6, 6),
+        Listed("sentence-transformers/all-MiniLM-L12-v2", 33e6, 21e6, 12),
+        Listed("FacebookAI/roberta-base", 125e6, 85e6, 12),
+        Listed("FacebookAI/roberta-large", 355e6, 303e6, 24),
     ),
     "German": (
         _MULTILINGUAL_MINILM,
-        Listed("distilbert/distilbert-base-german-cased", 67e6, 43e6),
-        Listed("deepset/gbert-base", 110e6, 85e6),
-        Listed("deepset/gbert-large", 336e6, 303e6),
+        Listed("distilbert/distilbert-base-german-cased", 67e6, 43e6, 6),
+        Listed("deepset/gbert-base", 110e6, 85e6, 12),
+        Listed("deepset/gbert-large", 336e6, 303e6, 24),
     ),
     "other or mixed languages": (
         _MULTILINGUAL_MINILM,
-        Listed("FacebookAI/xlm-roberta-base", 278e6, 85e6),
-        Listed("FacebookAI/xlm-roberta-large", 560e6, 303e6),
+        Listed("FacebookAI/xlm-roberta-base", 278e6, 85e6, 12),
+        Listed("FacebookAI/xlm-roberta-large", 560e6, 303e6, 24),
     ),
 }
 

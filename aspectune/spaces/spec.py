@@ -17,6 +17,7 @@ DEFAULT_TRIALS = 20
 FUNCTION_PREFIX = "python:"
 """Marks an objective that is a user's function. Only its name is stored."""
 
+_MODELS_IN_A_RACE = 4  # refits and contenders, counted in models of the largest encoder
 _Count = Annotated[int, Field(ge=1, le=LARGEST_WHOLE_NUMBER)]
 
 
@@ -105,7 +106,10 @@ class SweepSpec(Settings):
         default="auto", description="`auto` is bf16 where that is faster; else fp16 on a GPU, and fp32 on a CPU"
     )
     seed: int = Field(default=42, ge=0, le=LARGEST_WHOLE_NUMBER, description="for the sampler and for every trial")
-    baseline: bool = Field(default=True, description="run the paper's recipe as trial 0")
+    baseline: bool | None = Field(
+        default=None,
+        description="run the paper's recipe as trial 0; by default not if it is outside your space and trials are few",
+    )
     keep: _Count = Field(
         default=2,
         description="the leading models that stay, besides the baseline's, the default's and each encoder's best",
@@ -124,7 +128,8 @@ class SweepSpec(Settings):
     @property
     def models_kept(self) -> int:
         """How many models stay on disk: the leaders, the baseline's, the default's, and each encoder's best."""
-        return self.keep + (1 if self.baseline else 0) + len(self.encoder_names)
+        in_a_race = _MODELS_IN_A_RACE if self.finish.auto else 0
+        return self.keep + in_a_race + (0 if self.baseline is False else 1) + len(self.encoder_names)
 
     def fixed_to(self, config: Config, seed: int) -> "SweepSpec":
         """The sweep file of a single run."""

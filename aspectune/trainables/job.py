@@ -46,17 +46,17 @@ class Job:
 
 
 CHECKED_OUTPUTS_FILE = "checked.outputs"
-"""What a run of `finish` leaves beside its model: its outputs on the texts that check it."""
+"""What a run in a race leaves: its outputs on the texts that check it."""
 
 
 @dataclass(frozen=True)
 class Finishing:
-    """How a run of `finish` differs from the search's. The study stores these fields by name."""
+    """Marks a run of `auto` or `finish`, which keeps its last epoch. The study stores these fields by name."""
 
     fold: int | None  # that it does not learn; None to learn all labelled texts
     head_seed: int  # which all share, so that their weights can be averaged
     teachers: tuple[int, ...] = ()  # only in sweeps of formats 2 and 3: the trials that have taught a student
-    teaches: str | None = None  # the file, beside its model, into which it writes weak labels for the unlabelled texts
+    teaches: str | None = None  # the file into which it writes weak labels for the unlabelled texts
 
 
 @dataclass(frozen=True)
@@ -138,3 +138,4 @@ class TrialUpdate:
     error: str | None = None
     fault: Fault = "trial"
     warning: str | None = None
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # what a run in a race leaves beside its model

@@ -43,7 +43,7 @@ def train_on_weak_labels(
         )
     find_encoder = cache(resolve)
     splits = only_weak_splits(spec)
-    spec = with_encoders(spec, find_encoder, read_labelled, only_the_quickest=True, documents=splits.data.train)
+    spec = with_encoders(spec, find_encoder, read_labelled, documents=splits.data.train)
     inputs = inputs_of(spec, splits, [], spec.search.objective_with(objective), find_encoder)
     config = centre(inputs.spaces[spec.encoder_names[0]])
     if isinstance(config.threshold, str):

@@ -53,7 +53,7 @@ def pretrain_start(spec: SweepSpec, out: Path | None, on_update: OnUpdate) -> St
     if "model" not in spec.space:
         languages = {source.language for source in sources}
         language = languages.pop() if len(languages) == 1 else None
-        ((listed, reason),) = shortlisted(spec, data.train, language, find_encoder, only_the_quickest=True).items()
+        ((listed, reason),) = shortlisted(spec, data.train, language, find_encoder).items()
         log.info("Encoder %s: %s", listed.name, reason)
         space["model"] = Choice((listed.name,))
     given, spec = spec.space, spec.replace(space=space | spec.space)

@@ -1,4 +1,4 @@
-"""Training what a driver asks for: a trial of the search, a first stage on weak labels, or a run of `finish`."""
+"""Training what a driver asks for: a trial of the search, a first stage on weak labels, or a run in a race."""
 
 import math
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from aspectune.data.document import Document
+from aspectune.data.split import DEV_FOLD
 from aspectune.inference.predictor import Predictor
 from aspectune.inference.stored_outputs import pack_outputs
 from aspectune.planning.weak_labels import pack_documents, unpack_documents
@@ -32,22 +33,24 @@ def train_request(
 def _finishing_run(
     cache: WorkerCache, run: Run, out: Path, snapshots: Snapshots | None, deadline: float
 ) -> Iterator[TrialUpdate]:
-    """Train to the last epoch. Before that is reported, `out` also holds the outputs that the driver scores."""
+    """Train to the last epoch. Its update has the outputs that the driver scores."""
     assert run.finishing is not None
     data, fold = cache.job.data, run.finishing.fold
-    for update in fine_tune(cache.for_finishing(data.learnt_in(fold)), run, out, snapshots, deadline):
+    learning = cache.for_first_fold() if fold == DEV_FOLD else cache.for_finishing(data.learnt_in(fold))
+    for update in fine_tune(learning, run, out, snapshots, deadline):
         if not update.done:
             yield update
+    files = {}
     if not update.cut_short:
         device.release_free_memory(cache.device)
         predictor = Predictor(out, allow_gpu=bool(cache.job.resources.gpus))
         with device.autocast(cache.device, cache.precision(run.config.model)):
             outputs = predictor.outputs(data.checked_on(fold), predictor.metadata.schema)
-            (out / CHECKED_OUTPUTS_FILE).write_bytes(pack_outputs(outputs))
+            files[CHECKED_OUTPUTS_FILE] = pack_outputs(outputs)
             if run.finishing.teaches and (weak := _weak_labels(predictor, data.unlabelled)):
-                (out / run.finishing.teaches).write_bytes(pack_documents(weak))
+                files[run.finishing.teaches] = pack_documents(weak)
         del predictor
-    yield update
+    yield replace(update, files=files)
 
 
 def _weak_labels(teacher: Predictor, texts: list[Document]) -> list[Document]:

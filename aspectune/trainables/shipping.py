@@ -81,11 +81,16 @@ def pack_model(folder: Path) -> bytes:
     return packed
 
 
+def unpack_model(packed: bytes, folder: Path) -> None:
+    """Write it into a new folder, unless another worker on this node has."""
+    _get_files(cloudpickle.loads(packed), folder)
+
+
 def with_first_stage_here(request: TrialRequest, folder: Path) -> TrialRequest:
     """The request on a worker. The first worker on a node that needs a first stage writes it into `folder`."""
     if request.first_stage is None or request.first_stage_files is None:
         return request
-    _get_files(cloudpickle.loads(request.first_stage_files), folder / request.first_stage.name)
+    unpack_model(request.first_stage_files, folder / request.first_stage.name)
     return replace(request, first_stage=folder / request.first_stage.name)
 
 

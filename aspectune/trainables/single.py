@@ -59,7 +59,7 @@ def train_one(
     if not spec.data.train:
         return train_on_weak_labels(spec, objective, out.resolve(), on_update, deadline)
     find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=spec.data.read_options))
-    spec = with_encoders(spec, find_encoder, read_file, only_the_quickest=True)
+    spec = with_encoders(spec, find_encoder, read_file)
     inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
     data, config = inputs.data, centre(inputs.spaces[spec.encoder_names[0]])
     is_refitted = not spec.data.dev and _needs_its_dev_texts(data)

@@ -88,6 +88,12 @@ class FineTuneTrainable(tune.Trainable):
         worker = ray.get_runtime_context().current_actor
         return {"number": self._request.number, "update": update, "worker": worker, "done": update.done}
 
+    def use_cores(self, count: int) -> None:
+        """For the rest of this run."""
+        import torch
+
+        torch.set_num_threads(count)
+
     def model_files(self) -> dict[str, int]:
         """The best epoch's files and their sizes. The driver fetches them if the trial leads."""
         return {path.name: path.stat().st_size for path in self._model_folder.iterdir() if path.is_file()}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from aspectune.data.document import Document, categories_in
+from aspectune.data.split import DEV_FOLD
 from aspectune.inference.fingerprints import fingerprints, load_fingerprints
 from aspectune.inference.saved_model import build_network
 from aspectune.models.category_names import name_rows
@@ -63,12 +64,19 @@ class WorkerCache:
         data = self.job.data
         return self._on_other_data(data.learning_all_of(documents), data.whole_schema, data.labelled)
 
+    def for_first_fold(self) -> "WorkerCache":
+        """The same for a run on train, which is scored on dev after each epoch."""
+        data = self.job.data
+        cache = self._on_other_data(replace(data, train=data.learnt_in(DEV_FOLD)), data.whole_schema, data.labelled)
+        cache.objective = self.objective
+        return cache
+
     def for_first_stage(self, weak: list[Document]) -> "WorkerCache":
         data = self.job.data.with_only(weak)
         return self._on_other_data(data, data.schema, weak)
 
     def _on_other_data(self, data: TrainingData, schema: LabelSchema, with_all_labels: list[Document]) -> "WorkerCache":
-        """Its run holds nothing out, and keeps its last epoch."""
+        """Its run keeps its last epoch."""
         cache = self.keeping_the_last_epoch()
         cache.job, cache._tokenized, cache._fingerprints = replace(self.job, data=data), {}, fingerprints(data.train)
         cache.schema, cache._with_all_labels, cache.objective = schema, with_all_labels, Objective()

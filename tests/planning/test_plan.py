@@ -2,8 +2,9 @@ import json
 
 import pytest
 import transformers
-from helpers import TINY, sample_flags
+from helpers import SAMPLE, SMALLEST, TINY, sample_flags
 
+from aspectune.spaces.shortlist import SHORTLISTS, Listed
 from aspectune.units import GIB
 
 
@@ -44,3 +45,10 @@ def test_a_plan_takes_longer_with_more_trials_or_smaller_batches_but_no_longer_t
     assert 3 * plan["seconds_range"][1] < longer["seconds_range"][1] < 10 * plan["seconds_range"][1]
     assert timed["seconds"] == timed["seconds_range"][1] == 40 < longer["seconds"]
     assert plan["shapes"][0]["epoch_seconds"] > plan["shapes"][-1]["epoch_seconds"]
+
+
+def test_a_plan_for_a_gpu_that_is_not_here_has_the_encoders_that_it_would_get(cli, monkeypatch):
+    small, base = Listed(str(SMALLEST), 1e6, 1e6, 2), Listed(TINY, 125e6, 85e6, 12)
+    monkeypatch.setitem(SHORTLISTS, "English", (small, base))
+    flags = ["--train", SAMPLE / "train.jsonl", "--gpu=16GiB", "--json"]
+    assert list(json.loads(cli("plan", *flags)[1])["spaces"]) == [small.name, base.name]

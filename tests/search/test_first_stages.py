@@ -78,7 +78,7 @@ def test_a_sweep_trains_one_first_stage_for_each_encoder_and_train_repeats_its_w
 
 @pytest.mark.parametrize("is_shuffled", [False, True])
 def test_auto_keeps_weak_labels_only_if_they_win(tmp_path, monkeypatch, is_shuffled):
-    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 24)
+    monkeypatch.setattr("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 24)
     monkeypatch.setattr("aspectune.search.policies.finish._MOST_REFITS", 1)
     weak = WEAK
     if is_shuffled:

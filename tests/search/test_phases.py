@@ -13,27 +13,25 @@ from aspectune.search.session import Phase, phases_of_finish, phases_of_sweep
 from aspectune.search.state import attributes
 from aspectune.search.state.final import FinishPlan
 
-PLAN = FinishPlan(
-    basis="", seconds=60, shares_budget=False, candidates=[], fold_count=0, fallback=0, more_texts="", after_trial=0
-)
+PLAN = FinishPlan(basis="", seconds=60, shares_budget=False, candidates=[], fold_count=0, more_texts="", after_trial=0)
 AUTOS_PLAN = replace(PLAN, seconds=600, shares_budget=True)
 
 
 @pytest.mark.parametrize(
-    ("is_auto", "searched_within", "interrupted", "expected"),
+    ("is_auto", "planned_for", "interrupted", "expected"),
     [
         (False, None, None, [(Phase.SEARCH, 600)]),
         (False, None, PLAN, [(Phase.SEARCH, 600), (Phase.FINISH, 60)]),
-        (True, None, None, [(Phase.SEARCH, 600), (Phase.FINISH, 600)]),
-        (True, 300, AUTOS_PLAN, [(Phase.SEARCH, 600), (Phase.FINISH, 600)]),
-        (True, 600, AUTOS_PLAN, [(Phase.CONFIRM, None), (Phase.FINISH, 600)]),
-        (True, 600, PLAN, [(Phase.CONFIRM, None), (Phase.FINISH, 60)]),
-        (True, 600, None, [(Phase.CONFIRM, None)]),
+        (True, None, None, [(Phase.FINISH, 600)]),
+        (True, 300, AUTOS_PLAN, [(Phase.FINISH, 600)]),
+        (True, 600, AUTOS_PLAN, [(Phase.FINISH, 600)]),
+        (True, 600, PLAN, [(Phase.FINISH, 60)]),
+        (True, 600, None, []),
     ],
 )
-def test_a_resume_takes_up_the_phases_that_have_not_ended(start, is_auto, searched_within, interrupted, expected):
+def test_a_resume_takes_up_the_phases_that_have_not_ended(start, is_auto, planned_for, interrupted, expected):
     driver = start(**{"budget.time": "10min", "finish.auto": is_auto})
-    driver.study.write(attributes.AUTO_SEARCHED_WITHIN, searched_within)
+    driver.study.write(attributes.AUTO_PLANNED_FOR, planned_for)
     driver.study.write(attributes.FINISH_PLAN, interrupted)
     assert [(phase, limit.seconds) for phase, limit in phases_of_sweep(driver.spec, driver.study, 0)] == expected
 

@@ -33,7 +33,7 @@ def test_a_sweep_reopened_at_every_trial_proposes_what_an_unbroken_one_does(star
     assert configs("broken", True) == configs("whole", False)
 
 
-@pytest.mark.parametrize("write", ["set_trial_param", "set_trial_user_attr", "set_trial_state_values"])
+@pytest.mark.parametrize("write", ["create_new_trial", "set_trial_user_attr", "set_trial_state_values"])
 def test_a_kill_between_two_writes_to_the_study_loses_nothing(start, monkeypatch, write):
     driver = start(**{"budget.trials": 2})
     monkeypatch.setattr(driver.study._storage, write, lambda *_, **__: 1 / 0)
@@ -44,6 +44,13 @@ def test_a_kill_between_two_writes_to_the_study_loses_nothing(start, monkeypatch
         play(driver, request, [0.5])
     assert [(t.number, t.baseline, t.attempts) for t in driver.study.trials()] == [(0, True, 1), (1, False, 1)]
     assert [trial.state.name for trial in driver.study._study.trials] == ["COMPLETE"] * 2
+
+
+def test_a_number_that_an_earlier_release_left_empty_is_used(start):
+    driver = start(**{"budget.trials": 2})
+    driver.study._study.ask()
+    driver = reopened(driver)
+    assert [driver.next_trial().number for _ in range(2)] == [0, 1]
 
 
 def test_a_trial_that_keeps_killing_its_worker_fails_in_the_end(start):

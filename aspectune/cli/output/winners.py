@@ -46,16 +46,19 @@ def print_best_of_each_task(tasks: Mapping[str, "Best | None"]) -> None:
 
 
 def print_best(best: "Best") -> None:
-    from aspectune.search.results.verdict import verdict_on_search
+    from aspectune.search.results.verdict import is_of_one_race, verdict_on_search
 
     if best.final:
         print_final(best)
+        if is_of_one_race(best) and not best.instead_of:
+            show(f"Settings: {format_config(best.final.params)}")
+            return
         show("\nThe search before it:")
     passed_over = best.instead_of if best.instead_of and best.instead_of.trial != best.trial else None
     other_encoders = list(best.encoders.items())[1:]
     titled: list[tuple[str, ConfigScores | Scores | None]] = [
         (f"{'pick' if passed_over else 'winner'} (trial {best.trial}, epoch {best.epoch})", best),
-        ("default config (one `train`)", best.default),
+        ("first config of your space" if best.has_own_space else "default config (one `train`)", best.default),
         *((f"best of {encoder} (trial {scores.trial})", scores) for encoder, scores in other_encoders),
         ("baseline (the paper's recipe)", best.baseline),
         ("always the commonest label", best.commonest),

@@ -1,9 +1,9 @@
-"""Which candidates for the final model are worth trying after a search, most promising first."""
+"""Which candidates for the final model are worth trying, most promising first."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from aspectune.data.document import Document
 from aspectune.models.config import Config
@@ -14,50 +14,118 @@ from aspectune.search.state.final import Candidate
 from aspectune.search.state.ranking import ranking_of
 from aspectune.search.state.trial import Trial, ranked
 from aspectune.search.strategy.noise import score_noise
+from aspectune.spaces.defaults import centre
+from aspectune.spaces.dimensions import Space
 from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS
 
 
-def promising_candidates(
+class GivenWeakLabels(NamedTuple):
+    """Those that `finish` was given."""
+
+    file: str
+    documents: Sequence[Document]
+
+
+def candidates_after_search(
     inputs: Inputs,
     trials: Sequence[Trial],
     costs: CostModel,
     *,
     allowed: Collection[str],
     default: Config,
-    weak_file: str | None,
-    weak: Sequence[Document],
-) -> list[list[Candidate]]:
-    """Groups of candidates, each of use only as a whole. The first is the one to take if there is time for no other.
-
-    A candidate's `teacher` is an index within its group.
-
-    Args:
-        allowed: The encoders that keep to the limits.
-        weak_file: Holds the `weak` documents that `finish` was given.
-    """
+    given: GivenWeakLabels | None,
+) -> list[Candidate]:
+    """Those of `finish`. `allowed` has the encoders that keep to the limits."""
     within_limits = _contenders([trial for trial in trials if trial.config.model in allowed], costs, inputs)
     first, overall = within_limits[0], _contenders(trials, costs, inputs)[0]
-    groups = [[as_searched(first)]]
-    encoder = first.config.model
-    if weak_file:
-        groups.append([replace(_usual(inputs, encoder, len(weak)), weak_file=weak_file, weak_texts=len(weak))])
+    candidates, encoder = [as_searched(first)], first.config.model
+    if given:
+        candidates.append(_after_given(inputs, encoder, given))
     if inputs.weak:  # they stay only if they win
-        groups.append([_usual(inputs, encoder, 0 if first.config.weak_epochs else len(inputs.weak))])
-    is_better_beyond_limits = overall.config.model not in allowed and (overall.score or 0) > (first.score or 0)
-    text_count = 0 if inputs.task.role == CLASSIFIES_GIVEN_ASPECTS else len(inputs.data.unlabelled)
-    if is_better_beyond_limits and text_count:
-        taught = _usual(inputs, encoder, text_count)
-        name = f"{taught.name} by {Path(overall.config.model).name}"
-        taught = replace(taught, name=name, weak_texts=text_count, teacher=0)
-        groups.append([replace(as_searched(overall), is_allowed=False), taught])
-    if not any(candidate.config == default and candidate.has_no_new_labels for candidate in chain(*groups)):
-        groups.append([Candidate(name="the default config", config=default, is_allowed=default.model in allowed)])
+        candidates.append(_usual(inputs, encoder, 0 if first.config.weak_epochs else len(inputs.weak)))
+    if overall.config.model not in allowed and (overall.score or 0) > (first.score or 0):
+        candidates += _teacher_and_taught(inputs, as_searched(overall), encoder, len(candidates))
+    if default.model in allowed:
+        candidates.append(Candidate(name="the default config", config=default))
     if not first.config.adversarial and "adversarial" not in inputs.given:
         adversarial = first.config.replace(adversarial=1.0)
-        groups.append([Candidate(name=f"trial {first.number} with adversarial training", config=adversarial)])
-    rivals = sorted(within_limits[1:], key=lambda trial: -(trial.score or 0))
-    groups += [[as_searched(rival)] for rival in rivals[:1] if rival.config != default]
-    return [[with_teacher_bias(candidate, inputs, weak) for candidate in group] for group in groups]
+        candidates.append(Candidate(name=f"trial {first.number} with adversarial training", config=adversarial))
+    candidates += map(as_searched, sorted(within_limits[1:], key=lambda trial: -(trial.score or 0))[:1])
+    return _distinct(candidates, inputs, given)
+
+
+def candidates_of_auto(
+    inputs: Inputs,
+    spaces: dict[str, Space],
+    *,
+    allowed: Collection[str],
+    others: Sequence[Candidate],
+    given: GivenWeakLabels | None,
+) -> list[Candidate]:
+    """First each kind: an encoder or a start, with weak labels or without. Then each kind trained more thoroughly.
+
+    `others` come in between, such as the winner of an earlier command.
+    """
+    by_size = sorted(spaces, key=lambda name: -inputs.encoders[name].body_parameters)
+    quickest = next(name for name in spaces if name in allowed)
+    largest = next(name for name in by_size if name in allowed)
+
+    def usual(encoder: str) -> Candidate:
+        labels = f" after weak labels for {len(inputs.weak):,} texts" if centre(spaces[encoder]).weak_epochs else ""
+        return Candidate(name=f"{Path(encoder).name}{labels}", config=centre(spaces[encoder]))
+
+    encoders = list(dict.fromkeys([quickest, *(name for name in by_size if name in allowed)]))
+    kinds = [usual(quickest)]
+    if inputs.weak:  # they stay only if they win
+        kinds.append(_usual(inputs, quickest, 0))
+    if given:
+        kinds += [_after_given(inputs, encoder, given) for encoder in encoders]
+    kinds += map(usual, encoders[1:])
+    if inputs.weak:
+        kinds += [_usual(inputs, encoder, 0) for encoder in encoders[1:]]
+    kinds = _distinct(kinds, inputs, given)
+    if by_size[0] not in allowed:
+        kinds += _teacher_and_taught(inputs, usual(by_size[0]), largest, len(kinds))
+    thorough = [variant for kind in kinds if kind.is_allowed for variant in _more_thorough(kind, inputs.given)]
+    return _distinct([*kinds, *others, *thorough], inputs, given)
+
+
+def _more_thorough(candidate: Candidate, given: Collection[str]) -> Iterator[Candidate]:
+    """A setting that the user has `given` stays as it is."""
+    config = candidate.config
+    if "adversarial" not in given:
+        name = f"{candidate.name}, with adversarial training"
+        yield replace(candidate, name=name, config=config.replace(adversarial=1.0), is_favoured=True)
+    if "epochs" not in given:
+        name = f"{candidate.name}, trained twice as long"
+        yield replace(candidate, name=name, config=config.replace(epochs=2 * config.epochs))
+
+
+def _after_given(inputs: Inputs, encoder_name: str, given: GivenWeakLabels) -> Candidate:
+    count = len(given.documents)
+    return replace(_usual(inputs, encoder_name, count), weak_file=given.file, weak_texts=count)
+
+
+def _teacher_and_taught(inputs: Inputs, teacher: Candidate, encoder_name: str, index: int) -> list[Candidate]:
+    """Both, or neither if there is nothing to label. The teacher will stand at this index in the plan."""
+    text_count = 0 if inputs.task.role == CLASSIFIES_GIVEN_ASPECTS else len(inputs.data.unlabelled)
+    if not text_count:
+        return []
+    taught = _usual(inputs, encoder_name, text_count)
+    name = f"{taught.name} by {Path(teacher.config.model).name}"
+    return [replace(teacher, is_allowed=False), replace(taught, name=name, weak_texts=text_count, teacher=index)]
+
+
+def _distinct(candidates: Sequence[Candidate], inputs: Inputs, given: GivenWeakLabels | None) -> list[Candidate]:
+    """The first of those that train the same model, each with its teacher's bias."""
+    firsts: dict[tuple[object, ...], Candidate] = {}
+    for candidate in candidates:
+        firsts.setdefault((candidate.config, candidate.kind), candidate)
+    teachers = {index: list(firsts.values()).index(one) for index, one in enumerate(candidates) if not one.is_allowed}
+    renumbered = (
+        one if one.teacher is None else replace(one, teacher=teachers[one.teacher]) for one in firsts.values()
+    )
+    return [with_teacher_bias(candidate, inputs, given.documents if given else ()) for candidate in renumbered]
 
 
 def with_teacher_bias(candidate: Candidate, inputs: Inputs, in_weak_file: Sequence[Document] = ()) -> Candidate:

@@ -12,6 +12,8 @@ from aspectune.trainables.job import TrialRequest
 class Policy(ABC):
     """The decisions of one phase. They follow from the trials so far, so a resumed phase decides alike."""
 
+    shares_idle_cores = False  # which moves a score a little, so that `train` would not repeat it
+
     def __init__(self, trials: Iterable[Trial], limit: TimeLimit) -> None:
         self.trials = {trial.number: trial for trial in trials}  # the driver keeps them up to date
         self.limit = limit
@@ -45,6 +47,9 @@ class Policy(ABC):
     def is_hopeless(self, trial: Trial) -> bool:
         """Whether a running trial is pruned."""
         return False
+
+    def reconsider(self) -> None:  # noqa: B027
+        """Learn that a first stage has ended, for which runs may have waited."""
 
     def is_obsolete(self, trial: Trial) -> bool:
         """Whether an interrupted trial is no longer wanted."""

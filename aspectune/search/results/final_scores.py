@@ -1,9 +1,10 @@
 """What is measured on the saved models once the winner has been chosen. It is the only use of the test sets."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 
 from aspectune.data.document import Document
 from aspectune.inference import caveats
@@ -26,14 +27,14 @@ _MISTAKES_KEPT = 20
 _EXCERPT_CHARACTERS = 600
 
 
-def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, *, allow_gpu: bool) -> None:
+def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, open_model: Callable[[Path], Predictor]) -> None:
     """Store in the study whatever has not been measured yet."""
     trials = study.trials()
     entries = ranking_of(trials)
     if not entries:
         return
     default = default_in(trials, folder.default_config)
-    scorer, winner = _ModelScorer(study, inputs, allow_gpu), folder.models.of(entries[0].model_trial)
+    scorer, winner = _ModelScorer(study, inputs, open_model), folder.models.of(entries[0].model_trial)
     scorer.store_mistakes_and_warnings(winner)
     if not inputs.objective.function:  # the bootstrap is of F1, which need not agree with a user's function
         for rival in filter(None, rivals_of_winner(entries, default).values()):
@@ -53,13 +54,10 @@ def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, *, allow_
 class _ModelScorer:
     """Holds one model at a time, and each model's predictions on dev."""
 
-    def __init__(self, study: Study, inputs: Inputs, allow_gpu: bool) -> None:
-        self._study, self._inputs, self._allow_gpu = study, inputs, allow_gpu
-        self._predictor = lru_cache(maxsize=1)(self._load)
+    def __init__(self, study: Study, inputs: Inputs, open_model: Callable[[Path], Predictor]) -> None:
+        self._study, self._inputs = study, inputs
+        self._predictor = lru_cache(maxsize=1)(lambda model: open_model(model.path))
         self._on_dev = cache(lambda model: self._predictor(model).answer(inputs.data.dev))
-
-    def _load(self, model: SweepModel) -> Predictor:
-        return Predictor(model.path, self._allow_gpu)
 
     def store_mistakes_and_warnings(self, model: SweepModel) -> None:
         study, data = self._study, self._inputs.data

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from aspectune.errors import InputError, SweepError
 from aspectune.files import write_text
@@ -17,6 +18,7 @@ from aspectune.search.state.integrity import missing_winner, open_study
 from aspectune.search.state.ranking import RankedConfig, baseline_in, default_in, pick, ranking_of, rivals_of_winner
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial, best_by_encoder, ranked
+from aspectune.spaces.dimensions import listed_values, searched_by_user
 from aspectune.tasks.metrics import Metrics
 
 
@@ -68,7 +70,9 @@ class Best(ConfigScores):
     peak_memory: int
     model: Path | None  # None if it was not kept
     config: Path | None  # a sweep file that `train` accepts; None if there is no model, until it is saved
-    default: ConfigScores | None  # what one `train` would have given
+    default: ConfigScores | None  # the centre of the space, which one `train` gives unless `has_own_space`
+    has_own_space: bool  # whether the user has given lists or ranges
+    untried: dict[str, list[Any]]  # the values of the user's lists that no trial has had
     final: FinalModel | None  # what `finish` has made
     baseline: ConfigScores | None
     encoders: dict[str, ConfigScores]  # each one's best, the winner's first
@@ -167,6 +171,8 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
         model=model.path if model.exists else None,
         config=model.config_file if model.config_file.is_file() else None,
         default=scores_of(default) if default else None,
+        has_own_space=bool(searched_by_user(folder.spec.space)),
+        untried=_untried(folder, trials),
         final=_final_model(folder, study),
         baseline=scores_of(baseline) if baseline else None,
         encoders={name: scores_of(entry) for name, entry in by_encoder.items()},
@@ -177,6 +183,15 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
         reruns=dict(Counter(other.state for other in trials if other.kind == "rerun")),
         unconfirmed=leader.number if confirmed and not is_leader_rerun else None,
     )
+
+
+def _untried(folder: SweepFolder, trials: list[Trial]) -> dict[str, list[Any]]:
+    tried = [trial.config for trial in trials if trial.ended and not trial.cut_short]
+    untried = {
+        name: [value for value in values if all(getattr(config, name) != value for config in tried)]
+        for name, values in listed_values(searched_by_user(folder.spec.space)).items()
+    }
+    return {name: values for name, values in untried.items() if values}
 
 
 def _final_model(folder: SweepFolder, study: Study) -> FinalModel | None:

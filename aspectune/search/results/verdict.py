@@ -32,6 +32,8 @@ def verdict_on_final(best: Best) -> list[str]:
         f"{'As ONNX it' if final.format == 'onnx' else 'It'} takes {format_megabytes(final.size)}, and "
         f"{format_latency(final.latency)} for one text on a CPU.",
     ]
+    if final.more_time:
+        sentences.append(final.more_time)
     if final.winner != best.trial:
         sentences.append(f"The search has found a new winner since, trial {best.trial}. Run `aspectune finish` again.")
     return sentences
@@ -43,31 +45,47 @@ def _final_against_default(best: Best, final: FinalModel) -> list[str]:
         if name in final.test:
             score, default = final.test[name][best.objective], scores[best.objective]
             gains.append(f"{score - default:+z.3f} on {name} ({score:.3f} against {default:.3f})")
-    on_folds = next((tried for tried in final.tried if tried.is_default), None)
-    if on_folds and not on_folds.kept and any(tried.kept for tried in final.tried):
-        gains.append(f"{final.estimate.score - on_folds.score:+z.3f} on the folds, before the last steps")
+    default = next((tried for tried in final.tried if tried.is_default and not tried.kept), None)
+    if default and any(tried.kept for tried in final.tried):
+        gain = final.estimate.score - default.score if default.behind is None else default.behind
+        gains.append(f"{gain:+z.3f} on the held-out texts that both answered, before any refit")
     if gains:
-        return [f"Its gain over one default fine-tune is {'; '.join(gains)}."]
-    return ["Its gain over one default fine-tune was not measured. That takes a test file, or more time."]
+        return [f"Its gain over one fine-tune of {default_name(best)} is {'; '.join(gains)}."]
+    return [f"Its gain over one fine-tune of {default_name(best)} was not measured. That takes a test file."]
+
+
+def default_name(best: Best) -> str:
+    return "the first config of your space" if best.has_own_space else "the default config"
+
+
+def is_of_one_race(best: Best) -> bool:
+    """Whether the search's scores are only those of a race's first fold, and so no verdict rests on them."""
+    return bool(best.final and best.final.has_raced and not best.confirmed)
 
 
 def _what_the_search_bought(best: Best) -> list[str]:
-    comparison = best.comparisons.get("default")
+    comparison, name = best.comparisons.get("default"), default_name(best)
     if best.default is None:
-        return ["The default config was not trained to its end, so what the search bought is not known."]
-    remedy = [] if best.final else [_WHAT_PAYS]
-    if comparison is None or comparison.gain <= 0:
-        return [
-            "The search bought nothing: no trial beat the default config, which one `aspectune train` gives.",
-            *remedy,
-        ]
-    sentence = _comparison_in_words("default config", comparison)
-    if comparison.beyond_noise is False:
-        return [sentence, "So the search bought nothing that one `aspectune train` would not have given.", *remedy]
-    return [sentence]
+        return [f"{name.capitalize()} was not trained to its end, so what the search bought is not known."]
+    if comparison and comparison.gain > 0:
+        sentences = [_comparison_in_words(name.removeprefix("the "), comparison)]
+        if comparison.beyond_noise is not False:
+            return sentences
+        outcome = "So the search bought nothing that one `aspectune train` would not have given."
+    else:
+        sentences = [f"No trial beat {name}."] if best.has_own_space else []
+        outcome = "The search bought nothing: no trial beat the default config, which one `aspectune train` gives."
+    if not best.has_own_space:
+        sentences.append(outcome)
+    if best.untried:
+        values = "; ".join(f"{name} {', '.join(map(str, values))}" for name, values in best.untried.items())
+        return [*sentences, f"No trial has had {values}. `aspectune resume --trials N` goes on."]
+    return sentences if best.final else [*sentences, _WHAT_PAYS]
 
 
 def verdict_on_search(best: Best) -> list[str]:
+    if is_of_one_race(best):
+        return []
     sentences = _what_the_search_bought(best)
     runner_up, baseline = best.comparisons.get("runner_up"), best.comparisons.get("baseline")
     if runner_up and not (best.default and best.default.trial == runner_up.trial):

@@ -8,14 +8,18 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event
 
 from aspectune.errors import InputError
 from aspectune.files import versions
+from aspectune.inference.predictor import Predictor
 from aspectune.models.gpus import fault_message
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import comfortable_memory
 from aspectune.planning.resources import (
     UNKNOWN_MEMORY,
+    CoreRates,
+    Machine,
     TrialResources,
     default_share_of_gpu,
     gpus_per_trial,
@@ -24,18 +28,21 @@ from aspectune.planning.resources import (
 )
 from aspectune.search.driver import Driver
 from aspectune.search.runners import nodes
+from aspectune.search.runners.autoscaler import startable_nodes
 from aspectune.search.runners.nodes import Node, NodeFacts
+from aspectune.search.runners.scoring import PredictorOnWorkers
 from aspectune.search.runners.tune import run_name, run_trials, ship
 from aspectune.spaces.spec import ResourceSettings, SweepSpec
 from aspectune.trainables.job import Job
 from aspectune.trainables.storage import Storage
-from aspectune.units import format_size
+from aspectune.units import GIB, format_size
 
 log = logging.getLogger(__name__)
 
 _TRIALS_PER_NODE = 4  # by default, on nodes without a GPU
 _CPUS_PER_GPU_TRIAL = 4
 _MODELS_ON_DISK_PER_TRIAL = 4  # its model, and a snapshot of three times that size
+_ASSUMED_GPU_MEMORY, _ASSUMED_RAM_PER_CORE = 15 * GIB, 4 * GIB  # of a node that is yet to start
 _RECOUNT_SECONDS = 2.0
 _REMIND_SECONDS = 60.0
 
@@ -43,16 +50,30 @@ _REMIND_SECONDS = 60.0
 class ClusterRunner:
     def __init__(self) -> None:
         self._nodes = nodes.living_nodes()
-        self._startable = nodes.startable_nodes(self._nodes)
+        self._startable = startable_nodes(self._nodes)
+        self._facts: dict[
+            tuple[str | None, bool], dict[Node, NodeFacts]
+        ] = {}  # by the storage, and if GPUs may be used
+        self._scoring_given_up = Event()
         self._counted_at = self._reminded_at = -math.inf
+
+    def machine(self, spec: SweepSpec) -> Machine:
+        gpus, able, facts = self._survey(spec)
+        cores = int(min(node.cpus for node in able))
+        gpu_memories = (gpu["memory"] for found in facts.values() for gpu in found.gpus)
+        return Machine(
+            cores=cores,
+            ram=int(min((found.ram for found in facts.values() if found.ram), default=cores * _ASSUMED_RAM_PER_CORE)),
+            gpu_count=int(min(node.gpus for node in able)) if gpus else 0,
+            gpu_memory=min(gpu_memories, default=_ASSUMED_GPU_MEMORY) if gpus else 0,
+            cpu_has_bf16=bool(facts and _has_bf16(facts, on_gpu=False)),
+            core_rates=_slowest(facts),
+        )
 
     def assign_resources(self, spec: SweepSpec, inputs: Inputs) -> TrialResources:
         """Settle what each trial gets, and check every node that could run one."""
         asked = spec.resources
-        with Storage(spec.storage).marker() if spec.storage else nullcontext() as marker:
-            surveyed = nodes.inspect_nodes([node for node in self._nodes if node.cpus], marker, asked.allows_gpu)
-        gpus, able = self._gpus_and_able_nodes(asked, surveyed)
-        facts = {node: found for node, found in surveyed.items() if node.slots(asked.cpus or 1, gpus)}
+        gpus, able, facts = self._survey(spec)
         wanted_memory = asked.memory or comfortable_memory(spec, inputs, on_gpu=bool(gpus))
         is_all_known = len(facts) == len(able)  # and none is yet to be started
         exclusive = [node for node, found in facts.items() if any(gpu["is_exclusive"] for gpu in found.gpus)]
@@ -70,7 +91,9 @@ class ClusterRunner:
         parallel = min(self._capacity(cpus, gpus), asked.parallel or math.inf, spec.budget.most_trials or math.inf)
         memory = min(limits, default=asked.memory or UNKNOWN_MEMORY)
         has_bf16 = _has_bf16(facts, on_gpu=bool(gpus)) if is_all_known else None
-        return TrialResources(cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel), has_bf16=has_bf16)
+        return TrialResources(
+            cpus=cpus, gpus=gpus, memory=memory, parallel=int(parallel), has_bf16=has_bf16, core_rates=_slowest(facts)
+        )
 
     def run(self, driver: Driver, job: Job) -> None:
         shipment, most = ship(driver, job, with_encoders=True), driver.spec.resources.parallel
@@ -81,6 +104,23 @@ class ClusterRunner:
         finally:
             with suppress(Exception):  # the cluster may be what failed
                 nodes.remove_scratch(run_name(driver))
+
+    def open_model(self, model: Path, resources: TrialResources) -> Predictor:
+        return PredictorOnWorkers(model, resources, self._scoring_given_up)
+
+    def _survey(self, spec: SweepSpec) -> tuple[float, list[Node], dict[Node, NodeFacts]]:
+        """The GPUs of a trial, the nodes that can run one, and what those of them have that are there already."""
+        asked, key = spec.resources, (spec.storage, spec.resources.allows_gpu)
+        if key not in self._facts:
+            with Storage(spec.storage).marker() if spec.storage else nullcontext() as marker:
+                with_cpus = [node for node in self._nodes if node.cpus]
+                self._facts[key] = nodes.inspect_nodes(with_cpus, marker, asked.allows_gpu)
+        gpus, able = self._gpus_and_able_nodes(asked, self._facts[key])
+        return (
+            gpus,
+            able,
+            {node: found for node, found in self._facts[key].items() if node.slots(asked.cpus or 1, gpus)},
+        )
 
     def _gpus_and_able_nodes(
         self, asked: ResourceSettings, surveyed: dict[Node, NodeFacts]
@@ -118,6 +158,11 @@ class ClusterRunner:
                 awaited = "the autoscaler to start a node" if self._startable else "a node to join"
                 log.info("Waiting for %s with %d CPU and %g GPU", awaited, cpus, gpus)
         return int(min(self._capacity(cpus, gpus), most or math.inf))
+
+
+def _slowest(facts: dict[Node, NodeFacts]) -> CoreRates | None:
+    rates = [CoreRates(*found.core_rates) for found in facts.values() if found.core_rates]
+    return CoreRates(min(rate.fp32 for rate in rates), min(rate.bf16 for rate in rates)) if rates else None
 
 
 def _has_bf16(facts: dict[Node, NodeFacts], *, on_gpu: bool) -> bool | None:

@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from aspectune.files import require_space
+from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.memory_check import resources_on
-from aspectune.planning.resources import TrialResources, this_machine
+from aspectune.planning.resources import Machine, TrialResources, this_machine
 from aspectune.search.driver import Driver
 from aspectune.search.runners.ray_session import local_ray
 from aspectune.spaces.spec import SweepSpec
@@ -23,8 +24,11 @@ class LocalRunner:
         self._ray = ExitStack()
         self._started_with: tuple[int, int] | None = None
 
+    def machine(self, spec: SweepSpec) -> Machine:
+        return this_machine(allow_gpu=spec.resources.allows_gpu)
+
     def assign_resources(self, spec: SweepSpec, inputs: Inputs) -> TrialResources:
-        machine = this_machine(allow_gpu=spec.resources.allows_gpu)
+        machine = self.machine(spec)
         resources = resources_on(machine, spec, inputs)
         require_space(Path(tempfile.gettempdir()), inputs.model_bytes * resources.parallel)
         if spec.storage:
@@ -46,6 +50,9 @@ class LocalRunner:
         except BaseException:  # after Ctrl-C, Tune leaves its workers running
             self.close()
             raise
+
+    def open_model(self, model: Path, resources: TrialResources) -> Predictor:
+        return Predictor(model, allow_gpu=bool(resources.gpus))
 
     def close(self) -> None:
         self._started_with = None

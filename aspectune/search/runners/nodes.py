@@ -72,6 +72,7 @@ class NodeFacts:
     free_disk: int  # in Ray's temp folder
     gpus: list[Gpu]
     cpu_has_bf16: bool  # and is faster in it
+    core_rates: tuple[float, float] | None  # in fp32 and bf16; None where the node lacks Aspectune
     storage_error: str | None
 
 
@@ -106,11 +107,13 @@ def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, allow_g
                 system.open_output_stream(f"{file}-{context.get_node_id()}").close()
             except Exception as error:
                 storage_error = str(error)
-        cpu_has_bf16 = False
-        with suppress(ImportError):
+        cpu_has_bf16, core_rates = False, None
+        with suppress(ImportError, AttributeError):  # another version is refused later, with its number
             cpu_has_bf16 = import_module("aspectune.models.cpu").HAS_FAST_BF16
+            core_rates = tuple(import_module("aspectune.planning.speed").measure_core_rates())
         facts = {
             "cpu_has_bf16": cpu_has_bf16,
+            "core_rates": core_rates,
             "versions": versions,
             "ram": resources.get("memory", 0),
             "free_disk": shutil.disk_usage(context.get_temp_dir()).free,
@@ -122,37 +125,6 @@ def inspect_nodes(nodes: Iterable[Node], marker: tuple[str, str] | None, allow_g
         node: NodeFacts(**facts, gpus=read_survey(*gpu_survey) if gpu_survey else [])
         for node, (facts, gpu_survey) in on_each(nodes, inspect).items()
     }
-
-
-def startable_nodes(nodes: Iterable[Node]) -> list[Node]:
-    """The kinds of worker in the head's autoscaling config; none on a fixed cluster. Ray has no call for this."""
-    port = ray.get_runtime_context().gcs_address.rpartition(":")[2]
-
-    def look() -> dict[str, Any]:
-        from pathlib import Path
-
-        import psutil
-        import ray  # noqa: F401 (it brings psutil)
-        import yaml
-
-        for process in psutil.process_iter(["cmdline"]):
-            flags = dict(word.partition("=")[::2] for word in process.info["cmdline"] or ())
-            if flags.get("--gcs-address", "").endswith(f":{port}") and "--autoscaling-config" in flags:
-                config = yaml.safe_load(Path(flags["--autoscaling-config"]).expanduser().read_text())
-                most = config.get("max_workers", 0)
-                return {
-                    name: (kind.get("resources", {}), min(most, kind.get("max_workers", most)))
-                    for name, kind in config.get("available_node_types", {}).items()
-                    if name != config.get("head_node_type")
-                }
-        return {}
-
-    return [
-        Node(f"{name} (up to {count}, autoscaled)", resources.get("CPU", 0), resources.get("GPU", 0), count=count)
-        for kinds in on_each((node for node in nodes if node.is_head), look).values()
-        for name, (resources, count) in kinds.items()
-        if count
-    ]
 
 
 def remove_scratch(name: str) -> None:

@@ -64,17 +64,21 @@ class _Searcher(_Unsaved, Searcher):
 class _ResultRelay(_Unsaved, tune.Stopper):
     """Takes each result to the driver. Tune asks it before any callback, and stops the trial if the driver has."""
 
-    def __init__(self, driver: Driver) -> None:
-        self._driver = driver
+    def __init__(self, driver: Driver, *, is_local: bool) -> None:
+        self._driver, self._is_local = driver, is_local
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         is_too_late = partial(self._driver.is_overdue, result["number"])
-        number, fetch = result["number"], partial(_fetch_model, result.pop("worker"), is_too_late)
+        number, worker = result["number"], result.pop("worker")
+        fetch = partial(_fetch_model, worker, is_too_late)
         try:
             self._driver.on_update(number, result.pop("update"), fetch, result["hostname"])
         except ray.exceptions.RayError as error:  # the worker died before its model was fetched
             self._driver.on_lost(number, cause(error))
-        return number not in self._driver.under_way
+        goes_on = number in self._driver.under_way
+        if goes_on and self._is_local and self._driver.policy.shares_idle_cores:
+            worker.use_cores.remote(self._driver.cores_per_trial)
+        return not goes_on
 
     def stop_all(self) -> bool:
         return False
@@ -192,10 +196,11 @@ def _recover(driver: Driver, error: Exception) -> None:
 
 def _tuner(driver: Driver, shipment: Shipment, scratch: Path, slots: Callable[[], int], trainable: type) -> tune.Tuner:
     resources = {"cpu": shipment.job.resources.cpus, "gpu": shipment.job.resources.gpus}
+    is_local = not shipment.encoder_files
     return tune.Tuner(
         tune.with_resources(tune.with_parameters(trainable, shipment=shipment), resources),
         tune_config=tune.TuneConfig(
-            search_alg=_Searcher(driver, slots, sends_models=bool(shipment.encoder_files)),
+            search_alg=_Searcher(driver, slots, sends_models=not is_local),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,
@@ -203,7 +208,7 @@ def _tuner(driver: Driver, shipment: Shipment, scratch: Path, slots: Callable[[]
         run_config=tune.RunConfig(
             name=run_name(driver),
             storage_path=str(scratch),
-            stop=_ResultRelay(driver),
+            stop=_ResultRelay(driver, is_local=is_local),
             callbacks=[_Callback(driver)],
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             verbose=0,

@@ -27,7 +27,7 @@ class Scores(Result):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mistake(Result):
-    """A dev document that a model gets wrong."""
+    """A held-out document that a model gets wrong."""
 
     confidence: float | None  # of its surest wrong answer; None if it only missed something
     location: str = field(metadata={"alias": "place"})
@@ -44,7 +44,8 @@ RAN_ON_GPUS = Attribute[bool]("on_gpus", bool)
 COMMONEST_LABEL_SCORES = Attribute[Scores]("commonest", Scores)
 FINISH_PLAN = Attribute[FinishPlan]("finish_plan", FinishPlan)
 MEASURED_LIMITS = Attribute[MeasuredLimits]("limits", MeasuredLimits)
-AUTO_SEARCHED_WITHIN = Attribute[float]("auto_searched_within", float)  # the time under which its search has ended
+AUTO_PLANNED_FOR = Attribute[float]("auto_searched_within", float)  # the time that it was last given
+RACE_WINNER = Attribute[int]("race_winner", int)  # the trial of `auto` whose config the final model has
 FINAL = Attribute[StoredFinal]("final", StoredFinal)
 
 

@@ -1,7 +1,8 @@
-"""What `finish` has planned and what it has made. The study stores these fields, so their keys must stay."""
+"""What `auto` or `finish` has planned and made. The study stores these fields, so their keys must stay."""
 
 from dataclasses import dataclass, field
 
+from aspectune.data.split import DEV_FOLD
 from aspectune.inference.measuring import SizeAndLatency
 from aspectune.models.config import Config
 from aspectune.result import Result
@@ -20,6 +21,12 @@ class Candidate:
     teacher_bias: float = 0.0  # what is taken off its scores, as the teacher has seen some held-out texts
     teacher: int | None = None  # the index in the plan of the candidate whose runs write its weak labels
     is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
+    is_favoured: bool = False  # whether it wins where the folds can hardly tell
+
+    @property
+    def kind(self) -> tuple[str, bool, str | None, int | None]:
+        """What it knows before it meets the user's labels. Candidates of one kind differ by little."""
+        return self.config.model, bool(self.config.weak_epochs), self.weak_file, self.teacher
 
     @property
     def has_no_new_labels(self) -> bool:
@@ -35,10 +42,15 @@ class FinishPlan:
         metadata={"alias": "is_autos"}
     )  # whether that is the sweep's time, and not that of one `finish`
     candidates: list[Candidate] = field(metadata={"alias": "approaches"})
-    fold_count: int  # how many of the folds are run
-    fallback: int  # the trial whose model is final if nothing better comes of it
+    begins_on_dev: bool = False  # whether dev is the first fold, as in `auto`
+    fold_count: int  # how many of train's folds are run, at most
     more_texts: str = field(metadata={"alias": "lessons"})  # a hash of the unlabelled ones, and of any weak file
     after_trial: int  # the last one from before it was made
+
+    @property
+    def folds(self) -> list[int]:
+        """In the order in which every candidate gets them."""
+        return [*([DEV_FOLD] if self.begins_on_dev else []), *range(self.fold_count)]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,7 +66,9 @@ class Estimate(Result):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TriedCandidate(Result):
     name: str
-    score: float  # on the held-out folds
+    score: float  # on the held-out texts that it has answered
+    texts: int | None = None  # how many those are; None in format 3, where all have answered the same
+    behind: float | None = None  # the kept candidate, on the texts that both have answered
     kept: bool
     is_default: bool
 
@@ -72,6 +86,8 @@ class FinalFacts(Result):
     winner: int  # the search's, when it was made
     warnings: list[str]
     format: ModelFormat = "torch"  # that `size` and `latency` are of
+    has_raced: bool = False  # whether the search's trials were the race's first fold
+    more_time: str | None = None  # what it would bring, in words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +97,12 @@ class StoredFinal:
     made_with: FinishPlan  # an earlier one, if later ones made nothing better
     candidate: Candidate | None = field(metadata={"alias": "approach"})  # None for a model of the search
     facts: FinalFacts
+    held_out_runs: list[int] | None = None  # the trials whose outputs give the estimate; None in format 3
+    is_refitted: bool = True  # False where a run on a fold stands in
+
+    @property
+    def fold_count(self) -> int:
+        return self.made_with.fold_count if self.held_out_runs is None else len(self.held_out_runs)
 
 
 @dataclass(frozen=True, kw_only=True)

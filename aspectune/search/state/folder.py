@@ -19,7 +19,7 @@ from aspectune.data.input_file import COPY_SUFFIX
 from aspectune.errors import InputError
 from aspectune.files import DamagedFile, new_folder, read_versioned, require_unused, versions, write_json, write_text
 from aspectune.models.config import Config
-from aspectune.planning.inputs import Inputs
+from aspectune.planning.inputs import Inputs, baseline_of
 from aspectune.planning.splits import Splits
 from aspectune.planning.weak_labels import pack_documents, unpack_documents
 from aspectune.redaction import has_secrets, without_secrets
@@ -70,7 +70,6 @@ class SweepFolder:
         """Make a new sweep's folder, whole or not at all. It takes its own copy of data that came from memory."""
         resolved = path.resolve()
         copies = _paths_of_copies(spec, resolved)
-        first_encoder = inputs.encoders[spec.encoder_names[0]]
         manifest = Manifest(
             id=uuid.uuid4().hex,
             name=name or resolved.name,
@@ -82,7 +81,7 @@ class SweepFolder:
             ],
             versions=versions(_LIBRARIES),
             spaces={encoder: space_to_json(space) for encoder, space in inputs.spaces.items()},
-            baseline=defaults.baseline(inputs.task, first_encoder, spec.space) if spec.baseline else None,
+            baseline=baseline_of(spec, inputs),
             encoders={encoder.name: encoder.identity() for encoder in inputs.encoders.values()},
             origin=str(resolved),
             location=str(resolved),
@@ -134,7 +133,7 @@ class SweepFolder:
 
     @cached_property
     def default_config(self) -> Config:
-        """What one `train` would have given: the centre of the first encoder's space."""
+        """The centre of the first encoder's space."""
         return defaults.centre(next(iter(self.spaces.values())))
 
     def read_splits(self) -> Splits:

@@ -46,8 +46,12 @@ class SweepModels:
         if trial.kind == "first stage":
             return self.first_stage_of(trial)
         if trial.kind not in ON_DEV:
-            return self._named(f"{_RUN_PREFIX}{trial.number}")
+            return self._named(self.left_by(trial).name)
         return SweepModel(str(trial.number), self._path / f"{_PREFIX}{trial.number}")
+
+    def left_by(self, trial: Trial) -> Path:
+        """The folder with the outputs of a run in a race, and with any weak labels that it has written."""
+        return self._path / f"{_RUN_PREFIX}{trial.number}"
 
     def first_stage(self, config: Config, weak_file: str | None = None) -> SweepModel:
         """The model that a config with weak labels goes on from."""

@@ -76,7 +76,9 @@ def leaderboard(trials: Sequence[Trial]) -> list[RankedConfig]:
     listed = {entry.trial.number for entry in leaders}
     scored = [trial for trial in trials if trial.kind == "search" and trial.ended and trial.score is not None]
     others = [trial for trial in scored if trial.number not in listed]
-    others.sort(key=lambda trial: (trial.state != "complete", -(trial.score or 0), trial.number))
+    others.sort(
+        key=lambda trial: (trial.state != "complete", not trial.has_won_race, -(trial.score or 0), trial.number)
+    )
     by_number = {entry.trial.number: entry for entry in ranking}
     return [*leaders, *(by_number.get(trial.number, RankedConfig(trial)) for trial in others)]
 

@@ -1,6 +1,7 @@
 """The Optuna study on disk: the one true record of the trials."""
 
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import optuna
@@ -11,7 +12,7 @@ from sqlalchemy.exc import DatabaseError
 
 from aspectune.errors import InputError, is_disk_full
 from aspectune.result import to_json
-from aspectune.search.state.attributes import Attribute, Value
+from aspectune.search.state.attributes import RACE_WINNER, Attribute, Value
 from aspectune.search.state.distributions import searched_settings
 from aspectune.search.state.trial import ON_DEV, Trial
 from aspectune.spaces.dimensions import Space
@@ -46,7 +47,9 @@ class Study:
         except KeyError:
             self._study = create_quietly(self._storage)
         self._id = self._storage.get_study_id_from_name(STUDY_NAME)
-        self._unused_numbers: list[int] = []
+        self._unused_numbers: list[int] = []  # where an earlier release was killed between two writes
+        self._next_number = 0  # as far as is known, so that one write adds a trial
+        self._trial_id = cache(partial(self._storage.get_trial_id_from_study_id_trial_number, self._id))
 
     def close(self) -> None:
         self._storage.remove_session()
@@ -57,15 +60,17 @@ class Study:
         return [trial for trial in self.all_trials() if trial.kind in ON_DEV]
 
     def finishing_runs(self) -> list[Trial]:
-        return [trial for trial in self.all_trials() if trial.run.finishing]
+        return [trial for trial in self.all_trials() if trial.kind in ("fold", "refit")]
 
     def all_trials(self) -> list[Trial]:
         user_attrs = (frozen.user_attrs for frozen in self._study.get_trials(deepcopy=False))
-        return [Trial.from_stored(stored[_TRIAL_ATTRIBUTE]) for stored in user_attrs if _TRIAL_ATTRIBUTE in stored]
+        trials = [Trial.from_stored(stored[_TRIAL_ATTRIBUTE]) for stored in user_attrs if _TRIAL_ATTRIBUTE in stored]
+        winner = self.read(RACE_WINNER)
+        return [replace(trial, has_won_race=True) if trial.number == winner else trial for trial in trials]
 
     def repair(self) -> None:
         """Finish what a killed driver left half written. Only the next driver may call it."""
-        self._unused_numbers = []
+        self._unused_numbers, self._next_number = [], len(self._study.get_trials(deepcopy=False))
         for frozen in self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
             if _TRIAL_ATTRIBUTE not in frozen.user_attrs:
                 self._unused_numbers.append(frozen.number)
@@ -76,13 +81,20 @@ class Study:
 
     def add(self, trial: Trial, spaces: dict[str, Space]) -> Trial:
         """Record a new trial, and return it with its number."""
-        number = self._unused_numbers.pop(0) if self._unused_numbers else self._study.ask().number
-        added = replace(trial, number=number)
-        self.record(added)
-        trial_id = self._trial_id(number)
-        for name, distribution in searched_settings(spaces, trial.config).items():  # for Optuna's own tools
-            value = distribution.to_internal_repr(getattr(trial.config, name))
-            self._storage.set_trial_param(trial_id, name, value, distribution)
+        searched = searched_settings(spaces, trial.config)  # for Optuna's own tools
+        values = {name: getattr(trial.config, name) for name in searched}
+        if self._unused_numbers:
+            added = replace(trial, number=self._unused_numbers.pop(0))
+            self.record(added)
+            return added
+        added = replace(trial, number=self._next_number)
+        template = optuna.create_trial(state=TrialState.RUNNING, user_attrs={_TRIAL_ATTRIBUTE: added.to_stored()})
+        template.params, template.distributions = values, searched
+        number = self._storage.get_trial_number_from_id(self._storage.create_new_trial(self._id, template))
+        self._next_number = number + 1
+        if number != added.number:
+            added = replace(trial, number=number)
+            self.record(added)
         return added
 
     def record(self, trial: Trial) -> None:
@@ -103,6 +115,3 @@ class Study:
 
     def write(self, attribute: Attribute[Value], value: Value) -> None:
         self._study.set_user_attr(attribute.key, to_json(value))
-
-    def _trial_id(self, number: int) -> int:
-        return self._storage.get_trial_id_from_study_id_trial_number(self._id, number)

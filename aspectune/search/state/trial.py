@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
+from aspectune.data.split import DEV_FOLD
 from aspectune.models.config import Config
 from aspectune.planning.cost import Timing
 from aspectune.tasks.metrics import Metrics, overall_scores
@@ -12,7 +13,9 @@ from aspectune.trainables.job import Epoch, Finishing, Run
 State = Literal["complete", "pruned", "failed", "running", "waiting"]
 
 TrialKind = Literal["search", "rerun", "fold", "refit", "first stage"]
-"""`confirm` reruns a config on another seed. `finish` trains without one fold, and refits on all texts.
+"""`confirm` reruns a config on another seed. A race trains without one fold, and refits on all texts.
+
+The search's trials in `auto` are the race's runs on its first fold, which is dev.
 
 A first stage learns weak labels, and trials of any other kind go on from its model."""
 
@@ -41,6 +44,7 @@ class Trial:
     cut_short: bool = False  # ended by the sweep's time, so its config would train further
     was_lost: bool = False  # failed because its workers died
     confirms: int | None = None  # the trial whose config this one runs again, with another seed
+    has_won_race: bool = field(default=False, compare=False)  # not stored here, as it is known only after its end
 
     @property
     def config(self) -> Config:
@@ -50,16 +54,20 @@ class Trial:
     def kind(self) -> TrialKind:
         if self.run.is_first_stage:
             return "first stage"
-        if self.run.finishing:
-            return "refit" if self.run.finishing.fold is None else "fold"
+        if finishing := self.run.finishing:
+            if finishing.fold == DEV_FOLD and self.run.weak_file is None:
+                return "search"
+            return "refit" if finishing.fold is None else "fold"
         return "search" if self.confirms is None else "rerun"
 
     @property
     def role(self) -> str:
         """What a first stage or a run of `finish` is for, in words."""
         finishing = self.run.finishing
-        if finishing is None:
+        if finishing is None or self.kind == "search":
             return "on weak labels" if self.run.is_first_stage else ""
+        if finishing.fold == DEV_FOLD:
+            return "on dev"
         data = "on all texts" if finishing.fold is None else f"on fold {finishing.fold + 1}"
         return f"student {data}" if finishing.teachers else data
 
@@ -68,8 +76,13 @@ class Trial:
         return self.state not in ("running", "waiting")
 
     @property
+    def has_failed(self) -> bool:
+        """Whether it has ended without a model, through no fault of the machines or of the time."""
+        return self.too_big or (self.state == "failed" and not self.was_lost)
+
+    @property
     def score(self) -> float | None:
-        """The best epoch's dev score so far. A failed trial has none."""
+        """The dev score so far: the best epoch's, and in a race the last's. A failed trial has none."""
         return None if self.dev is None or self.state == "failed" else float(self.dev[self.objective])
 
     @property
@@ -98,12 +111,13 @@ class Trial:
         if self.kind not in ON_DEV:
             return replace(self, epochs=[*self.epochs, replace(epoch, dev={})], best_epoch=epoch.number)
         trial = replace(self, epochs=[*self.epochs, replace(epoch, dev=overall_scores(epoch.dev))])
-        if self.score is None or epoch.dev[self.objective] > self.score:
+        if self.score is None or self.run.finishing or epoch.dev[self.objective] > self.score:
             return replace(trial, best_epoch=epoch.number, dev=epoch.dev)
         return trial
 
     def to_stored(self) -> dict[str, Any]:
-        stored = {member.name: getattr(self, member.name) for member in fields(self) if member.name != "run"}
+        names = (member.name for member in fields(self) if member.name not in ("run", "has_won_race"))
+        stored = {name: getattr(self, name) for name in names}
         epochs = [asdict(epoch) for epoch in self.epochs]
         if self.run.finishing:
             stored["finishing"] = asdict(self.run.finishing)
@@ -124,9 +138,9 @@ class Trial:
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
-    """The search's complete trials, best first. The earlier of two equals wins."""
+    """The search's complete trials, best first: the winner of a race, and then by score. The earlier of equals wins."""
     complete = (trial for trial in trials if trial.state == "complete" and trial.kind == "search")
-    return sorted(complete, key=lambda trial: (-(trial.score or 0.0), trial.number))
+    return sorted(complete, key=lambda trial: (not trial.has_won_race, -(trial.score or 0.0), trial.number))
 
 
 def best_by_encoder(trials: Iterable[Trial]) -> dict[str, Trial]:
@@ -138,6 +152,6 @@ def best_by_encoder(trials: Iterable[Trial]) -> dict[str, Trial]:
 
 
 def timings(trials: Iterable[Trial]) -> dict[int, Timing]:
-    """How long the whole epochs of the search's trials took, by trial."""
+    """How long the whole epochs of these trials took, by trial."""
     timed = (trial for trial in trials if trial.epochs and not trial.cut_short)
     return {trial.number: Timing(trial.config, trial.epochs_run, trial.seconds) for trial in timed}

@@ -1,7 +1,7 @@
 """Which config to try next."""
 
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 
 from aspectune.models.config import Config
@@ -22,6 +22,8 @@ _CARRIED_OVER = 3  # of an earlier sweep's best configs
 class Proposer:
     """Proposes the baseline, then an earlier sweep's best or our priors, then the sampler's draws. None comes twice.
 
+    Among the priors are configs that try each value of the user's lists.
+
     If the `earlier` sweep's trials compare with this one's, the sampler learns from them, and only the best of
     them is trained again.
     """
@@ -35,14 +37,15 @@ class Proposer:
         seed: int,
         baseline: Config | None,
         earlier: EarlierSweep | None = None,
+        listed: Mapping[str, Sequence[object]] | None = None,
     ) -> None:
-        """`longest_texts` is each encoder's longest train or dev text, in tokens."""
+        """`longest_texts` is each encoder's longest train or dev text, in tokens. `listed` has the user's own lists."""
         self._longest_texts, self._seed = longest_texts, seed
         self._trial_count = 0
         self._is_stuck = False
         comparable = earlier.trials if earlier and earlier.do_compare else []
         self._sampler = ConfigSampler(search.sampler, spaces, comparable)
-        self._queued = self._by_key(_opening_configs(search, spaces, baseline, earlier))
+        self._queued = self._by_key(_opening_configs(search, spaces, baseline, earlier, listed or {}))
         every = every_config(spaces.values())
         self._untried = None if every is None else self._by_key(every)  # None where they are too many to list
         self._tried: set[_Key] = set()
@@ -104,7 +107,11 @@ class Proposer:
 
 
 def _opening_configs(
-    search: SearchSettings, spaces: dict[str, Space], baseline: Config | None, earlier: EarlierSweep | None
+    search: SearchSettings,
+    spaces: dict[str, Space],
+    baseline: Config | None,
+    earlier: EarlierSweep | None,
+    listed: Mapping[str, Sequence[object]],
 ) -> list[Config]:
     """The configs that come before the sampler's."""
     carried = []
@@ -117,7 +124,21 @@ def _opening_configs(
     if search.priors and not carried:
         first_round, *later = zip(*map(priors, spaces.values()), strict=True)  # the encoders take turns
         default = centre(next(iter(spaces.values())))  # for most tasks, this is the first prior
-        opening += [*first_round, default, *chain(*later)]
+        first = [*first_round, default]
+        opening += [*first, *_with_every_value(listed, first, default), *chain(*later)]
     elif len(spaces) > 1:
         opening += map(centre, spaces.values())
     return opening
+
+
+def _with_every_value(listed: Mapping[str, Sequence[object]], tried: Sequence[Config], usual: Config) -> list[Config]:
+    """The fewest configs that try each listed value that the others lack. They are the usual one otherwise."""
+    lacking = {
+        name: [value for value in values if all(getattr(config, name) != value for config in tried)]
+        for name, values in listed.items()
+        if name != "model"
+    }
+    return [
+        usual.replace(**{name: values[turn] for name, values in lacking.items() if turn < len(values)})
+        for turn in range(max(map(len, lacking.values()), default=0))
+    ]

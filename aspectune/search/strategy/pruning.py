@@ -15,7 +15,7 @@ from aspectune.search.state.trial import Trial
 FIRST_EPOCH = 2  # one epoch shows no trend
 EXAMPLES = 2  # complete trials that must have shown what the rest of a schedule can bring
 CLIMBING = 0.1  # a last gain of this share of the score means that the trial is still taking off
-_RECENT = 50  # enough examples, and a cost that does not grow with the sweep
+RECENT = 50  # enough examples, and a cost that does not grow with the sweep
 
 
 def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
@@ -26,7 +26,7 @@ def is_hopeless(trial: Trial, others: Iterable[Trial]) -> bool:
     complete = [
         other for other in others if other.state == "complete" and other.kind == "search" and not other.cut_short
     ]
-    examples = [other for other in complete if not other.baseline][-_RECENT:]
+    examples = [other for other in complete if not other.baseline][-RECENT:]
     if len(examples) < EXAMPLES or all(other.config.model != trial.config.model for other in complete):
         return False  # every encoder gets a result
     usual = median(_gain_after(other, done / planned) for other in examples)

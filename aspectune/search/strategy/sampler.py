@@ -1,7 +1,8 @@
 """Optuna's samplers, over an in-memory copy of what is known. They are rebuilt from the study at each start."""
 
+import heapq
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import optuna
@@ -16,6 +17,7 @@ from aspectune.spaces.defaults import centre
 from aspectune.spaces.dimensions import Choice, Dimension, Range, Space
 
 STARTUP_TRIALS = 3
+_BEST_SEEN, _LATEST_SEEN = 25, 150
 _POSITION = distributions.FloatDistribution(0, 1)
 
 
@@ -53,12 +55,29 @@ class _Axes:
         return len(dimensions) > 1 and all(isinstance(dimension, Range) for dimension in dimensions)
 
 
+class _History(optuna.storages.InMemoryStorage):
+    """While `is_bounded`, it shows only the best trials and the latest, so that a draw's cost does not grow."""
+
+    is_bounded = False
+
+    def get_all_trials(
+        self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
+    ) -> list[optuna.trial.FrozenTrial]:
+        trials = super().get_all_trials(study_id, deepcopy, states)
+        if not self.is_bounded:
+            return trials
+        complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        others = [trial for trial in trials if trial.state in (TrialState.RUNNING, TrialState.PRUNED)]
+        best = heapq.nlargest(_BEST_SEEN, complete[:-_LATEST_SEEN], key=lambda trial: trial.values[0])
+        return sorted([*best, *complete[-_LATEST_SEEN:], *others[-_LATEST_SEEN:]], key=lambda trial: trial.number)
+
+
 class ConfigSampler:
     def __init__(self, kind: str, spaces: dict[str, Space], known: Iterable[Trial] = ()) -> None:
         self._kind = kind
         self._spaces = dict(sorted(spaces.items()))  # so that the order of the encoders plays no part
         self._axes = _Axes(self._spaces)
-        self._storage = optuna.storages.InMemoryStorage()
+        self._storage = _History()
         self._study = create_quietly(self._storage)
         self._running: dict[int, int] = {}  # each unfinished trial's number in the sampler's study
         for trial in known:
@@ -83,8 +102,12 @@ class ConfigSampler:
         return TrialState.COMPLETE, [trial.score]  # a pruned trial's is a little low, which says truly that it lost
 
     def draw(self, seed: int, at_random: bool = False) -> Config:
-        with warnings.catch_warnings(action="ignore"):
-            return self._draw(samplers.RandomSampler(seed) if at_random else self._new_sampler(seed))
+        self._storage.is_bounded = True
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self._draw(samplers.RandomSampler(seed) if at_random else self._new_sampler(seed))
+        finally:
+            self._storage.is_bounded = False
 
     def importances(self) -> dict[str, float]:
         """How much each dimension tells the good trials from the rest. Empty while there are too few."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
+from aspectune.data.split import DEV_FOLD
 from aspectune.inference.integrity import require_whole
 from aspectune.search.results.markdown import escaped, verdict_in_markdown
 from aspectune.search.results.summary import Best, FinalModel
@@ -51,29 +52,33 @@ class MlflowRuns:
         has_new_state = self._logged_states.get(trial.number) != trial.state
         if trial.ended and not has_new_state:
             return
+        is_new_run = False
         if not self._has_agreeing_run(trial):
             self._start_run(trial)
-            has_new_state = True
+            has_new_state = is_new_run = True
         run_id = self.trial_run_ids[trial.number]
         logged_losses = self._logged_losses[trial.number]
         metrics = _metrics_of(trial, from_epoch=len(logged_losses))
         if has_new_state:
             tags = {_STATE_TAG: trial.state, "aspectune.host": trial.host}
             if finishing := trial.run.finishing:
-                tags["aspectune.fold"] = "none" if finishing.fold is None else str(finishing.fold + 1)
+                named = {None: "none", DEV_FOLD: "dev"}
+                tags["aspectune.fold"] = named.get(finishing.fold) or str((finishing.fold or 0) + 1)
                 tags["aspectune.teachers"] = " ".join(map(str, finishing.teachers)) or "none"
             if trial.config.weak_epochs or trial.kind == "first stage":
                 tags["aspectune.first_stage"] = self._folder.models.first_stage_of(trial).key
             if trial.error:
                 tags["aspectune.error"] = trial.error[:_LONGEST_ERROR]
-            self._log(run_id, metrics=metrics, params=trial.config.to_json() | {"seed": trial.run.seed}, tags=tags)
-        else:
+            params = {} if trial.number in self._logged_states else trial.config.to_json() | {"seed": trial.run.seed}
+            self._log(run_id, metrics=metrics, params=params, tags=tags)
+        elif metrics:
             self._log(run_id, metrics=metrics)
         logged_losses += [epoch.loss for epoch in trial.epochs[len(logged_losses) :]]
         if has_new_state:
             if trial.state == "pruned":  # MLflow has no such status
                 self.client.update_run(run_id, name=f"{self._run_name(trial)}-pruned")
-            self._set_status(run_id, _STATUS_OF_STATE[trial.state], trial.finished)
+            if not (is_new_run and trial.state == "running"):  # as a new run is
+                self._set_status(run_id, _STATUS_OF_STATE[trial.state], trial.finished)
             self._logged_states[trial.number] = trial.state
         if trial.ended:
             del self._logged_losses[trial.number]
@@ -212,6 +217,7 @@ class MlflowRuns:
         tags = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self.run_id}
         self.trial_run_ids[trial.number] = self._create_run(self._run_name(trial), _began(trial), tags)
         self._logged_losses[trial.number] = []
+        self._logged_states.pop(trial.number, None)
 
     def _set_status(self, run_id: str, status: RunStatus, finished: float | None) -> None:
         if status == "RUNNING":

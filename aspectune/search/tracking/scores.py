@@ -22,7 +22,8 @@ def metric_name_part(name: str) -> str:
 def of_epoch(trial: Trial, index: int) -> Scores:
     """MLflow compares runs by the last point of the metric that was logged first. So that is the best score so far."""
     epoch = trial.epochs[index]
-    best = {f"best_dev_{trial.objective}": max(trial.curve[: index + 1])} if epoch.dev else {}
+    eligible = trial.curve[index if trial.run.finishing else 0 : index + 1]  # a run in a race keeps its last epoch
+    best = {f"best_dev_{trial.objective}": max(eligible)} if epoch.dev else {}
     return best | {f"dev_{name}": value for name, value in epoch.dev.items()} | {"train_loss": epoch.loss}
 
 

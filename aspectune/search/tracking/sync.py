@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5.0
+_SECONDS_PER_RUNNING_TRIAL = 0.25  # between two writes of their curves, so that many workers cost no more than a few
 
 
 class _Ending(NamedTuple):
@@ -46,6 +48,7 @@ class MlflowSync:
         self._unsent_lock = threading.Lock()
         self._ending: _Ending | None = None
         self._has_warned = False
+        self._curves_due = 0.0  # by `time.monotonic`
         self._has_news, self._is_closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._send_until_closed, daemon=True)
         self._thread.start()
@@ -82,7 +85,7 @@ class MlflowSync:
             if ending:
                 return
             if self._runs:
-                self._has_news.wait()
+                self._has_news.wait(max(self._curves_due - time.monotonic(), 0) if self._unsent else None)
             else:
                 self._is_closing.wait(_RETRY_SECONDS)
 
@@ -100,6 +103,11 @@ class MlflowSync:
         runs = self._runs
         with self._unsent_lock:
             trials = ending.trials if ending else list(self._unsent.values())
+        running = [trial for trial in trials if trial.state == "running" and not ending]
+        if time.monotonic() < self._curves_due:
+            trials = [trial for trial in trials if trial.state != "running" or ending]
+        elif running:
+            self._curves_due = time.monotonic() + _SECONDS_PER_RUNNING_TRIAL * len(running)
         for trial in trials:
             runs.write_trial(trial)
             with self._unsent_lock:

@@ -30,7 +30,7 @@ QUICK = {"space.epochs": 2, "space.adversarial": 0, "baseline": False, **ONE_AT_
 @pytest.fixture(scope="module", autouse=True)
 def two_folds():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 48)
+        patch.setattr("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 48)
         yield
 
 
@@ -82,7 +82,7 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
     exported = finished.export(tmp_path / "model").model
     assert (exported / "model.safetensors").read_bytes() == (best.final.model / "model.safetensors").read_bytes()
     assert "Expect f1" in (exported / "README.md").read_text()
-    assert "Its gain over one default fine-tune is" in cli("best", finished.path)[1]
+    assert "Its gain over one fine-tune of the default config is" in cli("best", finished.path)[1]
     assert "(on fold 1)" in cli("status", finished.path)[1]
     assert "tried on held-out folds" in finished.report().read_text()
     with_weights = sorted(path.parent.name[:11] for path in finished.path.glob("models/*/model.safetensors"))
@@ -96,8 +96,8 @@ def test_finish_tries_the_weak_labels_of_new_texts_after_one_first_stage(finishe
 
 @pytest.mark.parametrize(("shown", "bias"), [(0, 0), (58, 0.04)])
 def test_the_estimate_takes_off_what_the_teachers_examples_flatter(searched, tmp_path, monkeypatch, shown, bias):
-    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.promising_candidates
-    monkeypatch.setattr(finish_plan, "promising_candidates", lambda *given, **named: promising(*given, **named)[1:2])
+    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.candidates_after_search
+    monkeypatch.setattr(finish_plan, "candidates_after_search", lambda *given, **named: promising(*given, **named)[1:2])
     monkeypatch.setattr(finish_policy, "_REFITS_WITHOUT_TIME", 1)
     monkeypatch.setattr("aspectune.planning.inputs.defaults.usual_weak_epochs", lambda *_: 1)
     final = finish(
@@ -131,7 +131,7 @@ def test_interrupted_and_with_other_test_labels_it_makes_the_same_model_and_repe
 
     def interrupt(request):
         started.append(request.number)
-        if len(started) in (3, 8):  # on a fold, and before the second refit
+        if len(started) == 3 or (request.run.seed == 143 and started.count(request.number) == 1):  # the second refit
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -139,7 +139,7 @@ def test_interrupted_and_with_other_test_labels_it_makes_the_same_model_and_repe
     with without_ray(interrupt), pytest.raises(KeyboardInterrupt):
         sweep.resume(progress=False)
     final, expected = finish(sweep, interrupt).final, finished.best().final
-    assert (len(started), len(set(started)), started[2], started[7]) == (9, 7, started[3], started[8])
+    assert (len(started) - len(set(started)), started[2], started[-2]) == (2, started[3], started[-1])
     assert (final.model / "checksums.json").read_text() == (expected.model / "checksums.json").read_text()
     assert dict(final.estimate) == dict(expected.estimate)
     assert finish(sweep, pytest.fail).final.model == final.model
@@ -167,18 +167,18 @@ def test_a_finish_with_time_for_a_refit_and_no_fold_keeps_a_model_that_folds_cho
     searched, tmp_path, monkeypatch, has_new_trial
 ):
     """The candidate that comes first, and wins on the folds, is not the dev winner's."""
-    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.promising_candidates
+    sweep, promising = copy_of(searched, tmp_path / "s"), finish_plan.candidates_after_search
 
     def another_first(*arguments, **options):
-        (first,), *_ = promising(*arguments, **options)
-        return [[replace(first, name="longer", config=first.config.replace(epochs=5))]]
+        first, *_ = promising(*arguments, **options)
+        return [replace(first, name="longer", config=first.config.replace(epochs=5))]
 
-    monkeypatch.setattr(finish_plan, "promising_candidates", another_first)
+    monkeypatch.setattr(finish_plan, "candidates_after_search", another_first)
     earlier = finish(sweep).final
     if has_new_trial:
         with without_ray():
             sweep.resume(trials=2, progress=False)
-    monkeypatch.setattr(finish_plan.Scheduler, "choose", lambda self, groups, seconds: (list(groups[0]), 0))
+    monkeypatch.setattr(finish_plan.Scheduler, "fold_seconds", lambda *_: 7200)
     monkeypatch.setattr(finish_policy, "_MOST_REFITS", 1)
     final = finish(sweep, time="1h").final
     assert (final.model, final.model.is_dir(), final.made_by[0]) == (earlier.model, True, "longer")
@@ -206,8 +206,8 @@ def test_a_killed_finish_can_be_followed_by_one_with_another_time(searched, tmp_
 def test_a_refit_that_collapses_is_left_out(tmp_path, monkeypatch):
     refit = finish_policy.PlannedRuns.refit
 
-    def without_learning(self, place, repeat):
-        run = refit(self, place, repeat)
+    def without_learning(self, candidate, repeat):
+        run = refit(self, candidate, repeat)
         return replace(run, config=run.config.replace(learning_rate=1e-9, head_learning_rate=1e-9, epochs=1))
 
     monkeypatch.setattr(finish_policy.PlannedRuns, "refit", without_learning)
@@ -251,13 +251,13 @@ def test_an_encoder_beyond_the_size_labels_for_one_within_it_and_has_not_learnt_
     runs = [trial for trial in trials_in(sweep.path) if trial.kind == "fold"]
     teachers = {f"models/run-{trial.number}/{trial.run.finishing.teaches}": trial for trial in runs}
     taught = [(trial, teachers[trial.run.weak_file]) for trial in runs if trial.run.weak_file]
-    assert sorted((run.run.finishing.fold, teacher.run.finishing.fold) for run, teacher in taught) == [(0, 0), (1, 1)]
+    assert {run.run.finishing.fold == teacher.run.finishing.fold for run, teacher in taught} == {True}
     assert not list(sweep.path.glob("models/first-stage-*"))
 
 
 @pytest.mark.parametrize("task", sorted(BUILT_IN_TASKS))
 def test_every_task_is_finished(tmp_path, monkeypatch, task):
-    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    monkeypatch.setattr("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 1)
     sweep = search(tmp_path / "s", task, SMALLEST, train=slice(32), **{"space.epochs": 1})
     final = finish(sweep, unlabelled=[{"text": text} for text in TEXTS[:4]]).final
     assert any("4 unlabelled texts were not used" in one and "`aspectune label`" in one for one in final.warnings)
@@ -288,7 +288,7 @@ def test_a_refit_does_not_ship_with_a_threshold_that_accepts_everything(tmp_path
 )
 def test_each_stored_sweep_without_a_final_model_is_finished(tmp_path, monkeypatch, name):
     monkeypatch.setenv("ASPECTUNE_HOME", str(tmp_path / "home"))  # other tests count these sweeps' runs in MLflow
-    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    monkeypatch.setattr("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 1)
     fixture, _, within = name.partition("/")
     sweep = aspectune.open(shutil.copytree(ROOT / "tests" / "stored" / fixture, tmp_path / "stored") / within)
     with without_ray():
@@ -321,6 +321,23 @@ def test_the_average_is_the_mean_of_each_weight(tmp_path):
         "weight": [3, 3],
         "ids": [0, 1],
     }
+
+
+def test_auto_has_one_winner_whose_held_out_answers_give_the_report_and_more_time_keeps_it(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(finish_plan, "_ENOUGH_HELD_OUT", 800)
+    monkeypatch.setattr(finish_policy, "_MOST_REFITS", 1)
+    settings = {"space.epochs": 2, "budget.trials": 2, **ONE_AT_A_TIME}
+    with without_ray():
+        options = {"task": "aspects", "model": SMALLEST, "settings": settings, "progress": False}
+        aspectune.auto(sample("train")[:40], time="1h", out=tmp_path / "s", **options)
+    sweep = aspectune.open(tmp_path / "s")
+    best = sweep.best()
+    assert (best.params, best.model.is_dir()) == (best.final.params, True)
+    assert [tried.texts for tried in best.final.tried if tried.kept] == [39]  # all that are relevant
+    assert "The final model's most confident errors on held-out texts" in sweep.report().read_text()
+    assert "on dev" not in cli("best", sweep.path)[1]
+    with without_ray(pytest.fail):
+        assert sweep.resume(time="2h", progress=False).final.model == best.final.model
 
 
 def test_auto_killed_in_each_phase_resumes_and_loses_no_finished_run(tmp_path):

@@ -10,15 +10,17 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROOT, SAMPLE, SMALLEST, best_of, sample_flags
+from helpers import ROOT, SAMPLE, SMALLEST, best_of, sample, sample_flags, saved
+from kubernetes_api import kubernetes_with_gpu_group
 from packaging.requirements import Requirement
 from packaging.version import Version
 from processes import Running, check_record, completed, trials_in, wait_for
 from ray_nodes import ray_nodes
-from scripted import scripted_workers
+from scripted import MODEL, scripted_workers, without_scoring_here
 
 import aspectune
 from aspectune import InputError
+from aspectune.planning.encoder_choice import shortlisted
 from aspectune.planning.inputs import read_inputs
 from aspectune.search.runners.nodes import Node
 from aspectune.search.state.folder import SweepFolder
@@ -171,6 +173,38 @@ def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
             assert [trial.state for trial in sweep.until(lambda: trials_in(tmp_path / "s"))] == ["waiting"]
             nodes.add(1)
             sweep.finish()
+
+
+def test_kuberays_autoscaler_is_waited_for_and_its_gpu_workers_are_planned_for(start, tmp_path):
+    """The head has KubeRay's variables, and a loopback server answers for Kubernetes."""
+    from aspectune.search.runners.cluster import ClusterRunner
+    from aspectune.search.runners.ray_session import joined_ray
+
+    spec = start(**{"finish.auto": True, "budget.time": "10min"}).spec
+    with kubernetes_with_gpu_group(tmp_path) as variables, ray_nodes() as nodes:
+        nodes.add(0, env=variables)
+        with joined_ray(nodes.address):
+            runner = ClusterRunner()
+            machine, resources = runner.machine(spec), runner.assign_resources(spec, read_inputs(spec))
+            scored_here = runner.open_model(MODEL, resources).outputs(sample("dev")[:2], saved(MODEL).metadata.schema)
+    assert (machine.cores, machine.gpu_count, resources.gpus, resources.parallel) == (4, 1, 1, 3)
+    assert len(scored_here) == 2  # as no worker has come
+    chosen = shortlisted(spec, sample("train"), "en", lambda name: None, lambda: machine)
+    assert [listed.name.partition("/")[2] for listed in chosen] == ["all-MiniLM-L6-v2", "roberta-base", "roberta-large"]
+
+
+def test_auto_on_two_nodes_whose_head_has_no_cpus(tmp_path):
+    with ray_nodes() as nodes:
+        nodes.add(0)
+        nodes.add(2)
+        flags = ["--model", SMALLEST, "--task=aspects", "--time=1h", "--test", SAMPLE / "test.jsonl", "--json"]
+        flags += ["--set=space.epochs=2", "--set=space.adversarial=0", "--set=budget.trials=1"]
+        flags += ["--address", nodes.address, "--out", tmp_path / "s"]
+        code, output = completed("auto", SAMPLE / "train.jsonl", *flags, within=without_scoring_here)
+    assert code == 0, output
+    final = aspectune.open(tmp_path / "s").best().final
+    assert (final.tried[0].texts, len(final.runs)) == (192, 6)  # all that are relevant
+    assert final.test["test"]["f1"] == aspectune.evaluate(final.model, SAMPLE / "test.jsonl")["f1"]
 
 
 @needs_namespaces

@@ -7,6 +7,7 @@ import pytest
 from helpers import SAMPLE, TINY, best_of, finish, random_encoder
 
 from aspectune.search.state.trial import Trial
+from aspectune.search.strategy import sampler as sampler_module
 from aspectune.search.strategy.sampler import ConfigSampler
 from aspectune.spaces.defaults import priors
 from aspectune.spaces.dimensions import Choice, Range
@@ -14,7 +15,7 @@ from aspectune.trainables.job import Run
 
 
 def test_the_baseline_is_trial_0_within_what_the_user_fixed(start):
-    driver = start(**{"space.epochs": 2, "space.batch_size": [4, 8], "budget.trials": 3})
+    driver = start(baseline=True, **{"space.epochs": 2, "space.batch_size": [4, 8], "budget.trials": 3})
     baseline, *others = finish(driver, lambda _: 0.5)
     assert baseline.number == 0
     paper = {"model": TINY, "learning_rate": 5e-5, "batch_size": 32, "max_length": 256, "warmup": 0, "threshold": 0.5}
@@ -27,6 +28,41 @@ def test_the_baseline_can_be_switched_off(start):
     driver = start(baseline=False, **{"budget.trials": 1})
     assert finish(driver, lambda _: 0.5)[0].run.config.learning_rate > 5e-5
     assert best_of(driver.folder.path)["baseline"] is None
+
+
+@pytest.mark.parametrize(
+    ("sizes", "trials", "has_baseline"), [([4, 8], 5, False), ([8, 32], 5, True), ([4, 8], 20, True)]
+)
+def test_unasked_the_baseline_takes_none_of_a_few_trials_from_the_users_lists(start, sizes, trials, has_baseline):
+    driver = start(**{"space.batch_size": sizes, "budget.trials": trials})
+    driver.next_trial()
+    assert driver.trials[0].baseline == has_baseline
+
+
+@pytest.mark.parametrize("trials", [2, 3])
+def test_each_listed_value_is_tried_before_the_search_is_called_settled(start, cli, trials):
+    lists = {"space.max_length": [8, 12, 16], "space.learning_rate": [1e-3, 3e-4]}
+    driver = start(**lists, **{"budget.trials": trials})
+    configs = [request.run.config for request in finish(driver, lambda _: 0.5)]
+    assert [config.max_length for config in configs] == [8, 12, 16][:trials]
+    assert {config.learning_rate for config in configs} == {1e-3, 3e-4}
+    output = cli("best", driver.folder.path)[1]
+    assert ("No trial has had max_length 16" in output, "More trials will not" in output) == (trials == 2, trials == 3)
+    assert ("first config of your space" in output, "one `" in output) == (True, False)
+
+
+def test_the_sampler_sees_only_the_best_and_the_latest_trials(start, monkeypatch):
+    monkeypatch.setattr(sampler_module, "_BEST_SEEN", 2)
+    monkeypatch.setattr(sampler_module, "_LATEST_SEEN", 3)
+    spaces, seen = start().spaces, []
+    sampler = ConfigSampler("tpe", spaces)
+    for number, score in enumerate([0.9, 0.1, 0.8, 0.2, 0.3, 0.4, 0.5]):
+        sampler.tell(
+            Trial(number=number, run=Run(sampler.draw(number), 0), started=0, state="complete", dev={"f1": score})
+        )
+    monkeypatch.setattr(sampler, "_draw", lambda _: seen.extend(trial.value for trial in sampler._study.trials))
+    sampler.draw(0)
+    assert seen == [0.9, 0.8, 0.3, 0.4, 0.5]
 
 
 def test_the_sampler_learns_and_is_seeded(start):

@@ -13,7 +13,7 @@ from aspectune.search.results.report import charts
 from aspectune.search.results.report.importance import stable_importances
 from aspectune.search.results.report.marking import gold_and_predicted
 from aspectune.search.results.summary import require_best
-from aspectune.search.results.verdict import has_failed_to_learn, verdict
+from aspectune.search.results.verdict import default_name, has_failed_to_learn, is_of_one_race, verdict
 from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
@@ -56,7 +56,11 @@ def _page(folder: SweepFolder, *, with_quotes: bool) -> str:
     with open_study(folder) as study:
         everything = study.trials()
         winner = ranking_of(everything)[0]
-        mistakes = study.read(attributes.mistakes(folder.models.of(winner.model_trial)))
+        final = study.read(attributes.FINAL)
+        of_final = study.read(attributes.mistakes(folder.models.final(final.number))) if final else None
+        of_winner = study.read(attributes.mistakes(folder.models.of(winner.model_trial)))
+    is_held_out = of_final is not None  # format 3 has kept only the winner's mistakes
+    mistakes, shown = (of_final, best.final.held_out) if best.final and is_held_out else (of_winner, best.dev)
     ranked = leaderboard(everything)
     scored = [entry.trial for entry in ranked]
     unscored = [trial for trial in everything if trial.kind == "search" and trial not in scored]
@@ -72,7 +76,11 @@ def _page(folder: SweepFolder, *, with_quotes: bool) -> str:
         name=folder.manifest.name,
         best=dict(best),
         objective=best.objective,
-        parts={name: title for name, title in SCORES_OF_PARTS.items() if best.task == "opinions" and name in best.dev},
+        parts={name: title for name, title in SCORES_OF_PARTS.items() if best.task == "opinions" and name in shown},
+        shown=shown,
+        is_held_out=is_held_out,
+        is_race=is_of_one_race(best),
+        default_name=default_name(best).removeprefix("the "),
         verdict=verdict(best),
         rows=[*ranked, *map(RankedConfig, unscored)],
         failures=failures,

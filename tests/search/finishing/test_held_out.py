@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aspectune import Document, Opinion
-from aspectune.data.split import fold_numbers, group_numbers
+from aspectune.data.split import DEV_FOLD, fold_numbers, group_numbers
 from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
 from aspectune.planning.training_data import TrainingData
-from aspectune.search.finishing.cross_validation import Evaluated, estimate_of_best
+from aspectune.search.finishing.estimate import estimate_of
+from aspectune.search.finishing.held_out import Evaluated
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.objective import Objective
@@ -25,11 +26,23 @@ def test_the_estimate_has_none_of_the_luck_of_choosing_among_equals():
     estimates, tops = [], []
     for _ in range(60):  # every rival is right 60% of the time
         guesses = [[Document(0, "", polarity="a" if rng.random() < 0.6 else "b") for _ in gold] for _ in range(5)]
-        estimates.append(estimate_of_best(inputs, gold, [Evaluated((), own, None, {}) for own in guesses], ""))
+        guesses.sort(key=lambda own: -share_right(own, gold))
+        winner, *rivals = (Evaluated(gold, (), own, None, {}) for own in guesses)
+        estimates.append(estimate_of(inputs, winner, rivals, ""))
         tops.append(max(share_right(own, gold) for own in guesses))
     assert np.mean(tops) > 0.64
     assert abs(np.mean([estimate.score for estimate in estimates]) - 0.6) < 0.02
     assert np.mean([estimate.low < 0.6 < estimate.high for estimate in estimates]) > 0.85
+
+
+def test_a_rival_that_left_the_race_counts_only_on_its_own_texts():
+    inputs = SimpleNamespace(task=get_task("polarity"), objective=Objective("right", share_right))
+    gold = [Document(number, str(number), polarity="a") for number in range(100)]
+    right, wrong = Document(0, "", polarity="a"), Document(0, "", polarity="b")
+    winner = Evaluated(gold, (), [right, wrong] * 50, None, {})
+    worse, better = (Evaluated(gold[:20], (), [guess] * 20, None, {}) for guess in (wrong, right))
+    assert estimate_of(inputs, winner, [worse], "").score == 0.5
+    assert estimate_of(inputs, winner, [better], "").score <= 0.5  # as the final model is the winner's
 
 
 def share_right(predicted, gold):
@@ -43,8 +56,9 @@ def test_a_run_learns_dev_and_nothing_of_its_folds_reviews(groups):
     dev, folds = [*copies, Document("dev", "dev")], fold_numbers(group_numbers(train))
     data = TrainingData.of(SweepSpec(task="aspects"), train, dev, folds)
     assert data.has_folds == (len(set(groups)) >= 4)
+    assert TrainingData.of(SweepSpec(task="aspects"), [*train, dev[-1]], copies, folds).learnt_in(DEV_FOLD) == dev[-1:]
     for fold in set(data.folds):
-        learnt, held_out = [data.labelled[index] for index in data.learnt_in(fold)], data.checked_on(fold)
+        learnt, held_out = data.learnt_in(fold), data.checked_on(fold)
         assert (len(learnt) + 2 * len(held_out), learnt[-1].id) == (2 * len(groups) + 1, "dev")
         assert {document.group for document in learnt}.isdisjoint(document.group for document in held_out)
 
