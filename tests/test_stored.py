@@ -16,7 +16,12 @@ import aspectune
 from aspectune.data.formats.jsonl import to_record
 from aspectune.data.read_options import ReadOptions
 from aspectune.search import reopening
+from aspectune.search.finishing.held_out import held_out
+from aspectune.search.finishing.runs import PlannedRuns
+from aspectune.search.reopening import same_inputs
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.integrity import open_study
 from aspectune.search.state.migrate.old_reading import read_as_then
 
 STORED = ROOT / "tests" / "stored"
@@ -90,6 +95,21 @@ def test_an_auto_sweep_its_onnx_export_and_a_chain_answer_what_they_did(stored_a
     assert_says(aspectune.load(stored_auto / name).predict([record["text"] for record in records]), records)
 
 
+def assert_is_finished_again_from_its_folds(path, expected):
+    """The stored outputs still belong to the same texts, and none of their runs is repeated."""
+    folder = SweepFolder(path)
+    with open_study(folder) as study:
+        final, earlier = study.read(attributes.FINAL), study.finishing_runs()
+    on_folds = PlannedRuns(folder, final.made_with, earlier).finished_folds(final.candidate)
+    answers = held_out(folder, same_inputs(folder, folder.spec), final.candidate, on_folds)
+    assert answers.metrics["f1"] == pytest.approx(expected["held_out"]["f1"])
+    shutil.rmtree(path / "models" / "final-1")
+    requested = []
+    with without_ray(requested.append):
+        assert aspectune.open(path).finish(progress=False).final.model.is_dir()
+    assert {request.run for request in requested}.isdisjoint(trial.run for trial in on_folds)
+
+
 def test_an_auto_sweep_resumes_with_the_documents_and_folds_that_its_release_found(stored_auto):
     """Its file has copies in another case, texts with only a polarity, and offsets that that release moved."""
     path, expected = stored_auto / "sweep", auto_answers(stored_auto)
@@ -103,10 +123,7 @@ def test_an_auto_sweep_resumes_with_the_documents_and_folds_that_its_release_fou
     assert [[own.text[o.start : o.end] for o in own.opinions if o.end] for own in data.labelled] == expected["spans"]
     assert_says(best_of(path), expected["best"], ["model", "config"])
 
-    shutil.rmtree(path / "models" / "final-1")
-    with without_ray():
-        final = aspectune.open(path).finish(progress=False).final
-    assert final.estimate.score == pytest.approx(expected["best"]["final"]["estimate"]["score"])
+    assert_is_finished_again_from_its_folds(path, expected["best"]["final"])
 
 
 @pytest.mark.parametrize("write", ["save_splits", "save_manifest"])
@@ -131,10 +148,7 @@ def test_a_sweep_that_holds_its_documents_answers_what_it_did_and_is_finished_ag
     assert_says(best_of(path), expected["best"], ["model", "config"])
     assert_says(aspectune.load(path).predict([row["text"] for row in expected["predict"]]), expected["predict"])
     assert [document.text for document in resumed(path).dev] == expected["dev_texts"]
-    shutil.rmtree(path / "models" / "final-1")
-    with without_ray():
-        final = aspectune.open(path).finish(progress=False).final
-    assert final.estimate.score == pytest.approx(expected["best"]["final"]["estimate"]["score"])
+    assert_is_finished_again_from_its_folds(path, expected["best"]["final"])
 
 
 def test_a_finished_opinions_sweep_answers_what_it_did(tmp_path):

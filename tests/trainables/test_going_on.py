@@ -106,7 +106,7 @@ def test_a_stored_model_of_another_task_gives_its_encoder(tmp_path, caplog, sour
 
 
 def test_learnt_texts_never_score_a_sweep_or_its_final_model(last_month, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("aspectune.search.finishing.schedule._ENOUGH_HELD_OUT", 1)
+    monkeypatch.setattr("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 1)
     shouted = [replace(text, text=text.text.upper()) for text in OLD]
     settings = {"space.epochs": 1, "space.adversarial": 0, "baseline": False, **ONE_AT_A_TIME}
     with without_ray():

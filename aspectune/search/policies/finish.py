@@ -149,10 +149,17 @@ class FinishPolicy(Policy):
         if candidate == race.leader:
             return self._closing(candidate, workers.copy(), fold_count=1) <= left
         if candidate.kind != race.leader.kind:  # it may gain much, and then is worth a wider interval
-            return self._closing(candidate, workers.copy(), fold_count=1, must_win_first=True) <= left
+            can_end = self._closing(candidate, workers.copy(), fold_count=1, must_win_first=True) <= left
+            return can_end and not self._costs_leader_its_refit(self._fold_seconds(candidate), workers)
         fold_count = len(self._plan.folds) - len(self.runs.begun_folds(candidate))
         can_end = self._closing(candidate, workers.copy(), fold_count, must_win_first=True) <= left
         return can_end and self._leaves_leader_time(self._fold_seconds(candidate), workers)
+
+    def _costs_leader_its_refit(self, seconds: float, workers: Workers) -> bool:
+        """Whether the leader's first refit would end in time, but not after a run of this length."""
+        busier, leader = workers.copy(), self.race.leader
+        busier.add(seconds)
+        return self._closing(leader, workers.copy(), 0) <= self.limit.training_left < self._closing(leader, busier, 0)
 
     def _leaves_leader_time(self, seconds: float, workers: Workers) -> bool:
         """Whether the leader gets all its folds and a refit after a run of this length."""

@@ -5,6 +5,7 @@ import random
 import shutil
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 
 import pytest
 from helpers import SAMPLE, SMALLEST, TINY, play
@@ -70,7 +71,8 @@ class Auto:
         return self.ends.get(trial.number, self.clock.now) - self.clock.now
 
     def score(self, config, folds):
-        noise = sum(random.Random(f"{config} {fold}").gauss(0, self.noise) for fold in folds)
+        anywhere = config.replace(model=Path(config.model).name)
+        noise = sum(random.Random(f"{anywhere} {fold}").gauss(0, self.noise) for fold in folds)
         return self.truth(config) + noise / len(folds)
 
     def run(self, until=lambda trials: False):
