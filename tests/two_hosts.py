@@ -76,15 +76,15 @@ def sweep_on_two_hosts(tmp_path):
         def start(host, hidden, *flags):
             mounts = "".join(f"mount -t tmpfs none '{path}' && " for path in hidden)
             shell = ["sh", "-c", f'{mounts}hostname {host} && exec "$@"', "sh"]
-            flags = [*flags, f"--node-ip-address={ADDRESSES[host]}", "--num-cpus=1", "--object-store-memory=200000000"]
+            flags = [*flags, f"--node-ip-address={ADDRESSES[host]}", "--object-store-memory=200000000"]
             command = ["ip", "netns", "exec", names[host], "unshare", "--uts", "--mount", *shell, RAY, "start", *flags]
             with (log := tmp_path / f"{host}.log").open("w") as output:
                 subprocess.run(command, env=env, cwd="/", stdout=output, stderr=output, timeout=120)
             wait_for(lambda: "Ray runtime started" in log.read_text(), 1)
 
         (temp := home / "ray").mkdir()
-        start("head", [], "--head", "--port=6379", "--include-dashboard=false")
-        start("worker", [project, temp], f"--address={head}")
+        start("head", [], "--head", "--port=6379", "--include-dashboard=false", "--num-cpus=0")
+        start("worker", [project, temp], "--num-cpus=1", f"--address={head}")
         flags = ["demo.yaml", "--model=encoder", "--trials=4", "--set=space.epochs=6", "--address", head, "--out=sweep"]
         flags += ["--set=search.prune=false", "--weak=test.jsonl", "--test=dev.jsonl", "--set=space.weak_epochs=1"]
         with Started("sweep", *flags, prefix=["ip", "netns", "exec", names["head"]], cwd=project, env=env) as sweep:

@@ -213,8 +213,8 @@ def test_two_hosts_that_share_no_files(tmp_path):
 
     trials = sweep_on_two_hosts(tmp_path)
     assert {trial.state for trial in trials} == {"complete"}
-    assert {trial.host for trial in trials} == {"head", "worker"}
-    assert len([trial for trial in trials if trial.config.weak_epochs]) == 3  # after one first stage
+    assert {trial.host for trial in trials} == {"worker"}  # which sees none of the head's files
+    assert len([trial for trial in trials if trial.config.weak_epochs]) == 4  # after one first stage
     assert len([trial for trial in trials if trial.kind == "first stage"]) == 1
 
 
