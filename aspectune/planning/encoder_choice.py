@@ -28,9 +28,8 @@ _ENOUGH_TO_RIVAL_A_START = 200  # labelled texts; with fewer, a start leads far,
 _PAIRS_PER_TEXT = 6  # at most, after undersampling
 _BYTES_PER_TRAINED_WEIGHT = 26  # with its gradient, its moments, and the copies and activations that go with it
 _BASE_SIZE = 100e6  # body parameters, at most
-_RUNS_IN_A_ROW = (
-    3.5  # that an encoder needs time for: one in the search, one on a fold and a refit, with their overhead
-)
+# How many runs an encoder needs the time for, one after another and with their overhead.
+_RUNS_IN_A_ROW = 3.5  # one in the search, one on a fold and a refit
 _RUNS_IN_A_ROW_IN_AUTO = 2.3  # a first fold and a refit
 
 FindMachine = Callable[[], Machine]

@@ -99,6 +99,16 @@ def listed_values(space: Mapping[str, Dimension]) -> dict[str, tuple[Any, ...]]:
     return {name: choice.values for name, choice in choices.items() if len(choice.values) > 1}
 
 
+def untried_values(listed: Mapping[str, Sequence[Any]], tried: Sequence[Config]) -> dict[str, list[Any]]:
+    """For each setting but the encoder, the listed values that none of these configs has, if there are any."""
+    untried = {
+        name: [value for value in values if all(getattr(config, name) != value for config in tried)]
+        for name, values in listed.items()
+        if name != "model"
+    }
+    return {name: values for name, values in untried.items() if values}
+
+
 def searched_by_user(given: Mapping[str, Dimension]) -> dict[str, Dimension]:
     """The lists and ranges among the settings that a user has given, without the encoders."""
     return {name: dimension for name, dimension in given.items() if name not in ("model", *fixed_values(given))}

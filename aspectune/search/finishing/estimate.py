@@ -56,9 +56,11 @@ def _chosen_without_each_block(
         for rival in rivals:
             shared = _outside(block, blocks[: len(rival.gold)])
             leads.append(_score(inputs, [rival] * len(blocks), shared) - _score(inputs, [winner] * len(blocks), shared))
-        for lead, rival in sorted(zip(leads, rivals, strict=True), key=lambda pair: pair[0]):
-            for index in range(len(rival.gold) if lead > 0 else 0):
-                chosen[index] = rival if blocks[index] == block else chosen[index]
+        ahead = [(lead, rival) for lead, rival in zip(leads, rivals, strict=True) if lead > 0]
+        for _, rival in sorted(ahead, key=lambda pair: pair[0]):  # the best comes last, and so has the last word
+            for index in range(len(rival.gold)):
+                if blocks[index] == block:
+                    chosen[index] = rival
     return chosen
 
 

@@ -87,10 +87,8 @@ class AutoPolicy(FinishPolicy):
         race, workers = self.race, self._scheduler.workers_with(self._unfinished_trials)
         kinds = {candidate.kind for candidate in race.ranking if race.is_close(candidate)} | {race.leader.kind}
         others = (trial for trial in self._unfinished_trials if not self._is_tuned(trial))
-        gap, has_stopped_gaining = (
-            max(map(self._scheduler.seconds_left, others), default=0.0),
-            self._has_stopped_gaining,
-        )
+        gap = max(map(self._scheduler.seconds_left, others), default=0.0)  # until the last of them ends
+        has_stopped_gaining = self._has_stopped_gaining
 
         def is_worth_a_run(config: Config) -> bool:
             candidate = Candidate(name="", config=config)
@@ -98,7 +96,7 @@ class AutoPolicy(FinishPolicy):
                 return False
             if has_stopped_gaining and self._fold_seconds(candidate) > gap:
                 return False
-            end = self._closing(candidate, workers.copy(), len(self._plan.folds), must_win_first=True)
+            end = self._seconds_to_end(candidate, workers, len(self._plan.folds), must_win_first=True)
             return end <= self.limit.training_left and self._leaves_leader_time(self._fold_seconds(candidate), workers)
 
         if has_stopped_gaining and not gap:

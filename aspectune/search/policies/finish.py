@@ -111,9 +111,10 @@ class FinishPolicy(Policy):
         return self._due is not None
 
     def propose(self) -> Trial | None:
-        run, self._due = self._due if self.may_propose else None, None
+        run = self._due if self.may_propose else None
         if run is None:
             return None
+        self._due = None
         is_baseline = self._plan.begins_on_dev and run == self._first_run_of_baseline()
         return Trial(run=run, started=time.time(), baseline=is_baseline, objective=self._inputs.objective.name)
 
@@ -147,30 +148,34 @@ class FinishPolicy(Policy):
         """Whether another fold leaves it the time to win and be refitted, and the leader the time to end as well."""
         race, left = self.race, self.limit.training_left
         if candidate == race.leader:
-            return self._closing(candidate, workers.copy(), fold_count=1) <= left
+            return self._seconds_to_end(candidate, workers, fold_count=1) <= left
         if candidate.kind != race.leader.kind:  # it may gain much, and then is worth a wider interval
-            can_end = self._closing(candidate, workers.copy(), fold_count=1, must_win_first=True) <= left
+            can_end = self._seconds_to_end(candidate, workers, fold_count=1, must_win_first=True) <= left
             return can_end and not self._costs_leader_its_refit(self._fold_seconds(candidate), workers)
         fold_count = len(self._plan.folds) - len(self.runs.begun_folds(candidate))
-        can_end = self._closing(candidate, workers.copy(), fold_count, must_win_first=True) <= left
+        can_end = self._seconds_to_end(candidate, workers, fold_count, must_win_first=True) <= left
         return can_end and self._leaves_leader_time(self._fold_seconds(candidate), workers)
 
     def _costs_leader_its_refit(self, seconds: float, workers: Workers) -> bool:
         """Whether the leader's first refit would end in time, but not after a run of this length."""
         busier, leader = workers.copy(), self.race.leader
         busier.add(seconds)
-        return self._closing(leader, workers.copy(), 0) <= self.limit.training_left < self._closing(leader, busier, 0)
+        without_run = self._seconds_to_end(leader, workers, fold_count=0)
+        with_run = self._seconds_to_end(leader, busier, fold_count=0)
+        return without_run <= self.limit.training_left < with_run
 
     def _leaves_leader_time(self, seconds: float, workers: Workers) -> bool:
         """Whether the leader gets all its folds and a refit after a run of this length."""
         workers, leader = workers.copy(), self.race.leader
         workers.add(seconds)
         fold_count = len(self._plan.folds) - len(self.runs.begun_folds(leader))
-        return self._closing(leader, workers, fold_count) <= self.limit.training_left
+        return self._seconds_to_end(leader, workers, fold_count) <= self.limit.training_left
 
-    def _closing(self, candidate: Candidate, workers: Workers, fold_count: int, must_win_first: bool = False) -> float:
+    def _seconds_to_end(
+        self, candidate: Candidate, workers: Workers, fold_count: int, must_win_first: bool = False
+    ) -> float:
         """When these workers would have run so many more folds of a candidate, and a refit if it has none."""
-        ready = self._scheduler.wait_seconds(candidate)
+        workers, ready = workers.copy(), self._scheduler.wait_seconds(candidate)
         end = max((workers.add(self._fold_seconds(candidate), ready) for _ in range(fold_count)), default=0.0)
         if self._has_refit(candidate):
             return end

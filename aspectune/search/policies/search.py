@@ -135,7 +135,10 @@ class SearchPolicy(Policy):
         self._is_waiting = False
         if trial.kind == "search":
             self.proposer.tell(trial)
-        (self._in_budget.add if trial.is_in_budget else self._in_budget.discard)(trial.number)
+        if trial.is_in_budget:
+            self._in_budget.add(trial.number)
+        else:
+            self._in_budget.discard(trial.number)
         if trial.kind == "rerun":
             self._leading |= {
                 number: self.trials[number] for number in (trial.confirms, trial.number) if number is not None

@@ -18,7 +18,7 @@ from aspectune.search.state.integrity import missing_winner, open_study
 from aspectune.search.state.ranking import RankedConfig, baseline_in, default_in, pick, ranking_of, rivals_of_winner
 from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial, best_by_encoder, ranked
-from aspectune.spaces.dimensions import listed_values, searched_by_user
+from aspectune.spaces.dimensions import listed_values, searched_by_user, untried_values
 from aspectune.tasks.metrics import Metrics
 
 
@@ -187,11 +187,7 @@ def summarise(folder: SweepFolder, study: Study, chosen: Trial | None = None) ->
 
 def _untried(folder: SweepFolder, trials: list[Trial]) -> dict[str, list[Any]]:
     tried = [trial.config for trial in trials if trial.ended and not trial.cut_short]
-    untried = {
-        name: [value for value in values if all(getattr(config, name) != value for config in tried)]
-        for name, values in listed_values(searched_by_user(folder.spec.space)).items()
-    }
-    return {name: values for name, values in untried.items() if values}
+    return untried_values(listed_values(folder.spec.space), tried)
 
 
 def _final_model(folder: SweepFolder, study: Study) -> FinalModel | None:

@@ -51,9 +51,8 @@ class ClusterRunner:
     def __init__(self) -> None:
         self._nodes = nodes.living_nodes()
         self._startable = startable_nodes(self._nodes)
-        self._facts: dict[
-            tuple[str | None, bool], dict[Node, NodeFacts]
-        ] = {}  # by the storage, and if GPUs may be used
+        # What the nodes have, by the storage that they were asked about and by whether GPUs may be used.
+        self._facts: dict[tuple[str | None, bool], dict[Node, NodeFacts]] = {}
         self._scoring_given_up = Event()
         self._counted_at = self._reminded_at = -math.inf
 
@@ -116,11 +115,8 @@ class ClusterRunner:
                 with_cpus = [node for node in self._nodes if node.cpus]
                 self._facts[key] = nodes.inspect_nodes(with_cpus, marker, asked.allows_gpu)
         gpus, able = self._gpus_and_able_nodes(asked, self._facts[key])
-        return (
-            gpus,
-            able,
-            {node: found for node, found in self._facts[key].items() if node.slots(asked.cpus or 1, gpus)},
-        )
+        facts = {node: found for node, found in self._facts[key].items() if node.slots(asked.cpus or 1, gpus)}
+        return gpus, able, facts
 
     def _gpus_and_able_nodes(
         self, asked: ResourceSettings, surveyed: dict[Node, NodeFacts]

@@ -9,7 +9,7 @@ from aspectune.search.state.manifest import EarlierSweep
 from aspectune.search.state.trial import Trial
 from aspectune.search.strategy.sampler import ConfigSampler
 from aspectune.spaces.defaults import centre, nearest, priors
-from aspectune.spaces.dimensions import Space, every_config
+from aspectune.spaces.dimensions import Space, every_config, untried_values
 from aspectune.spaces.spec import SearchSettings
 
 _Key = tuple[object, ...]
@@ -133,11 +133,7 @@ def _opening_configs(
 
 def _with_every_value(listed: Mapping[str, Sequence[object]], tried: Sequence[Config], usual: Config) -> list[Config]:
     """The fewest configs that try each listed value that the others lack. They are the usual one otherwise."""
-    lacking = {
-        name: [value for value in values if all(getattr(config, name) != value for config in tried)]
-        for name, values in listed.items()
-        if name != "model"
-    }
+    lacking = untried_values(listed, tried)
     return [
         usual.replace(**{name: values[turn] for name, values in lacking.items() if turn < len(values)})
         for turn in range(max(map(len, lacking.values()), default=0))
