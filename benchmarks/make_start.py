@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from common import DATA, MINILM, SEMEVAL_HOTELS
+from few_labels import HELD_OUT
 from label_curve import DATA_SETS
 
 import aspectune
@@ -13,6 +14,7 @@ from aspectune.data.read import read_labelled
 
 DOMAINS = ("coursera", "food", "laptop", "phone", "restaurant")
 TEST_FILES = {name: DATA / test for name, (_, test) in DATA_SETS.items()}
+TEST_FILES |= {name: DATA / "m-absa" / name / "test.txt" for name in HELD_OUT}
 MALFORMED = DATA / "m-absa" / "coursera-de" / "dev.txt"
 
 
@@ -30,7 +32,7 @@ def other_domains(data_set, language, test_files):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_set", choices=DATA_SETS)
+    parser.add_argument("data_set", choices=TEST_FILES)
     parser.add_argument("folder", type=Path, help="it gets a folder with the data set's name")
     parser.add_argument("--model", default=MINILM)
     parser.add_argument("--language", default="en")

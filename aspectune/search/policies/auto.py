@@ -5,11 +5,11 @@ The planned candidates differ in what matters most, and so they come first. Optu
 
 from aspectune.data.split import DEV_FOLD
 from aspectune.models.config import Config
-from aspectune.planning.cost import Workers
 from aspectune.planning.inputs import Inputs
 from aspectune.search.finishing.candidates import as_searched, with_teacher_bias
 from aspectune.search.finishing.schedule import Scheduler
-from aspectune.search.policies.finish import NO_NEED_FOR_TIME, FinishPolicy
+from aspectune.search.finishing.timetable import Timetable
+from aspectune.search.policies.finish import FinishPolicy
 from aspectune.search.policies.search import proposer_for
 from aspectune.search.state.final import Candidate, FinishPlan
 from aspectune.search.state.folder import SweepFolder
@@ -66,43 +66,45 @@ class AutoPolicy(FinishPolicy):
 
     # What to run
 
-    def _next_run(self) -> Run | None:
-        return super()._next_run() or self._next_tuned()
+    def _next_run(self, timetable: Timetable) -> Run | None:
+        return super()._next_run(timetable) or self._next_tuned(timetable)
 
     def _next_on_fold(self, candidate: Candidate, most_at_once: float) -> Run | None:
         run = super()._next_on_fold(candidate, most_at_once)
         is_new_trial = run is not None and Trial(run=run, started=0).kind == "search"
         return None if is_new_trial and self._is_budget_spent and candidate != self.race.leader else run
 
-    def _is_in_time(self, candidate: Candidate, workers: Workers) -> bool:
+    def _is_in_time(self, candidate: Candidate, timetable: Timetable) -> bool:
         """A first model is trained even if the time will cut it short."""
         if not any(trial.is_in_budget for trial in self.trials.values()):
             return not self.limit.is_over(has_model=False)
-        return super()._is_in_time(candidate, workers)
+        return super()._is_in_time(candidate, timetable)
 
-    def _next_tuned(self) -> Run | None:
+    def _next_tuned(self, timetable: Timetable) -> Run | None:
         """Optuna's next config of a kind that may win. Once tuning has stopped gaining, it only fills gaps."""
         if not self.limit.is_budget or self._is_budget_spent:
             return None
-        race, workers = self.race, self._scheduler.workers_with(self._unfinished_trials)
+        race = self.race
         kinds = {candidate.kind for candidate in race.ranking if race.is_close(candidate)} | {race.leader.kind}
         others = (trial for trial in self._unfinished_trials if not self._is_tuned(trial))
-        gap = max(map(self._scheduler.seconds_left, others), default=0.0)  # until the last of them ends
+        gap = max(map(self._seconds_left, others), default=0.0)  # until the last of them ends
         has_stopped_gaining = self._has_stopped_gaining
 
         def is_worth_a_run(config: Config) -> bool:
-            candidate = Candidate(name="", config=config)
+            candidate = Candidate.of(config)
             if candidate.kind not in kinds or config in self._planned or self._scheduler.wait_seconds(candidate):
                 return False
-            if has_stopped_gaining and self._fold_seconds(candidate) > gap:
+            if has_stopped_gaining and timetable.fold_seconds(candidate) > gap:
                 return False
-            end = self._seconds_to_end(candidate, workers, len(self._plan.folds), must_win_first=True)
-            return end <= self.limit.training_left and self._leaves_leader_time(self._fold_seconds(candidate), workers)
+            return timetable.allows_all_folds(candidate)
 
         if has_stopped_gaining and not gap:
             return None
         config = self._proposer.propose(is_worth_a_run)
-        return self.runs.on_fold(Candidate(name="", config=config), DEV_FOLD) if config else None
+        return self.runs.on_fold(Candidate.of(config), DEV_FOLD) if config else None
+
+    def _seconds_left(self, trial: Trial) -> float:
+        return self._scheduler.seconds_left(trial, self._plan)
 
     @property
     def _tuned_in_vain(self) -> int:
@@ -123,7 +125,7 @@ class AutoPolicy(FinishPolicy):
     def is_hopeless(self, trial: Trial) -> bool:
         """A tuned trial is pruned as in a sweep. Any run ends once its own epochs show that it cannot end in time."""
         self._scheduler.learn([trial])
-        if self.has_model and self._scheduler.seconds_left(trial) > _CLEARLY_TOO_LONG * self.limit.training_left:
+        if self.has_model and self._seconds_left(trial) > _CLEARLY_TOO_LONG * self.limit.training_left:
             return True
         return self._is_tuned(trial) and self._folder.spec.search.prune and is_hopeless(trial, self.trials.values())
 
@@ -132,9 +134,11 @@ class AutoPolicy(FinishPolicy):
     def on_more_time(self) -> str | None:
         if self._is_budget_spent:
             return "It has run all the trials of `budget.trials`."
-        sentence = super().on_more_time()
-        if sentence != NO_NEED_FOR_TIME or self._proposer.is_exhausted or not self.limit.is_budget:
-            return sentence
+        return super().on_more_time()
+
+    def _on_time_to_spare(self) -> str:
+        if self._proposer.is_exhausted or not self.limit.is_budget:
+            return super()._on_time_to_spare()
         if self._has_stopped_gaining:
             return f"More time would not help: {self._tuned_in_vain} tuned configs in a row have not taken the lead."
         return "No further config could win in the time. More would go to tuning, which seldom gains a point."

@@ -10,13 +10,13 @@ import time
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from aspectune.planning.cost import Workers
 from aspectune.planning.inputs import Inputs
 from aspectune.search.finishing.final_model import refits_in
 from aspectune.search.finishing.held_out import held_out
 from aspectune.search.finishing.race import Race
 from aspectune.search.finishing.runs import PlannedRuns
 from aspectune.search.finishing.schedule import Scheduler
+from aspectune.search.finishing.timetable import Timetable
 from aspectune.search.policies.base import Policy
 from aspectune.search.state import attributes
 from aspectune.search.state.final import Candidate, FinishPlan
@@ -28,7 +28,6 @@ from aspectune.trainables.job import Run
 
 log = logging.getLogger(__name__)
 
-NO_NEED_FOR_TIME = "More time would not help."
 _MOST_REFITS = 6  # whose weights are averaged; more add next to nothing
 _REFITS_WITHOUT_TIME = 2
 _REFITS_IN_AN_OPEN_RACE = 2  # by workers that would else be idle
@@ -106,7 +105,7 @@ class FinishPolicy(Policy):
     def may_propose(self) -> bool:
         if self._due is None and not self._is_waiting:
             self._scheduler.learn(self._unfinished_trials)
-            self._due = self._next_run()
+            self._due = self._next_run(self._timetable())
             self._is_waiting = self._due is None
         return self._due is not None
 
@@ -120,16 +119,26 @@ class FinishPolicy(Policy):
 
     def _first_run_of_baseline(self) -> Run | None:
         config = self._folder.manifest.baseline
-        return self.runs.on_fold(Candidate(name="", config=config), self._plan.folds[0]) if config else None
+        return self.runs.on_fold(Candidate.of(config), self._plan.folds[0]) if config else None
 
-    def _next_run(self) -> Run | None:
-        workers, contenders = self._scheduler.workers_with(self._unfinished_trials), self._contenders()
+    def _timetable(self) -> Timetable:
+        return Timetable(
+            seconds_left=self.limit.training_left,
+            workers=self._scheduler.workers_with(self._unfinished_trials, self._plan),
+            leader=self.race.leader,
+            runs=self.runs,
+            scheduler=self._scheduler,
+            has_refit=self._has_refit,
+        )
+
+    def _next_run(self, timetable: Timetable) -> Run | None:
+        contenders = self._contenders()
         for candidate in contenders:
             most_at_once = math.inf if candidate == self.race.leader else self._scheduler.parallel // len(contenders)
             run = self._next_on_fold(candidate, most_at_once)
-            if run and self._is_in_time(candidate, workers):
+            if run and self._is_in_time(candidate, timetable):
                 return run
-        return self._next_refit(is_race_open=any(map(self._is_undecided, contenders)))
+        return self._next_refit(timetable, is_race_open=any(map(self._is_undecided, contenders)))
 
     def _next_on_fold(self, candidate: Candidate, most_at_once: float) -> Run | None:
         """Its next run, or the run of its teacher that this needs."""
@@ -144,45 +153,8 @@ class FinishPolicy(Policy):
         run = runs.on_fold(candidate, fold) or (runs.on_fold(teacher, fold) if teacher else None)
         return None if runs.trial_of(run) else run
 
-    def _is_in_time(self, candidate: Candidate, workers: Workers) -> bool:
-        """Whether another fold leaves it the time to win and be refitted, and the leader the time to end as well."""
-        race, left = self.race, self.limit.training_left
-        if candidate == race.leader:
-            return self._seconds_to_end(candidate, workers, fold_count=1) <= left
-        if candidate.kind != race.leader.kind:  # it may gain much, and then is worth a wider interval
-            can_end = self._seconds_to_end(candidate, workers, fold_count=1, must_win_first=True) <= left
-            return can_end and not self._costs_leader_its_refit(self._fold_seconds(candidate), workers)
-        fold_count = len(self._plan.folds) - len(self.runs.begun_folds(candidate))
-        can_end = self._seconds_to_end(candidate, workers, fold_count, must_win_first=True) <= left
-        return can_end and self._leaves_leader_time(self._fold_seconds(candidate), workers)
-
-    def _costs_leader_its_refit(self, seconds: float, workers: Workers) -> bool:
-        """Whether the leader's first refit would end in time, but not after a run of this length."""
-        busier, leader = workers.copy(), self.race.leader
-        busier.add(seconds)
-        without_run = self._seconds_to_end(leader, workers, fold_count=0)
-        with_run = self._seconds_to_end(leader, busier, fold_count=0)
-        return without_run <= self.limit.training_left < with_run
-
-    def _leaves_leader_time(self, seconds: float, workers: Workers) -> bool:
-        """Whether the leader gets all its folds and a refit after a run of this length."""
-        workers, leader = workers.copy(), self.race.leader
-        workers.add(seconds)
-        fold_count = len(self._plan.folds) - len(self.runs.begun_folds(leader))
-        return self._seconds_to_end(leader, workers, fold_count) <= self.limit.training_left
-
-    def _seconds_to_end(
-        self, candidate: Candidate, workers: Workers, fold_count: int, must_win_first: bool = False
-    ) -> float:
-        """When these workers would have run so many more folds of a candidate, and a refit if it has none."""
-        workers, ready = workers.copy(), self._scheduler.wait_seconds(candidate)
-        end = max((workers.add(self._fold_seconds(candidate), ready) for _ in range(fold_count)), default=0.0)
-        if self._has_refit(candidate):
-            return end
-        return max(end, workers.add(self._scheduler.refit_seconds(candidate), end if must_win_first else ready))
-
-    def _fold_seconds(self, candidate: Candidate) -> float:
-        return self._scheduler.fold_seconds(candidate, self.runs.teacher_of(candidate))
+    def _is_in_time(self, candidate: Candidate, timetable: Timetable) -> bool:
+        return timetable.allows_fold(candidate)
 
     def _is_undecided(self, candidate: Candidate) -> bool:
         """Whether a run of this challenger, or of its teacher, is under way."""
@@ -190,13 +162,12 @@ class FinishPolicy(Policy):
         is_running = any(not trial.ended for one in own for trial in self.runs.begun_folds(one))
         return is_running and candidate != self.race.leader
 
-    def _next_refit(self, is_race_open: bool) -> Run | None:
+    def _next_refit(self, timetable: Timetable, is_race_open: bool) -> Run | None:
         """Of the leader; or, if no refit of that can end, of the best that is close to it."""
         most = _MOST_REFITS if self.limit.seconds else _REFITS_WITHOUT_TIME
         wanted = min(most, _REFITS_IN_AN_OPEN_RACE if self.limit.seconds else 0) if is_race_open else most
         for candidate in self._finalists():
-            seconds = self._scheduler.wait_seconds(candidate) + self._scheduler.refit_seconds(candidate)
-            is_in_time, refits = seconds <= self.limit.training_left, self.runs.refits(candidate)
+            is_in_time, refits = timetable.allows_refit(candidate), self.runs.refits(candidate)
             has_failed = any(trial.has_failed for trial in (*refits, *self.runs.begun_folds(candidate)[:1]))
             if is_in_time and len(refits) < wanted and not has_failed and self._earlier_refits(candidate) < most:
                 return self.runs.refit(candidate, len(refits))
@@ -231,15 +202,24 @@ class FinishPolicy(Policy):
         """What more time would bring, in words. None without a time."""
         if not self.limit.seconds:
             return None
+        if use := self._use_of_more_time():
+            return f"No further run would end in time. {use}"
+        return self._on_time_to_spare()
+
+    def _use_of_more_time(self) -> str | None:
+        """None if the race has run its course."""
         contenders = self._contenders()
         untried = [one.name for one in contenders if one != self.winner and not self.runs.finished_folds(one)]
         if untried:
-            return f"No further run would end in time. With more, it would try {'; '.join(untried)}."
+            return f"With more, it would try {'; '.join(untried)}."
         if any(len(self.runs.finished_folds(one)) < len(self._plan.folds) for one in contenders):
-            return "No further run would end in time. With more, the candidates would answer more held-out texts."
+            return "With more, the candidates would answer more held-out texts."
         if self._finished_refits(self.winner) < _MOST_REFITS:
-            return "No further run would end in time. More would only add refits to the average, which gains little."
-        return NO_NEED_FOR_TIME
+            return "More would only add refits to the average, which gains little."
+        return None
+
+    def _on_time_to_spare(self) -> str:
+        return "More time would not help."
 
     def is_obsolete(self, trial: Trial) -> bool:
         """Whether an earlier plan asked for it."""

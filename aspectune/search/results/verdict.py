@@ -40,11 +40,11 @@ def verdict_on_final(best: Best) -> list[str]:
 
 
 def _final_against_default(best: Best, final: FinalModel) -> list[str]:
-    gains = []
+    gains, caveat = [], " of a run that lacks the first fold" if final.has_raced else ""
     for name, scores in (best.default.test if best.default else {}).items():
         if name in final.test:
             score, default = final.test[name][best.objective], scores[best.objective]
-            gains.append(f"{score - default:+z.3f} on {name} ({score:.3f} against {default:.3f})")
+            gains.append(f"{score - default:+z.3f} on {name} ({score:.3f} against {default:.3f}{caveat})")
     default = next((tried for tried in final.tried if tried.is_default and not tried.kept), None)
     if default and any(tried.kept for tried in final.tried):
         gain = final.estimate.score - default.score if default.behind is None else default.behind

@@ -23,6 +23,11 @@ class Candidate:
     is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
     is_favoured: bool = False  # whether it wins where the folds can hardly tell
 
+    @classmethod
+    def of(cls, config: Config) -> "Candidate":
+        """One that learns from the same data as a trial of the search."""
+        return cls(name=config.model, config=config)
+
     @property
     def kind(self) -> tuple[str, bool, str | None, int | None]:
         """What it knows before it meets the user's labels. Candidates of one kind differ by little."""
@@ -51,6 +56,13 @@ class FinishPlan:
     def folds(self) -> list[int]:
         """In the order in which every candidate gets them."""
         return [*([DEV_FOLD] if self.begins_on_dev else []), *range(self.fold_count)]
+
+    def weak_text_count(self, config: Config, weak_file: str | None) -> int | None:
+        """Of a run with this config and file. None for the weak labels that the sweep began with."""
+        alike = [candidate for candidate in self.candidates if weak_file and candidate.config == config]
+        given = [candidate for candidate in alike if candidate.weak_file == weak_file]
+        taught = [candidate for candidate in alike if candidate.teacher is not None]
+        return next((candidate.weak_texts for candidate in (*given, *taught)), None)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

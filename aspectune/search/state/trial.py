@@ -1,6 +1,6 @@
 """A trial: one run within a sweep, and what became of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -151,7 +151,7 @@ def best_by_encoder(trials: Iterable[Trial]) -> dict[str, Trial]:
     return best
 
 
-def timings(trials: Iterable[Trial]) -> dict[int, Timing]:
-    """How long the whole epochs of these trials took, by trial."""
+def timings(trials: Iterable[Trial], learnt: Callable[[Trial], float] = lambda trial: 1.0) -> dict[int, Timing]:
+    """How long the whole epochs of these trials took, by trial. `learnt` gives its texts, as a multiple of train."""
     timed = (trial for trial in trials if trial.epochs and not trial.cut_short)
-    return {trial.number: Timing(trial.config, trial.epochs_run, trial.seconds) for trial in timed}
+    return {trial.number: Timing(trial.config, trial.epochs_run, trial.seconds, learnt(trial)) for trial in timed}

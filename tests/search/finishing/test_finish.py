@@ -340,6 +340,25 @@ def test_auto_has_one_winner_whose_held_out_answers_give_the_report_and_more_tim
         assert sweep.resume(time="2h", progress=False).final.model == best.final.model
 
 
+def test_an_interrupted_race_is_not_confirmed_and_a_model_of_one_fold_never_replaces_a_refit(tmp_path, monkeypatch):
+    def interrupt(request):
+        if request.number == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(finish_policy, "_MOST_REFITS", 1)
+    settings = {"space.epochs": 1, "budget.trials": 1, **ONE_AT_A_TIME}
+    with without_ray(interrupt), pytest.raises(KeyboardInterrupt):
+        options = {"task": "aspects", "model": SMALLEST, "settings": settings, "progress": False}
+        aspectune.auto(sample("train")[:40], time="1h", out=tmp_path / "s", **options)
+    sweep = aspectune.open(tmp_path / "s")
+    with pytest.raises(InputError, match="its race has not ended"):
+        sweep.confirm(progress=False)
+    with without_ray():
+        earlier = sweep.resume(progress=False).final
+    assert earlier.made_by[1].startswith("trained again")
+    assert finish(sweep, pytest.fail, time="1s").final.model == earlier.model
+
+
 def test_auto_killed_in_each_phase_resumes_and_loses_no_finished_run(tmp_path):
     out, kept = tmp_path / "s", {}
     command = ["auto", SAMPLE / "train.jsonl", "--model", SMALLEST, "--time=1h", *ONE_WORKER, "--out", out]

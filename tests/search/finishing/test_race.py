@@ -3,7 +3,7 @@
 import heapq
 import random
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from aspectune.search.driver import Driver
 from aspectune.search.finishing.plan import settle_plan
 from aspectune.search.finishing.schedule import Scheduler
 from aspectune.search.policies.auto import AutoPolicy
+from aspectune.search.state.final import Candidate
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.study import Study
 from aspectune.search.strategy.time_limit import TimeLimit
@@ -67,7 +68,7 @@ class Auto:
         length = learnt * config.epochs / self.epochs[config.model]
         return SECONDS[config.model] * length * (2 if config.adversarial else 1)
 
-    def seconds_left(self, trial):
+    def seconds_left(self, trial, plan):
         return self.ends.get(trial.number, self.clock.now) - self.clock.now
 
     def score(self, config, folds):
@@ -199,6 +200,15 @@ def test_the_refits_of_an_overtaken_leader_are_deleted(auto):
     refits = [trial for trial in run.policy.trials.values() if trial.kind == "refit"]
     assert len({trial.config for trial in refits}) > 1
     assert {trial.config for trial in refits if run.folder.models.of(trial).exists} == {run.winner}
+
+
+def test_a_trial_that_waits_for_given_weak_labels_is_timed_by_their_number(auto):
+    plan = auto(3600).run(until=lambda trials: True).policy.runs.plan
+    config = plan.candidates[0].config.replace(weak_epochs=5)
+    given, taught = {"weak_file": "weak-a.json", "weak_texts": 900}, {"teacher": 0, "weak_texts": 70}
+    plan = replace(plan, candidates=[Candidate(name="", config=config, **own) for own in ({}, taught, given)])
+    counts = [plan.weak_text_count(config, file) for file in (None, "weak-a.json", "models/run-1/weak-b.json")]
+    assert counts == [None, 900, 70]
 
 
 def test_the_last_run_gets_the_idle_workers_cores(auto):
