@@ -1,6 +1,6 @@
 """Which candidates for the final model are worth trying, most promising first."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +62,7 @@ def candidates_of_auto(
     others: Sequence[Candidate],
     given: GivenWeakLabels | None,
 ) -> list[Candidate]:
-    """First each kind: an encoder or a start, with weak labels or without. Then each kind trained more thoroughly.
+    """First each kind: an encoder or a start, with weak labels or without. Then each with adversarial training.
 
     `others` come in between, such as the winner of an earlier command.
     """
@@ -74,6 +74,9 @@ def candidates_of_auto(
         labels = f" after weak labels for {len(inputs.weak):,} texts" if centre(spaces[encoder]).weak_epochs else ""
         return Candidate(name=f"{Path(encoder).name}{labels}", config=centre(spaces[encoder]))
 
+    def is_larger(encoder: str) -> bool:
+        return inputs.encoders[encoder].body_parameters > inputs.encoders[quickest].body_parameters
+
     encoders = list(dict.fromkeys([quickest, *(name for name in by_size if name in allowed)]))
     kinds = [usual(quickest)]
     if inputs.weak:  # they stay only if they win
@@ -83,22 +86,17 @@ def candidates_of_auto(
     kinds += map(usual, encoders[1:])
     if inputs.weak:
         kinds += [_usual(inputs, encoder, 0) for encoder in encoders[1:]]
-    kinds = _distinct(kinds, inputs, given)
+    kinds = [replace(kind, is_larger=is_larger(kind.config.model)) for kind in _distinct(kinds, inputs, given)]
     if by_size[0] not in allowed:
         kinds += _teacher_and_taught(inputs, usual(by_size[0]), largest, len(kinds))
-    thorough = [variant for kind in kinds if kind.is_allowed for variant in _more_thorough(kind, inputs.given)]
-    return _distinct([*kinds, *others, *thorough], inputs, given)
+    is_open = "adversarial" not in inputs.given  # a setting that the user has given stays as it is
+    adversarial = [_with_adversarial_training(kind) for kind in kinds if kind.is_allowed and is_open]
+    return _distinct([*kinds, *others, *adversarial], inputs, given)
 
 
-def _more_thorough(candidate: Candidate, given: Collection[str]) -> Iterator[Candidate]:
-    """A setting that the user has `given` stays as it is."""
-    config = candidate.config
-    if "adversarial" not in given:
-        name = f"{candidate.name}, with adversarial training"
-        yield replace(candidate, name=name, config=config.replace(adversarial=1.0), is_favoured=True)
-    if "epochs" not in given:
-        name = f"{candidate.name}, trained twice as long"
-        yield replace(candidate, name=name, config=config.replace(epochs=2 * config.epochs))
+def _with_adversarial_training(candidate: Candidate) -> Candidate:
+    name = f"{candidate.name}, with adversarial training"
+    return replace(candidate, name=name, config=candidate.config.replace(adversarial=1.0), is_favoured=True)
 
 
 def _after_given(inputs: Inputs, encoder_name: str, given: GivenWeakLabels) -> Candidate:

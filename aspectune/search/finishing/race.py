@@ -42,17 +42,25 @@ class Race:
         return self.ranking[0]
 
     def may_win(self, candidate: Candidate) -> bool:
-        """One of the leader's kind must be ahead of it. One of another kind may trail by a standard error."""
+        """One of the leader's kind must be ahead of it. One of another kind may trail by a standard error.
+
+        A larger encoder may trail a smaller by two, as one unlucky fold would else lose the largest gain to be had.
+        """
         if candidate == self.leader or not self._shared(candidate, self.leader):
             return True
         if candidate.kind == self.leader.kind:
             return self._edge(candidate, self.leader) > 0
-        return self.is_close(candidate)
+        return self._trails_by_less_than(2 if candidate.is_larger and not self.leader.is_larger else 1, candidate)
 
     def is_close(self, candidate: Candidate) -> bool:
         """Whether the folds show it within a standard error of the leader."""
+        return self._trails_by_less_than(1, candidate)
+
+    def _trails_by_less_than(self, standard_errors: int, candidate: Candidate) -> bool:
         count = self._shared(candidate, self.leader)
-        return count > 0 and self._edge(candidate, self.leader) > -score_noise(sum(self.fold_sizes[:count])) / 2
+        if not count:
+            return False
+        return self._edge(candidate, self.leader) > -standard_errors * score_noise(sum(self.fold_sizes[:count])) / 2
 
     def _may_lead_early(self, candidate: Candidate, rival: Candidate) -> bool:
         """Whether it can overtake with fewer folds. Within one kind, an early lead is most often chance."""

@@ -22,6 +22,7 @@ class Candidate:
     teacher: int | None = None  # the index in the plan of the candidate whose runs write its weak labels
     is_allowed: bool = True  # False for a teacher beyond the limits on size and latency
     is_favoured: bool = False  # whether it wins where the folds can hardly tell
+    is_larger: bool = False  # than the quickest encoder, which it usually beats
 
     @classmethod
     def of(cls, config: Config) -> "Candidate":

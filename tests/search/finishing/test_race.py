@@ -146,6 +146,13 @@ def test_an_encoder_that_loses_the_first_fold_clearly_gets_nothing_more(auto):
     assert run.folds_of(lambda config: config.model == LARGE) == [DEV_FOLD]
 
 
+def test_a_larger_encoder_outlasts_one_unlucky_fold(auto):
+    run = auto(3600, larger_gains(0.05))
+    plain = run.score
+    run.score = lambda config, folds: plain(config, folds) - 0.13 / len(folds) * (config.model == LARGE)
+    assert run.run().winner.model == LARGE
+
+
 def test_an_encoder_that_could_not_be_refitted_is_left_out_and_named(auto):
     run = auto(600, larger_gains(0.2)).run()
     assert run.folds_of(lambda config: config.model == LARGE) == []
