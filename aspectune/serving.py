@@ -2,11 +2,16 @@
 
 import threading
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from aspectune.api.loading import load
 from aspectune.data.labels import whole_characters
 from aspectune.data.tables.table import is_blank
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class _Served:
@@ -16,9 +21,7 @@ class _Served:
 
     def predict(self, data: Any, params: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
         """`data` is a list of texts, or a table with the column `text`; a column `aspects` asks about those."""
-        import pandas as pd
-
-        table = pd.DataFrame([data] if isinstance(data, str) else data)
+        table = _as_table(data)
         if not len(table):
             return []
         if "text" not in table and len(table.columns) != 1:
@@ -35,6 +38,17 @@ class _Served:
         if self._pipeline.needs_aspects and not aspects:  # so there is nothing to classify
             return {"id": 1, "text": whole_characters(text), "opinions": []}
         return self._pipeline.predict([text], aspects)[0]
+
+
+def _as_table(data: Any) -> "pd.DataFrame":
+    """MLflow's server turns a request's `inputs` into arrays, also a lone text."""
+    import pandas as pd
+
+    if isinstance(data, Mapping):
+        columns = {name: cells.tolist() if isinstance(cells, np.ndarray) else cells for name, cells in data.items()}
+        return pd.DataFrame([columns] if isinstance(columns.get("text"), str) else columns)
+    rows = data.tolist() if isinstance(data, np.ndarray) else data
+    return pd.DataFrame([rows] if isinstance(rows, str) else rows)
 
 
 def _aspects_in(cell: Any) -> list[str]:

@@ -102,7 +102,7 @@ def main(scratch, trials, workers, seconds):
         shipment = ship(driver, Job.of(inputs, resources, "auto", in_ray=True), with_encoders=False)
         run_trials(driver, shipment, temp, lambda: workers, sleeper(seconds, workers, arrived))
         started = time.monotonic()
-        sync.close("FINISHED", study.trials(), None)
+        sync.close("FINISHED", study)
         attempts = statistics.fmean(trial.attempts for trial in study.trials())
     print(f"{len(list(arrived.iterdir()))} workers started for {workers} slots")
     print(f"{attempts:.2f} attempts a trial; MLflow was {time.monotonic() - started:.0f} s behind")

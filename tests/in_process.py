@@ -7,6 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from helpers import SMALLEST, TINY, sample
+
+import aspectune
 from aspectune.search.runners.local import LocalRunner
 from aspectune.trainables.requests import train_request
 from aspectune.trainables.worker_cache import WorkerCache
@@ -34,3 +37,16 @@ def without_ray(before_trial=lambda request: None):
 
     with patch.object(LocalRunner, "run", run):
         yield
+
+
+def quick_auto(out, **options):
+    """A race of two encoders over two folds, which ends in the mean of two refits."""
+    settings = {"space.epochs": 4, "space.adversarial": 0, "budget.trials": 2, **ONE_AT_A_TIME}
+    with (
+        without_ray(),
+        patch("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 30),
+        patch("aspectune.search.policies.finish._MOST_REFITS", 2),
+    ):
+        given = {"model": [SMALLEST, TINY], "time": "1h", "settings": settings, "progress": False, **options}
+        aspectune.auto(sample("train")[:100], out=out, **given)
+    return aspectune.open(out)

@@ -154,7 +154,8 @@ def check_record(folder):
     assert "RUNNING" not in {run.info.status for run in runs}
     for trial, listed in zip(trials_in(folder), listed_trials, strict=True):
         run = client.get_run(listed["run_id"])
-        assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(trial.state, "KILLED")
+        state = "discarded" if "discarded" in run.info.run_name else trial.state
+        assert run.info.status == {"complete": "FINISHED", "failed": "FAILED"}.get(state, "KILLED")
         if trial.state == "complete" and trial.kind in ON_DEV:
             history = client.get_metric_history(run.info.run_id, "dev_f1")
             assert sorted((m.step, m.value) for m in history) == [(e.number, e.dev["f1"]) for e in trial.epochs]

@@ -6,19 +6,20 @@ from dataclasses import replace
 from typing import Any
 
 from aspectune.api.arguments import Categories, File, SettingsArgument, objective_of, overrides_of
+from aspectune.api.comparing import evaluate_all
 from aspectune.api.loading import load
 from aspectune.checks.files import CheckReport, check_data
 from aspectune.data.in_memory import Data, is_file, read_data
 from aspectune.data.prepare import Preparation
 from aspectune.errors import InputError
-from aspectune.inference.evaluation import evaluate_pipeline
+from aspectune.inference.evaluation import Evaluation
 from aspectune.inference.questions import AskedAspects
 from aspectune.scoring.files import score_predictions
 from aspectune.spaces.categories import read_categories
 from aspectune.spaces.data_settings import data_settings_of
 from aspectune.tasks import DEFAULT_TASK, get_task
-from aspectune.tasks.metrics import Metrics
-from aspectune.tasks.objective import Objective, ScoreFunction
+from aspectune.tasks.metrics import GAIN_KEYS, Metrics
+from aspectune.tasks.objective import ScoreFunction
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ def evaluate(
     """Score a model on labelled data.
 
     Args:
-        model: A saved model or a sweep's folder. With a list of them, the result has a key for each.
+        model: A saved model or a sweep's folder. With a list of them, the result has a key for each,
+            and each later model of the first one's task has its `f1_gain` over that, with a 95% interval.
         data: A file, a table or a list of documents. With a dict that names several, the scores have a key for each.
         then: The next models of a chain.
         aspects: What to ask a pair model about: a list of phrases, or `{category: phrase}`.
@@ -63,8 +65,7 @@ def evaluate(
     """
     if is_file(then) or isinstance(aspects, str):
         raise InputError("`then` and `aspects` are lists. For one, write it in brackets, as in aspects=['food'].")
-    overrides = overrides_of(settings)
-    reading = data_settings_of(overrides)
+    reading = data_settings_of(overrides_of(settings))
     named = data if isinstance(data, Mapping) else {"data": data}
     golds = {name: read_data(part, name, reading.read_options) for name, part in named.items()}
     models = [model] if isinstance(model, File) else model
@@ -73,35 +74,20 @@ def evaluate(
         str(name): load(name, *then).with_categories(descriptions).for_question(aspects, given_aspects=False)
         for name in models
     }
-    trained = [stage.metadata.preparation for pipeline in pipelines.values() for stage in pipeline.stages]
-    is_level_given = any(override.key == "data.level" for override in overrides)
-    preparation = _shared_preparation(reading.preparation, trained, is_level_given)
-    asked = Preparation(level=preparation.level, drop=reading.drop)
-    asked.require_known([document for gold in golds.values() for document in gold.documents])
-
-    custom_score = objective_of(objective) or Objective()
+    evaluations = evaluate_all(pipelines, golds, settings, aspects, objective_of(objective))
     by_model = {}
-    for name, pipeline in pipelines.items():
-        scores = {
-            key: evaluate_pipeline(pipeline, gold, preparation, aspects, custom_score) for key, gold in golds.items()
-        }
+    for name, by_gold in evaluations.items():
+        first = next(iter(evaluations.values()))
+        scores = {key: _with_gain(evaluation, first[key]) for key, evaluation in by_gold.items()}
         by_model[name] = scores if isinstance(data, Mapping) else scores["data"]
     return by_model[str(model)] if isinstance(model, File) else by_model
 
 
-def _shared_preparation(asked: Preparation, trained: Sequence[Preparation], is_level_given: bool) -> Preparation:
-    """How to prepare the one gold that all models meet: as asked, and otherwise as they all were in training."""
-    levels = {preparation.level for preparation in trained}
-    level = asked.level if is_level_given or len(levels) > 1 else levels.pop()
-    dropped_by_all = [name for name in trained[0].drop if all(name in preparation.drop for preparation in trained)]
-    shared = Preparation(
-        level=level,
-        drop=tuple(dict.fromkeys([*dropped_by_all, *asked.drop])),
-        only_with_spans=asked.only_with_spans or all(preparation.only_with_spans for preparation in trained),
-    )
-    if {shared, *trained} != {Preparation()}:
-        log.info("The gold is read %s", shared)
-    return shared
+def _with_gain(evaluation: Evaluation, first: Evaluation) -> Metrics:
+    gain = None if evaluation is first else evaluation.gain_over(first)
+    if gain is None or gain.interval is None:
+        return evaluation.metrics
+    return evaluation.metrics | dict(zip(GAIN_KEYS, (gain.gain, *gain.interval), strict=True))
 
 
 def score(

@@ -14,10 +14,12 @@ from aspectune.data.in_memory import Data
 from aspectune.errors import cause
 from aspectune.result import ByTask
 from aspectune.search.results import summary
+from aspectune.search.results.picking import Constraints
 from aspectune.search.results.status import Status, read_status
 from aspectune.search.results.summary import Best
 from aspectune.search.state import suite
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.layout import is_report
 from aspectune.search.tracking.sync import repair_mlflow
 from aspectune.settings import LARGEST_WHOLE_NUMBER, Bytes, Seconds, Settings
 from aspectune.spaces.overrides import shortcuts
@@ -26,6 +28,7 @@ from aspectune.tasks.objective import ScoreFunction
 if TYPE_CHECKING:
     import pandas as pd
 
+    from aspectune.search.clean import Cleaned
     from aspectune.search.results.export import Exported
     from aspectune.search.tracking.registry import Registered
 
@@ -38,6 +41,8 @@ BestOfEachTask = ByTask[Best | None]
 class _Arguments(Settings):
     within: Annotated[float, Field(ge=0, le=0.5, examples=["0.01"])]
     max_memory: Bytes
+    max_size: Bytes
+    max_latency: Seconds
     time: Seconds
     top: Annotated[int, Field(ge=1, le=LARGEST_WHOLE_NUMBER)]
     seeds: Annotated[int, Field(ge=1, le=100)]
@@ -87,18 +92,31 @@ class Sweep:
                 rows.append(trial.to_row() | origin | {"task": status.task})
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["number", "state", "score"])
 
-    def best(self, *, within: float | str | None = None, max_memory: str | None = None) -> Best | BestOfEachTask:
-        """The winner, or a cheaper config.
+    def best(
+        self,
+        *,
+        within: float | str | None = None,
+        max_memory: str | None = None,
+        max_size: str | None = None,
+        max_latency: str | None = None,
+    ) -> Best | BestOfEachTask:
+        """The winner and the final model, or a cheaper config.
 
         Args:
-            within: Pick the quickest config whose score is this near the top.
-            max_memory: Pick the best config whose peak stayed within this, such as "8GiB".
+            within: Of the configs whose score is this near the top, pick the cheapest to use.
+            max_memory: Pick the best config whose peak in training stayed within this, such as "8GiB".
+            max_size: The same for its model, such as "100MB".
+            max_latency: The same for its time for one text, such as "20ms".
         """
-        margin, memory = checked(_Arguments, "within", within), checked(_Arguments, "max_memory", max_memory)
+        constraints = Constraints(
+            within=checked(_Arguments, "within", within),
+            max_memory=checked(_Arguments, "max_memory", max_memory),
+            max_size=checked(_Arguments, "max_size", max_size),
+            max_latency=checked(_Arguments, "max_latency", max_latency),
+        )
         if not suite.members(self.path):
-            return summary.require_best(SweepFolder(self.path), within=margin, max_memory=memory)
-        folders = self.folders()
-        return ByTask({each.spec.task: summary.find_best(each, within=margin, max_memory=memory) for each in folders})
+            return summary.require_best(SweepFolder(self.path), constraints)
+        return ByTask({each.spec.task: summary.find_best(each, constraints) for each in self.folders()})
 
     # Going on
 
@@ -130,6 +148,8 @@ class Sweep:
             resume_sweep(self.path, Reopening(overrides, objective_of(objective), address), observers, started)
         if all(folder.spec.finish.auto for folder in self.folders()):
             self.report()
+        else:
+            self._renew_reports()
         return self.best()
 
     def confirm(
@@ -153,6 +173,7 @@ class Sweep:
         reopening = Reopening(overrides_of(settings), objective_of(objective), address)
         with sweep_progress(progress) as observers:
             confirm_sweep(self.path, reopening, observers, top=config_count, seeds=seed_count)
+        self._renew_reports()
         return self.best()
 
     def finish(
@@ -191,9 +212,16 @@ class Sweep:
             finish_sweep(
                 self.path, reopening, observers, unlabelled=unlabelled, weak=weak, seconds=seconds, started=started
             )
+        self._renew_reports()
         return self.best()
 
     # Writing results
+
+    def _renew_reports(self) -> None:
+        """So that none describes a model that the folder no longer stands for."""
+        for folder in self.folders():
+            if is_report(folder.report_file):
+                Sweep(folder.path).report()
 
     def save_config(self, best: Best | BestOfEachTask) -> Best | BestOfEachTask:
         """Return this result with a `config` file. A pick whose model was not kept has none until then."""
@@ -205,6 +233,14 @@ class Sweep:
                 saved[task] = summary.save_config(SweepFolder(self.path / task), of_task)
         return ByTask(saved)
 
+    def clean(self) -> "Cleaned | ByTask[Cleaned]":
+        """Delete all models but the one that the folder stands for. With a final model, the sweep cannot go on."""
+        from aspectune.search.clean import clean_sweep, require_cleanable  # slow to import
+
+        for folder in self.folders():  # all of a suite's, before any is changed
+            require_cleanable(folder)
+        return suite.ask_each(self.path, clean_sweep)
+
     def sync_mlflow(self) -> None:
         """Write to MLflow what it lacks, as after an outage or a kill."""
         for folder in self.folders():
@@ -212,7 +248,7 @@ class Sweep:
 
     def report(self, out: File | None = None) -> Path:
         """Write one offline HTML page, and return its path. The MLflow run gets a copy that quotes no texts."""
-        from aspectune.search.results.report import REPORT_FILE, report_without_quotes, write_report  # matplotlib
+        from aspectune.search.results.report import report_without_quotes, write_report  # matplotlib
 
         folder = SweepFolder(self.path)
         page = write_report(folder, as_path(out) if out else None)
@@ -223,7 +259,7 @@ class Sweep:
             self.sync_mlflow()
             with our_settings():
                 runs = MlflowRuns(SweepFolder(self.path))  # which the repair may have given other runs
-                runs.client.log_text(runs.run_id, report_without_quotes(folder), REPORT_FILE)
+                runs.client.log_text(runs.run_id, report_without_quotes(folder), folder.report_file.name)
         except Exception as error:  # the page is there, whatever is wrong with the store
             log.warning("the report could not be attached to the MLflow run (%.200s)", cause(error))
         return page

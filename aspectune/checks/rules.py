@@ -251,8 +251,12 @@ def _small_dev(splits: CheckedSplits) -> Iterator[str]:
     count = labelled if splits.dev else labelled * DEV_SHARE
     if documents and count < SMALL_DEV and not splits.is_cross_validated:
         margin = 1.96 * math.sqrt(0.75 * 0.25 / max(count, 1))  # of a 95% interval around a score of 0.75
-        subject = "dev has" if splits.dev else "a dev set held out of this has about"
+        subject = f"dev has {labelled} labelled documents"
+        if not splits.dev:
+            subject = f"a dev set held out of this has about {count:.0f} labelled documents"
+        elif labelled < len(documents):
+            subject = f"only {labelled} of dev's {len(documents)} documents have a label"
         yield (
-            f"{documents[0].location}: {subject} {count:.0f} labelled documents, so its scores are uncertain by some "
+            f"{documents[0].location}: {subject}, so its scores are uncertain by some "
             f"{margin:.2f} and rank trials poorly. Give it {SMALL_DEV} or more."
         )

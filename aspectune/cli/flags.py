@@ -179,16 +179,19 @@ def add_sweep_settings(parser: ArgumentParser) -> None:
     )
     add_weak(parser)
     add_categories(parser)
-    parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
-    parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="any key of the sweep file: space.epochs=[2,3]"
     )
 
 
+def add_budget(parser: ArgumentParser) -> None:
+    parser.add_argument("--trials", metavar="N", help="how many, the baseline included (default: 20)")
+    parser.add_argument("--time", metavar="DURATION", help="end the sweep this long after it starts, such as 90min")
+
+
 def sweep_overrides(args: Namespace) -> list[Override]:
     names = ("task", "train", "dev", "weak", "categories", "model", "trials", "time")
-    given = {name: getattr(args, name) for name in names}
+    given = {name: getattr(args, name, None) for name in names}
     return [*shortcuts("--", **given, test=_test_files(args.test or [])), *data_overrides(args), *assignments(args)]
 
 

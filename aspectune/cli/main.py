@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     signals = _Signals()
     try:
-        args.run(args)
+        exit_code: int | None = args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `| head`; keep Python from failing again when it flushes at exit
         _discard(sys.stdout)
@@ -78,4 +78,4 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         tell("error: the disk is full. Free some space, and run the command again.")
         return 1
-    return 0
+    return exit_code or 0

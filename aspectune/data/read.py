@@ -25,10 +25,11 @@ class LabelledData:
     origin: Origin
     format_name: str
     shared_task: str | None = None  # whose scoring rules go with the format
+    used_by: str | None = None  # a model, for messages where there are several
 
     @property
     def name(self) -> str:
-        return self.origin.name
+        return f"{self.used_by} on {self.origin.name}" if self.used_by else self.origin.name
 
     def spelt_as(self, settled: Iterable[str]) -> "LabelledData":
         """The same data, with its labels spelt as they are elsewhere."""

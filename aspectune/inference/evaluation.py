@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from aspectune.data.document import Document, categories_in
 from aspectune.data.prepare import Preparation
 from aspectune.data.read import LabelledData
+from aspectune.data.split import group_numbers
 from aspectune.inference import caveats
 from aspectune.inference.pipeline import Pipeline
 from aspectune.inference.questions import AskedAspects, Question, known_names, question_for
+from aspectune.scoring.bootstrap import Answers, gain_interval
+from aspectune.scoring.gain import Gain
 from aspectune.scoring.official import RULES
 from aspectune.tasks import BUILT_IN_TASKS
 from aspectune.tasks.base import Task
@@ -21,11 +24,30 @@ from aspectune.tasks.values import LabelSchema, Output
 
 log = logging.getLogger(__name__)
 
+FEWEST_REVIEWS = 20  # for a bootstrap to mean anything
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metrics: Metrics
+    task: Task  # whose scores these are
+    answers: Answers
+
+    def gain_over(self, other: "Evaluation") -> Gain | None:
+        """In F1. None unless both have done the same task on the same texts."""
+        texts, other_texts = ([document.text for document in one.answers.gold] for one in (self, other))
+        if self.task.name != other.task.name or texts != other_texts:
+            return None
+        interval = None
+        if len(set(group_numbers(self.answers.gold))) >= FEWEST_REVIEWS:
+            interval = gain_interval(self.task.annotations, self.answers, other.answers, is_macro=False)
+        return Gain(gain=self.metrics["f1"] - other.metrics["f1"], interval=interval)
+
 
 def evaluate_pipeline(
     pipeline: Pipeline, data: LabelledData, preparation: Preparation, aspects: AskedAspects, objective: Objective
-) -> Metrics:
-    """The model's scores. A chain gets those of the last task that it answers, and under `tasks` those of each."""
+) -> Evaluation:
+    """A chain gets the scores of the last task that it answers, and under `tasks` those of each."""
     if pipeline.has_start:
         categories = sorted(categories_in(preparation.apply(data.documents)))
         log.info("%s: the start is asked about the file's %d categories, by their names", data.name, len(categories))
@@ -38,9 +60,9 @@ def evaluate_pipeline(
         gold = _only_on(question.categories, gold, data.name)
     if len(pipeline.stages) == 1:
         gold = pipeline.stages[0].task.select(gold, data.name)
-        metrics = _score_model(pipeline, question, gold, data, objective)
+        evaluation = _score_model(pipeline, question, gold, data, objective)
     else:
-        metrics = _score_chain(pipeline, question, gold, data, objective)
+        evaluation = _score_chain(pipeline, question, gold, data, objective)
     warnings = [
         check(stage, gold)
         for stage in pipeline.stages
@@ -49,9 +71,9 @@ def evaluate_pipeline(
     for warning in dict.fromkeys(warnings):
         _warn(data, warning)
     if learnt_count := max(len(stage.learnt_among(gold)) for stage in pipeline.stages):
-        for scores in (metrics, *metrics.get("tasks", {}).values()):
+        for scores in (evaluation.metrics, *evaluation.metrics.get("tasks", {}).values()):
             scores[LEARNT_TEXTS] = learnt_count
-    return metrics
+    return evaluation
 
 
 def _warn(data: LabelledData, warning: str | None) -> None:
@@ -79,7 +101,7 @@ def _official_scores(
 
 def _score_model(
     pipeline: Pipeline, question: Question, gold: Sequence[Document], data: LabelledData, objective: Objective
-) -> Metrics:
+) -> Evaluation:
     (model,), (schema,) = pipeline.stages, question.schemas
     objective.require_usable(model.task, gold)
     outputs = model.outputs(gold, schema)
@@ -89,7 +111,7 @@ def _score_model(
     metrics |= _official_scores(model.task, predicted, gold, data)
     if model.task.on_given_aspects:
         metrics |= _official_scores_on_given_aspects(model.task.on_given_aspects, outputs, gold, schema, data)
-    return metrics
+    return Evaluation(metrics, model.task, Answers(gold, predicted))
 
 
 def _official_scores_on_given_aspects(
@@ -106,7 +128,7 @@ def _official_scores_on_given_aspects(
 
 def _score_chain(
     pipeline: Pipeline, question: Question, gold: Sequence[Document], data: LabelledData, objective: Objective
-) -> Metrics:
+) -> Evaluation:
     if "opinions" in pipeline.roles:
         gold = OPINIONS.select(gold, data.name)
     pairs = list(pipeline.annotate(gold, question))
@@ -122,7 +144,7 @@ def _score_chain(
         _warn(data, caveats.one_answer(task, guesses, truths, "texts"))
     objective.require_usable(tasks[-1], truths)
     scores[tasks[-1].name] |= objective.custom_scores(guesses, truths)
-    return {**scores[tasks[-1].name], "tasks": scores}
+    return Evaluation({**scores[tasks[-1].name], "tasks": scores}, tasks[-1], Answers(truths, guesses))
 
 
 def _answered_tasks(pipeline: Pipeline, has_polarities: bool) -> list[Task]:

@@ -30,10 +30,16 @@ def measure_saved(model: Predictor, texts: Sequence[Document]) -> SizeAndLatency
 
 def latency(label: Callable[[Document], object], texts: Sequence[Document]) -> float:
     """The median time to label one text on this machine's CPU, over texts of all lengths."""
-    by_length, timings = sorted(texts, key=lambda document: len(document.text)), []
-    label(by_length[0])  # which loads and compiles
-    for number in range(_TIMED_TEXTS):
+    timed, timings = timed_texts(texts), []
+    label(timed[0])  # which loads and compiles
+    for document in timed:
         started = time.perf_counter()
-        label(by_length[(2 * number + 1) * len(by_length) // (2 * _TIMED_TEXTS)])
+        label(document)
         timings.append(time.perf_counter() - started)
     return median(timings)
+
+
+def timed_texts(texts: Sequence[Document]) -> list[Document]:
+    """From short to long."""
+    by_length = sorted(texts, key=lambda document: len(document.text))
+    return [by_length[(2 * number + 1) * len(by_length) // (2 * _TIMED_TEXTS)] for number in range(_TIMED_TEXTS)]

@@ -43,6 +43,12 @@ class Predictor:
         classifier.task = self.task.on_given_aspects
         return classifier
 
+    def with_max_length(self, max_length: int) -> "Predictor":
+        """The same model, which reads a text in windows of this length."""
+        other = copy.copy(self)
+        other.metadata = replace(self.metadata, params=self.metadata.params | {"max_length": max_length})
+        return other
+
     @property
     def reads_names(self) -> bool:
         """Whether its heads can make the weights of a new category from its name."""

@@ -18,6 +18,7 @@ START_SECONDS = 20.0  # until new workers train
 _SETUP_SECONDS = 2.0  # of a run
 _CLOSING_SECONDS = 5.0  # for stopping Ray, loading the finalists and writing to MLflow
 _FINAL_MODEL_SECONDS = 5.0  # for its estimate, its timing and the report
+_TIMING_SECONDS = 1.0  # for the latency of one encoder's network
 _HANDLED_BYTES_PER_SECOND = 60e6  # of a model: loading, copying and fetching it
 _SAVED_BYTES_PER_SECOND = 600e6  # after each epoch that is the best so far
 _MOST_SAVES = 12
@@ -102,6 +103,7 @@ class CostModel:
         # Each encoder's best is tested, and so are the baseline and the default config, which have the first encoder.
         operations = _COMPARED_ON_DEV * max(on_dev) + tests_over_dev * (sum(on_dev) + 2 * on_dev[0])
         seconds = _CLOSING_SECONDS + self._resources.parallel * fetching
+        seconds += _TIMING_SECONDS * len(inputs.encoders) * inputs.networks_per_run
         if with_final_model:
             operations += max(on_dev) * (tests_over_dev + len(inputs.data.checked_on(None)) / dev_count)
             seconds += _FINAL_MODEL_SECONDS + fetching

@@ -19,6 +19,7 @@ from aspectune.planning.memory_check import MemoryCheck
 from aspectune.planning.resources import TrialResources
 from aspectune.search.driver import Driver, Observer
 from aspectune.search.finishing.final_model import Outcome, best_saved_trial, make_final_model
+from aspectune.search.finishing.held_out import store_fold_scores
 from aspectune.search.finishing.limits import measure_limits
 from aspectune.search.finishing.plan import settle_plan, unfinished_plan
 from aspectune.search.finishing.schedule import Scheduler
@@ -28,7 +29,6 @@ from aspectune.search.policies.confirm import ConfirmPolicy
 from aspectune.search.policies.finish import FinishPolicy
 from aspectune.search.policies.search import SearchPolicy
 from aspectune.search.results.final_scores import score_finalists
-from aspectune.search.results.summary import summarise
 from aspectune.search.runners.base import Runner
 from aspectune.search.state import attributes
 from aspectune.search.state.final import MeasuredLimits
@@ -166,6 +166,7 @@ class Session:
         if final and not unfinished_plan(study):  # every command tidies, as an earlier one may have been killed at it
             folder.models.tidy_after_finish(folder.models.final(final.number), study.all_trials(), folder.weak_file)
         score_finalists(folder, study, self.inputs, self._open_model)
+        store_fold_scores(folder, study, self.inputs)
         release_gpus()
 
     @cached_property
@@ -215,7 +216,7 @@ class Session:
             finally:
                 with suppress(Exception):  # `status` and `resume` make up for this, and the first error matters more
                     study.write(attributes.STATUS, status)
-                    sync.close(status, study.all_trials(), summarise(folder, study))
+                    sync.close(status, study)
 
 
 def _why_it_failed(driver: Driver) -> str:

@@ -10,6 +10,7 @@ Metrics = dict[str, Any]
 COLLAPSED_BELOW = 0.7  # of the score that a run should reach
 PER_LABEL = "per_label"
 LEARNT_TEXTS = "learnt_texts"  # stands beside the scores if the model has trained on any of their texts
+GAIN_KEYS = ("f1_gain", "f1_gain_low", "f1_gain_high")  # over the first of several models, with the 95% interval
 _ABSENT = -1  # the class of an annotation on the side that lacks it
 
 

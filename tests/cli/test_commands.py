@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from helpers import SAMPLE, TINY, sample_flags
 
+from aspectune.cli.main import main
+from aspectune.cli.output.table import print_table
+
 HEAVY = {"torch", "ray", "optuna", "mlflow"}
 
 
@@ -77,3 +80,14 @@ def test_train_fills_an_empty_working_directory_with_the_cores_there_are(cli, tm
     code, _, stderr = cli("train", *sample_flags(), "--set=space.epochs=1", "--set=resources.cpus=4096", "--out=.")
     assert (code, "resources.cpus is 4096" in stderr) == (0, True)
     assert Path("aspectune.json").is_file()
+
+
+def test_a_table_stays_aligned_beside_wide_characters_and_accents(capsys):
+    print_table(["label", "f1"], [["服务态度", "1"], ["cafe\u0301", "2"]])
+    assert capsys.readouterr().out.splitlines() == ["label     f1", "服务态度  1", "cafe\u0301      2"]
+
+
+def test_train_offers_no_budget(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    assert not {"--trials", "--time"} & set(capsys.readouterr().out.split())

@@ -25,7 +25,7 @@ def test_closing_the_terminal_ends_a_sweep_in_good_order(tmp_path):
         os.close(terminal)
         assert sweep.wait(120) == 129
     assert "running" not in {trial.state for trial in trials_in(tmp_path / "sweep")}
-    assert json.loads((tmp_path / "sweep/mlflow.json").read_text())["settled"]
+    assert json.loads((tmp_path / "sweep/mlflow.json").read_text())["is_in_step"]
 
 
 def test_sighup_ends_a_command_as_sigterm_does(cli, monkeypatch):

@@ -7,7 +7,7 @@ from processes import check_record
 import aspectune
 from aspectune.search.confirm import add_reruns
 from aspectune.search.policies.confirm import ConfirmPolicy
-from aspectune.search.results.verdict import verdict
+from aspectune.search.results.verdict import verdict_on_search
 
 
 def confirm(driver, top, seeds, scores):
@@ -29,7 +29,7 @@ def test_confirm_ranks_by_the_mean_on_fresh_seeds(start, cli):
     assert "seed: 44" in cli("best", path)[1]
     assert (len(status["trials"]), len(status["reruns"])) == (5, 9)
     assert check_record(path).data.tags["best.trial"] == "2"
-    words = " ".join(verdict(aspectune.open(path).best()))
+    words = " ".join(verdict_on_search(aspectune.open(path).best()))
     assert "The baseline, the paper's recipe, is 0.250 behind." in words
     assert words.startswith("The gain of 0.050 over the default config, trial 1, is within noise")
     assert "So the search bought nothing" in words
@@ -45,7 +45,9 @@ def test_an_unfinished_confirm_changes_nothing(start):
     confirm(driver, 1, 2, {0: [0.6, 0.6], 1: [0.4, 0.5]})
     add_reruns(driver.folder, driver.study, top=1, seeds=3)
     assert best_of(path)["trial"] == best_of(path, max_memory="1TiB")["trial"] == 0
-    assert "Not all reruns are complete: 2 waiting. See `aspectune status`." in verdict(aspectune.open(path).best())
+    assert "Not all reruns are complete: 2 waiting. See `aspectune status`." in verdict_on_search(
+        aspectune.open(path).best()
+    )
 
 
 def test_a_rerun_whose_workers_die_is_made_up_for_and_not_scored(start):

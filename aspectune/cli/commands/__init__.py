@@ -4,6 +4,7 @@ from aspectune.cli.commands import (
     auto,
     best,
     check,
+    clean,
     confirm,
     demo,
     evaluate,
@@ -26,7 +27,7 @@ from aspectune.cli.commands import (
 
 COMMANDS = (
     *(demo, auto, check, plan, sweep, train, pretrain, label, resume, confirm, finish),
-    *(status, best, report, export, register, ui),
+    *(status, best, report, export, register, ui, clean),
     *(evaluate, predict, score, fetch),
 )
 """In the order of `--help`."""

@@ -16,6 +16,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_out(parser)
     flags.add_finishing(parser)
     flags.add_sweep_settings(parser)
+    flags.add_budget(parser)
     flags.add_address(parser, "local")
 
 

@@ -2,28 +2,21 @@ from argparse import ArgumentParser, Namespace
 
 import aspectune
 from aspectune.cli import flags
-from aspectune.cli.output.winners import print_best, print_best_of_each_task
-from aspectune.result import ByTask
-from aspectune.terminal import show, show_json
+from aspectune.cli.output.winners import print_outcome
 
-SUMMARY = "show a sweep's winner, whether its lead is beyond noise, and its config"
+SUMMARY = "say how good a sweep's model is and what the search bought, or pick a cheaper config"
 
 
 def add_flags(parser: ArgumentParser) -> None:
     flags.add_folder(parser)
-    parser.add_argument("--within", metavar="MARGIN", help="the quickest config this near the top score, such as 0.01")
-    parser.add_argument("--max-memory", metavar="SIZE", help="the best config whose peak stayed within this")
+    parser.add_argument("--within", metavar="MARGIN", help="the cheapest model this near the top score, such as 0.01")
+    parser.add_argument("--max-size", metavar="SIZE", help="the best model within this, such as 100MB")
+    parser.add_argument("--max-latency", metavar="DURATION", help="the best that labels a text in this, such as 20ms")
+    parser.add_argument("--max-memory", metavar="SIZE", help="the best whose peak in training stayed within this")
 
 
 def run(args: Namespace) -> None:
-    sweep = aspectune.open(args.folder)
-    best = sweep.save_config(sweep.best(within=args.within, max_memory=args.max_memory))
-    if args.json:
-        show_json(best)
-    elif isinstance(best, ByTask):
-        print_best_of_each_task(best.tasks)
-    else:
-        print_best(best)
-        assert best.config is not None
-        show(f"\nConfig, which `aspectune train` accepts: {best.config}\n")
-        show(best.config.read_text(encoding="utf-8").rstrip())
+    best = aspectune.open(args.folder).best(
+        within=args.within, max_memory=args.max_memory, max_size=args.max_size, max_latency=args.max_latency
+    )
+    print_outcome(best, args.folder, as_json=args.json)

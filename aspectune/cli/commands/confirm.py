@@ -17,4 +17,4 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     sweep = aspectune.open(args.folder)
     best = sweep.confirm(top=args.top, seeds=args.seeds, settings=flags.assignments(args), address=args.address)
-    print_outcome(sweep.save_config(best), args.folder, as_json=args.json)
+    print_outcome(best, args.folder, as_json=args.json)

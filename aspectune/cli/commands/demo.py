@@ -17,6 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_json(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder under sweeps/")
     flags.add_sweep_settings(parser)
+    flags.add_budget(parser)
 
 
 def run(args: Namespace) -> None:

@@ -13,6 +13,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_json(parser)
     parser.add_argument("--gpu", metavar="MEMORY", help="plan for one GPU that is not here, such as 16GiB")
     flags.add_sweep_file(parser)
+    flags.add_budget(parser)
 
 
 def run(args: Namespace) -> None:

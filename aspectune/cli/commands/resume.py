@@ -19,4 +19,4 @@ def run(args: Namespace) -> None:
     settings = [*shortcuts("--", trials=args.trials, time=args.time), *flags.assignments(args)]
     sweep = aspectune.open(args.folder)
     best = sweep.resume(settings=settings, address=args.address)
-    print_outcome(sweep.save_config(best), args.folder, as_json=args.json)
+    print_outcome(best, args.folder, as_json=args.json)

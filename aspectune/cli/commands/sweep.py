@@ -11,6 +11,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_json(parser)
     flags.add_out(parser)
     flags.add_sweep_file(parser)
+    flags.add_budget(parser)
     flags.add_address(parser, "local")
 
 

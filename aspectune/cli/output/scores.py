@@ -71,9 +71,25 @@ def print_cross_tables(
             show()
         rows = [[model, *(by_file.get(file, "-") for file in files)] for model, by_file in table.items()]
         print_table([title, *files], rows)
+    _print_gains(results)
     if per_label:
         titled = [(f"{model} {file}", by_file[file]) for model, by_file in results.items() for file in files]
         _print_labels(_row_for_each_task(titled))
+
+
+def _print_gains(results: Mapping[str, Mapping[str, "Metrics"]]) -> None:
+    from aspectune.tasks.metrics import GAIN_KEYS
+
+    rows = []
+    for model, by_file in results.items():
+        for file, metrics in by_file.items():
+            if GAIN_KEYS[0] in metrics:
+                gain, low, high = (metrics[key] for key in GAIN_KEYS)
+                outcome = "better" if low > 0 else "worse" if high < 0 else "within noise"
+                rows.append([model, file, f"{gain:+z.4f}", f"{low:+z.4f} to {high:+z.4f}", outcome])
+    if rows:
+        show()
+        print_table([f"against {next(iter(results))}", "on", "F1", "95%", ""], rows)
 
 
 def _score_with_caveat(metrics: "Metrics", name: str) -> str:

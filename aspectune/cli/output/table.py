@@ -1,6 +1,7 @@
 """Tables, and the values in their cells."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,15 @@ if TYPE_CHECKING:
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Print plain aligned columns, never wrapped or cut, so that they can be piped."""
     lines = [[visible(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for row in lines:
-        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        show("  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _width(text: str) -> int:
+    """In a terminal, where a Chinese character takes two columns, and an accent or a joiner none."""
+    spacing = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(character) in ("W", "F") else 1 for character in spacing)
 
 
 def print_by_task(result: ResultOfTask | ByTask[ResultOfTask], print_one: Callable[[ResultOfTask], None]) -> None:

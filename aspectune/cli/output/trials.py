@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from aspectune.cli.output.table import format_setting, print_table
 from aspectune.terminal import format_score, show, trial_name
-from aspectune.units import format_duration, format_size
+from aspectune.units import format_duration, format_latency, format_megabytes, format_size
 
 if TYPE_CHECKING:
     from aspectune.search.results.status import Status, TrialStatus
@@ -19,7 +19,9 @@ def print_status(status: "Status") -> None:
         [*_cells(trial), *(format_setting(config.get(name)) for name in varied)]
         for trial, config in zip(trials, configs, strict=True)
     ]
-    print_table(["trial", "state", f"dev {status.objective}", "best epoch", "time", "memory", *varied], rows)
+    print_table(
+        ["trial", "state", f"dev {status.objective}", "best epoch", "time", "memory", "size", "latency", *varied], rows
+    )
     for trial in trials:
         if trial.error:
             show(f"Trial {trial.number} {trial.state}: {trial.error}")
@@ -34,4 +36,6 @@ def _cells(trial: "TrialStatus") -> list[str]:
         f"{trial.best_epoch or '-'} of {trial.epochs_run}",
         format_duration(trial.seconds),
         format_size(trial.peak_memory) if trial.peak_memory else "-",
+        format_megabytes(trial.size) if trial.size else "-",
+        format_latency(trial.latency) if trial.latency else "-",
     ]

@@ -4,32 +4,41 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aspectune.cli.output.final import print_final, print_next_steps
-from aspectune.cli.output.table import format_config, print_table
+import aspectune
+from aspectune.cli.output.headline import print_headline, print_parts
+from aspectune.cli.output.table import print_table
 from aspectune.result import ByTask
 from aspectune.terminal import format_score, show, show_json
-from aspectune.units import format_duration, format_size
+from aspectune.units import format_duration, format_latency, format_megabytes, format_size
 
 if TYPE_CHECKING:
-    from aspectune.search.results.summary import Best, ConfigScores, OverallWinner
+    from aspectune.search.results.summary import Best, ConfigScores, FinalModel, OverallWinner
     from aspectune.search.state.attributes import Scores
 
 
-def print_outcome(best: "Best | ByTask[Best | None]", folder: Path, *, as_json: bool) -> None:
-    """Print what a command that ran trials ends with."""
+def print_outcome(best: "Best | ByTask[Best | None]", path: Path, *, as_json: bool) -> None:
+    """Print what `best` and the commands that run trials end with, after writing the configs that it names."""
+    sweep = aspectune.open(path)
+    best = sweep.save_config(best)
     if as_json:
         show_json(best)
     elif isinstance(best, ByTask):
-        print_best_of_each_task(best.tasks)
-    elif best.final:
-        print_final(best)
-        print_next_steps(best, folder)
+        for folder, of_task in zip(sweep.folders(), best.tasks.values(), strict=True):
+            if of_task:
+                show(f"== {of_task.task} ==")
+                print_headline(folder, of_task)
+                show()
+        show("== The searches ==")
+        _print_best_of_each_task(best.tasks)
     else:
-        print_best(best)
-        print_next_steps(best, folder)
+        print_headline(sweep.folders()[0], best)
+        if best.task == "opinions":
+            show()
+            print_parts(best)
+        _print_search(best)
 
 
-def print_best_of_each_task(tasks: Mapping[str, "Best | None"]) -> None:
+def _print_best_of_each_task(tasks: Mapping[str, "Best | None"]) -> None:
     """Print each encoder's best on each task."""
     winners = [best for best in tasks.values() if best]
     tests = list(dict.fromkeys(name for best in winners for name in best.test))
@@ -42,22 +51,51 @@ def print_best_of_each_task(tasks: Mapping[str, "Best | None"]) -> None:
         for encoder, scores in best.encoders.items():
             rows.append([task, encoder, str(scores.trial), *_cells(scores, objective, tests)])
     print_table(["task", "encoder", "trial", f"dev {objective}", *tests], rows)
-    show("\nA task's first row is its winner, chosen on dev. Each task's sweep lies in a folder of its name.")
+    show("\nA task's first row is its search's winner or pick. Each task's sweep lies in a folder of its name.")
 
 
-def print_best(best: "Best") -> None:
+def _print_search(best: "Best") -> None:
     from aspectune.search.results.verdict import is_of_one_race, verdict_on_search
 
-    if best.final:
-        print_final(best)
-        if is_of_one_race(best) and not best.instead_of:
-            show(f"Settings: {format_config(best.final.params)}")
-            return
-        show("\nThe search before it:")
-    passed_over = best.instead_of if best.instead_of and best.instead_of.trial != best.trial else None
+    show("\n== The search ==")
+    final = best.described_final
+    if final and final.tried:
+        _print_race(final, best.objective)
+    if final and is_of_one_race(best):
+        return
+    if final and final.tried:
+        show()
+    _print_trials(best)
+    if best.confirmed:
+        show()
+        _print_confirmed(best)
+    show()
+    if passed_over := _passed_over(best):
+        top_score = format_score(passed_over.dev[best.objective])
+        show(f"The pick has {_cost(best)}.")
+        show(f"The winner, trial {passed_over.trial}, scored {top_score} with {_cost(passed_over)}.")
+    else:
+        show("\n".join(verdict_on_search(best)))
+    if best.instead_of and best.delivered_model != best.model:
+        show(f"The folder still stands for {best.delivered_model}.")
+
+
+def _passed_over(best: "Best") -> "OverallWinner | None":
+    return best.instead_of if best.instead_of and best.instead_of.trial != best.trial else None
+
+
+def _print_race(final: "FinalModel", objective: str) -> None:
+    rows = []
+    for tried in final.tried:
+        against_kept = "kept" if tried.kept else "" if tried.behind is None else f"{-tried.behind:+z.4f}"
+        rows.append([tried.name, str(tried.texts or ""), format_score(tried.score), against_kept])
+    print_table(["tried on held-out folds", "texts", objective, "on the same texts"], rows)
+
+
+def _print_trials(best: "Best") -> None:
     other_encoders = list(best.encoders.items())[1:]
     titled: list[tuple[str, ConfigScores | Scores | None]] = [
-        (f"{'pick' if passed_over else 'winner'} (trial {best.trial}, epoch {best.epoch})", best),
+        (f"{'pick' if _passed_over(best) else 'winner'} (trial {best.trial}, epoch {best.epoch})", best),
         ("first config of your space" if best.has_own_space else "default config (one `train`)", best.default),
         *((f"best of {encoder} (trial {scores.trial})", scores) for encoder, scores in other_encoders),
         ("baseline (the paper's recipe)", best.baseline),
@@ -65,38 +103,11 @@ def print_best(best: "Best") -> None:
     ]
     rows = [[title, *_cells(scores, best.objective, best.test)] for title, scores in titled if scores]
     print_table([f"{best.task}: {best.objective}", "dev", *best.test], rows)
-    if best.task == "opinions":
-        show()
-        _print_scores_of_parts(best)
-    if best.confirmed:
-        show()
-        _print_confirmed(best)
-    show()
-    if passed_over:
-        top_score = format_score(passed_over.dev[best.objective])
-        show(
-            f"It took {_cost(best)}. The winner, trial {passed_over.trial}, scored {top_score} in {_cost(passed_over)}."
-        )
-    else:
-        show("\n".join([*([] if best.final else best.warnings), *verdict_on_search(best)]))
-    show(f"Settings: {format_config(best.params)}")
-    show(f"Model: {best.model or 'not kept; `aspectune train` makes it from the config'}")
 
 
 def _cells(scores: "ConfigScores | Scores", objective: str, tests: Iterable[str]) -> list[str]:
     columns = [scores.dev, *(scores.test.get(name, {}) for name in tests)]
     return [format_score(metrics.get(objective)) for metrics in columns]
-
-
-def _print_scores_of_parts(best: "Best") -> None:
-    from aspectune.tasks.opinions.scorer import SCORES_OF_PARTS
-
-    rows = [
-        [f"{title} ({name})", *_cells(best, name, best.test)]
-        for name, title in SCORES_OF_PARTS.items()
-        if name in best.dev
-    ]
-    print_table(["its parts", "dev", *best.test], rows)
 
 
 def _print_confirmed(best: "Best") -> None:
@@ -112,4 +123,7 @@ def _print_confirmed(best: "Best") -> None:
 
 
 def _cost(trial: "Best | OverallWinner") -> str:
-    return f"{format_duration(trial.seconds)} and {format_size(trial.peak_memory)}"
+    training = f"{format_duration(trial.seconds)} and {format_size(trial.peak_memory)} in training"
+    if trial.size is None or trial.latency is None:
+        return training
+    return f"{format_megabytes(trial.size)}, {format_latency(trial.latency)} a text, and {training}"

@@ -18,6 +18,7 @@ from aspectune.inference.measuring import SizeAndLatency, measure_saved
 from aspectune.inference.metadata import read_metadata, write_metadata
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
+from aspectune.scoring.bootstrap import Answers, gain_interval
 from aspectune.search.finishing.candidates import as_searched, with_teacher_bias
 from aspectune.search.finishing.estimate import estimate_of
 from aspectune.search.finishing.held_out import Evaluated, checked_outputs, checked_texts, held_out
@@ -86,7 +87,7 @@ def make_final_model(
         write_checksums(scratch)
     if earlier and is_worth_keeping(folder, earlier) and not maker.beats(earlier, made):
         log.info("No better model came of it, so the final model stays as it was")
-        facts = replace(earlier.facts, more_time=outcome.more_time)
+        facts = replace(earlier.facts, more_time=outcome.more_time, winner=ranking_of(study.trials())[0].trial.number)
         study.write(attributes.FINAL, replace(earlier, plan=plan, facts=facts))
         return
 
@@ -132,6 +133,7 @@ def make_final_model(
         held_out_runs=[trial.number for trial in on_folds],
         is_refitted=made.members[0].kind == "refit",
     )
+    folder.save_config(model.key, facts.params, made.members[0].run.seed)
     study.write(attributes.FINAL, final)
 
 
@@ -237,17 +239,30 @@ class _Maker:
         tried = []
         for candidate in self.compared:
             own, shared = len(self._runs.finished_folds(candidate)), self._shared_folds(candidate)
+            is_default = candidate.config == self._folder.default_config and candidate.has_no_new_labels
             tried.append(
                 TriedCandidate(
                     name=candidate.name,
                     score=score(candidate, own),
                     texts=len(self._answers(candidate, own).gold),
                     behind=score(self._winner, shared) - score(candidate, shared) if shared else None,
+                    behind_interval=self._lead_interval(candidate, shared) if shared and is_default else None,
                     kept=is_kept and candidate == self._winner,
-                    is_default=candidate.config == self._folder.default_config and candidate.has_no_new_labels,
+                    is_default=is_default,
                 )
             )
         return tried
+
+    def _lead_interval(self, rival: Candidate, fold_count: int) -> tuple[float, float] | None:
+        """Of the winner's lead, on the texts of so many folds."""
+        name = self._inputs.objective.name
+        if name not in ("f1", "f1_macro") or rival == self._winner:
+            return None
+        both = (self._answers(candidate, fold_count) for candidate in (self._winner, rival))
+        own, other = (Answers(answers.gold, answers.predicted) for answers in both)
+        low, high = gain_interval(self._inputs.task.annotations, own, other, is_macro=name == "f1_macro")
+        bias = self._winner.teacher_bias - rival.teacher_bias
+        return low - bias, high - bias
 
     def _shared_folds(self, candidate: Candidate) -> int:
         return min(len(self._runs.finished_folds(candidate)), len(self.on_folds))

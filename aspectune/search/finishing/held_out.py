@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from aspectune.data.document import Document
 from aspectune.inference.stored_outputs import unpack_outputs
 from aspectune.planning.inputs import Inputs
+from aspectune.search.state import attributes
 from aspectune.search.state.final import Candidate
 from aspectune.search.state.folder import SweepFolder
+from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
 from aspectune.tasks.calibration import calibrate
 from aspectune.tasks.metrics import Metrics
@@ -63,3 +65,14 @@ def held_out(folder: SweepFolder, inputs: Inputs, candidate: Candidate, on_folds
     gold = [document for trial in on_folds for document in checked_texts(inputs, trial)]
     outputs = [output for trial in on_folds for output in checked_outputs(folder, trial)]
     return Evaluated.of(inputs, outputs, gold, inputs.data.whole_schema, candidate)
+
+
+def store_fold_scores(folder: SweepFolder, study: Study, inputs: Inputs) -> None:
+    """Give each run on a later fold the score of its own answers, as a run on the first fold has."""
+    scores = study.read(attributes.FOLD_SCORES) or {}
+    for trial in study.finishing_runs():
+        has_outputs = (folder.models.left_by(trial) / CHECKED_OUTPUTS_FILE).is_file()
+        if trial.kind == "fold" and trial.state == "complete" and has_outputs and str(trial.number) not in scores:
+            answers = held_out(folder, inputs, Candidate.of(trial.config), [trial])
+            scores[str(trial.number)] = answers.metrics[inputs.objective.name]
+    study.write(attributes.FOLD_SCORES, scores)

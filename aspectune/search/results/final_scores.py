@@ -11,7 +11,8 @@ from aspectune.inference import caveats
 from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
 from aspectune.planning.teacher_bias import warning_on_dev
-from aspectune.scoring.bootstrap import gain_interval
+from aspectune.scoring.bootstrap import Answers, gain_interval
+from aspectune.search.results.costs import with_missing_costs
 from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.models import SweepModel
@@ -47,6 +48,8 @@ def score_finalists(folder: SweepFolder, study: Study, inputs: Inputs, open_mode
         scorer.store_test_scores(folder.models.of(trial))
     if final := study.read(attributes.FINAL):
         scorer.store_test_scores(folder.models.final(final.number))
+    costs = with_missing_costs(study.read(attributes.COSTS) or {}, folder, trials, lambda: inputs.data.train)
+    study.write(attributes.COSTS, costs)
     if inputs.task.examples.head_kind != "tags":
         study.write(attributes.COMMONEST_LABEL_SCORES, _commonest_label_scores(inputs))
 
@@ -80,8 +83,8 @@ class _ModelScorer:
         attribute, data = attributes.gain_interval(model, rival), self._inputs.data
         if rival.exists and self._study.read(attribute) is None:
             is_macro = self._inputs.objective.name == "f1_macro"
-            predictions = self._on_dev(model), self._on_dev(rival)
-            interval = gain_interval(data.task.annotations, data.dev, *predictions, is_macro=is_macro)
+            answers = Answers(data.dev, self._on_dev(model)), Answers(data.dev, self._on_dev(rival))
+            interval = gain_interval(data.task.annotations, *answers, is_macro=is_macro)
             self._study.write(attribute, interval)
 
     def store_test_scores(self, model: SweepModel) -> None:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from aspectune.search.results.summary import Best
-from aspectune.search.results.verdict import verdict_on_final, verdict_on_search
+from aspectune.search.results.headline import Line
 
-_MARKUP = re.compile(r"[^\w .,:/#-]|(?<![^\W_])_|_(?![^\W_])")  # any other sign, and an underscore at a word's edge
+# Any sign but the harmless ones, and an underscore at a word's edge.
+_MARKUP = re.compile(r"""[^\w .,:;/#%+=?!'"()-]|(?<![^\W_])_|_(?![^\W_])""")
+_COMMAND = re.compile(r"(`[^`\n]*aspectune [^`\n]*`)")
 
 
 def escaped(value: object) -> str:
@@ -21,7 +22,15 @@ def table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> str:
     return "\n".join(map(line, [header, ["---"] * len(header), *rows]))
 
 
-def verdict_in_markdown(best: Best) -> str:
-    """On the model that the sweep stands for. Warnings and the final model's sentences may hold users' names."""
-    with_names = map(escaped, [*best.warnings, *verdict_on_final(best)])
-    return " ".join([*with_names, *([] if best.final else verdict_on_search(best))])
+def sentence(text: str) -> str:
+    """Its commands become code, in which nothing is markup."""
+    parts = _COMMAND.split(text)
+    return "".join(part if number % 2 else escaped(part) for number, part in enumerate(parts))
+
+
+def bullet(line: Line) -> str:
+    return f"- **{line.topic}:** {' '.join(map(sentence, line.sentences))}"
+
+
+def bullets(lines: Sequence[Line]) -> str:
+    return "\n".join(map(bullet, lines))

@@ -5,6 +5,8 @@ from typing import Any
 
 from aspectune.models.config import Config
 from aspectune.result import Result
+from aspectune.search.state import attributes
+from aspectune.search.state.costs import Costs, cost_of
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.run_ids import RunIds
@@ -25,6 +27,8 @@ class TrialStatus(Result):
     best_epoch: int | None
     seconds: float
     peak_memory: int
+    size: int | None  # of its model
+    latency: float | None  # seconds for one text
     attempts: int
     host: str
     error: str | None
@@ -55,13 +59,14 @@ class Status(Result):
 
 def read_status(folder: SweepFolder) -> Status:
     with open_study(folder) as study:
-        trials = study.all_trials()
+        trials, costs = study.all_trials(), study.read(attributes.COSTS) or {}
+        fold_scores = study.read(attributes.FOLD_SCORES) or {}
     if not folder.is_driven():
         trials = as_interrupted(trials)
     run_ids = RunIds.read(folder)
 
     def listed(*kinds: TrialKind) -> list[TrialStatus]:
-        return [_status_of(trial, run_ids.trials.get(str(trial.number))) for trial in trials if trial.kind in kinds]
+        return [_status_of(trial, run_ids, costs, fold_scores) for trial in trials if trial.kind in kinds]
 
     return Status(
         task=folder.spec.task,
@@ -80,12 +85,13 @@ def as_interrupted(trials: list[Trial]) -> list[Trial]:
     return [trial if trial.ended else replace(trial, state="waiting") for trial in trials]
 
 
-def _status_of(trial: Trial, run_id: str | None) -> TrialStatus:
+def _status_of(trial: Trial, run_ids: RunIds, costs: Costs, fold_scores: dict[str, float]) -> TrialStatus:
+    cost = cost_of(trial.config, costs)
     return TrialStatus(
         number=trial.number,
         state=trial.state,
         params=trial.config,
-        score=trial.score,
+        score=fold_scores.get(str(trial.number), trial.score),
         dev=overall_scores(trial.dev or {}),
         baseline=trial.baseline,
         seed=trial.run.seed,
@@ -93,11 +99,13 @@ def _status_of(trial: Trial, run_id: str | None) -> TrialStatus:
         best_epoch=trial.best_epoch,
         seconds=trial.seconds,
         peak_memory=trial.peak_memory,
+        size=cost.size if cost else None,
+        latency=cost.latency if cost else None,
         attempts=trial.attempts,
         host=trial.host,
         error=trial.error,
         cut_short=trial.cut_short,
         confirms=trial.confirms,
-        run_id=run_id,
+        run_id=run_ids.trials.get(str(trial.number)),
         role=trial.role,
     )

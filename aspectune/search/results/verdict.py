@@ -1,8 +1,8 @@
-"""What a reader needs to know before trusting a winner, in sentences."""
+"""What the search has bought, and how far its winner can be trusted, in sentences."""
 
+from aspectune.search.results.headline import default_name
 from aspectune.search.results.significance import Comparison
-from aspectune.search.results.summary import Best, FinalModel
-from aspectune.units import format_latency, format_megabytes
+from aspectune.search.results.summary import Best
 
 _FAILED_BELOW = 0.4  # of the winner's score
 _WHAT_PAYS = "More trials will not change that. A start, weak labels, a larger encoder and `aspectune finish` can."
@@ -11,51 +11,6 @@ _WHAT_PAYS = "More trials will not change that. A start, weak labels, a larger e
 def has_failed_to_learn(score: float, best: Best) -> bool:
     top = best.dev[best.objective]
     return bool(top > 0 and score < _FAILED_BELOW * top)
-
-
-def verdict(best: Best) -> list[str]:
-    """The warnings, then what to expect of the final model if there is one, then what the search bought."""
-    return [*best.warnings, *verdict_on_final(best), *verdict_on_search(best)]
-
-
-def verdict_on_final(best: Best) -> list[str]:
-    final = best.final
-    if final is None:
-        return []
-    estimate = final.estimate
-    sentences = [
-        *final.warnings,
-        f"Expect {best.objective} {estimate.score:.3f} on new text of this kind (95%: {estimate.low:.3f} to "
-        f"{estimate.high:.3f}). That is measured {estimate.method}.",
-        *_final_against_default(best, final),
-        f"The final model is {', '.join(final.made_by)}.",
-        f"{'As ONNX it' if final.format == 'onnx' else 'It'} takes {format_megabytes(final.size)}, and "
-        f"{format_latency(final.latency)} for one text on a CPU.",
-    ]
-    if final.more_time:
-        sentences.append(final.more_time)
-    if final.winner != best.trial:
-        sentences.append(f"The search has found a new winner since, trial {best.trial}. Run `aspectune finish` again.")
-    return sentences
-
-
-def _final_against_default(best: Best, final: FinalModel) -> list[str]:
-    gains, caveat = [], " of a run that lacks the first fold" if final.has_raced else ""
-    for name, scores in (best.default.test if best.default else {}).items():
-        if name in final.test:
-            score, default = final.test[name][best.objective], scores[best.objective]
-            gains.append(f"{score - default:+z.3f} on {name} ({score:.3f} against {default:.3f}{caveat})")
-    default = next((tried for tried in final.tried if tried.is_default and not tried.kept), None)
-    if default and any(tried.kept for tried in final.tried):
-        gain = final.estimate.score - default.score if default.behind is None else default.behind
-        gains.append(f"{gain:+z.3f} on the held-out texts that both answered, before any refit")
-    if gains:
-        return [f"Its gain over one fine-tune of {default_name(best)} is {'; '.join(gains)}."]
-    return [f"Its gain over one fine-tune of {default_name(best)} was not measured. That takes a test file."]
-
-
-def default_name(best: Best) -> str:
-    return "the first config of your space" if best.has_own_space else "the default config"
 
 
 def is_of_one_race(best: Best) -> bool:
@@ -118,7 +73,7 @@ def verdict_on_search(best: Best) -> list[str]:
             sentences.append(
                 f"Time ran out while the {name} trained, so its config would train further than this model."
             )
-    return [*sentences, "The winner was chosen on dev, so its dev score is optimistic."]
+    return sentences
 
 
 def _comparison_in_words(rival: str, comparison: Comparison) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from aspectune.result import Result
+from aspectune.search.state.costs import Costs
 from aspectune.search.state.final import FinishPlan, MeasuredLimits, StoredFinal
 from aspectune.search.state.models import SweepModel
 from aspectune.tasks.metrics import Item, Metrics
@@ -46,6 +47,9 @@ FINISH_PLAN = Attribute[FinishPlan]("finish_plan", FinishPlan)
 MEASURED_LIMITS = Attribute[MeasuredLimits]("limits", MeasuredLimits)
 AUTO_PLANNED_FOR = Attribute[float]("auto_searched_within", float)  # the time that it was last given
 RACE_WINNER = Attribute[int]("race_winner", int)  # the trial of `auto` whose config the final model has
+COSTS = Attribute[Costs]("costs", Costs)
+FOLD_SCORES = Attribute[dict[str, float]]("fold_scores", dict[str, float])  # by the number of a run on a later fold
+IS_CLEANED = Attribute[bool]("is_cleaned", bool)  # whether `clean` has left only the final model
 FINAL = Attribute[StoredFinal]("final", StoredFinal)
 
 

@@ -82,6 +82,7 @@ class TriedCandidate(Result):
     score: float  # on the held-out texts that it has answered
     texts: int | None = None  # how many those are; None in format 3, where all have answered the same
     behind: float | None = None  # the kept candidate, on the texts that both have answered
+    behind_interval: tuple[float, float] | None = None  # 95%; only for the default config, and an F1
     kept: bool
     is_default: bool
 

@@ -50,6 +50,7 @@ class SweepFolder:
         self.study_file = self.path / STUDY_FILE
         self.run_ids_file = self.path / "mlflow.json"
         self.log_file = self.path / "sweep.log"
+        self.report_file = self.path / "report.html"
         self.models = SweepModels(self.path / "models")
         self.spec = self.load_spec()
         self._lock_file = self.path / ".lock"
@@ -135,6 +136,22 @@ class SweepFolder:
     def default_config(self) -> Config:
         """The centre of the first encoder's space."""
         return defaults.centre(next(iter(self.spaces.values())))
+
+    def config_file(self, name: str) -> Path:
+        """Of a model that holds none."""
+        return self.path / "configs" / f"{name}.yaml"
+
+    def save_config(self, name: str, config: Config, seed: int) -> Path:
+        path = self.config_file(name)
+        path.parent.mkdir(exist_ok=True)
+        write_text(path, self.config_as_yaml(config, seed))
+        return path
+
+    def config_as_yaml(self, config: Config, seed: int) -> str:
+        """The sweep file of one run."""
+        lacks_weak_labels = config.weak_epochs and not self.spec.data.weak
+        comment = "# It has learnt weak labels that the sweep did not begin with. Pass yours with --weak.\n"
+        return (comment if lacks_weak_labels else "") + self.spec.fixed_to(config, seed).to_yaml()
 
     def read_splits(self) -> Splits:
         path = self.path / DOCUMENTS_FILE

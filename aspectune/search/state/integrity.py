@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aspectune.errors import InputError, cause
 from aspectune.inference.integrity import require_whole
+from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.layout import lost_file
 from aspectune.search.state.ranking import ranking_of
@@ -33,6 +34,11 @@ def require_resumable(folder: SweepFolder) -> None:
     """Refuse to train on in a folder that has lost its study or its winner, or holds a damaged model."""
     with open_study(folder) as study:
         models = [folder.models.of(entry.model_trial) for entry in ranking_of(study.trials())]
+        if study.read(attributes.IS_CLEANED):
+            raise InputError(
+                f"{folder.path}: `aspectune clean` has deleted the models that the sweep would go on from. "
+                "Start a new sweep. With --model and this folder, it goes on from the final model."
+            )
     for model in models:
         if model.exists:
             require_whole(model.path)

@@ -33,3 +33,8 @@ def lost_file(file: Path, problem: str) -> InputError:
         f"{file} {problem}, and cannot be rebuilt. Nothing was changed. "
         f"What is left: {', '.join([*left, *models]) or 'nothing'}. {advice}"
     )
+
+
+def is_report(path: Path) -> bool:
+    """Whether it is a page that `report` has written, and so may replace."""
+    return path.is_file() and b'<meta name="generator" content="Aspectune">' in path.read_bytes()

@@ -89,6 +89,11 @@ class SweepModels:
             if file.name != CHECKED_OUTPUTS_FILE and not file.match(WEAK_FILE.format("*")):
                 file.unlink()
 
+    def with_weights(self) -> list[Path]:
+        """The folders of all models but a race's runs, which `tidy_after_finish` sees to."""
+        prefixes = (_PREFIX, _FIRST_STAGE_PREFIX, _FINAL_PREFIX)
+        return sorted(path for prefix in prefixes for path in self._path.glob(f"{prefix}*") if path.is_dir())
+
     @staticmethod
     def trial_number(model: Path) -> int:
         """The trial that has trained a model of the search."""

@@ -4,12 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from aspectune.errors import InputError
 from aspectune.models.config import Config
 from aspectune.search.state.trial import Trial, best_by_encoder, ranked
-from aspectune.units import format_size
-
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -110,21 +106,3 @@ def trials_with_kept_models(all_trials: Iterable[Trial], keep: int, default: Con
     entries = (*with_reruns(trials, counting_reruns(trials)), *ranking_of(trials))
     best_reruns = [entry.model_trial for entry in entries if entry.reruns]
     return {trial.number for trial in (*leaders, *best_by_encoder(trials).values(), *best_reruns)}
-
-
-def pick(trials: Sequence[Trial], *, within: float | None, max_memory: int | None) -> Trial:
-    """The best trial under a memory limit, or the quickest `within` a margin of that, by the search's own scores."""
-    ranks = {entry.trial.number: rank for rank, entry in enumerate(ranking_of(trials))}
-    complete = sorted(ranked(trials), key=lambda trial: ranks.get(trial.number, len(ranks)))
-    fitting = [trial for trial in complete if max_memory is None or trial.peak_memory <= max_memory]
-    if not fitting:
-        least = format_size(min(trial.peak_memory for trial in complete))
-        raise InputError(
-            f"--max-memory: the least that a trial took is {least}. Raise it; or train the winner's config with "
-            "--set resources.memory=SIZE, which cuts its steps to fit."
-        )
-    if within is None:
-        return fitting[0]
-    lowest = (fitting[0].score or 0.0) - within - _ROUNDING
-    near = [trial for trial in fitting if (trial.score or 0.0) >= lowest]
-    return min(near, key=lambda trial: (trial.cut_short, trial.seconds))

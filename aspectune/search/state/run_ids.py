@@ -12,7 +12,7 @@ from aspectune.search.state.folder import SweepFolder
 class RunIds:
     run_id: str | None = None  # the sweep's own run
     trials: dict[str, str] = field(default_factory=dict)  # by the trial's number
-    settled: bool = False  # whether MLflow then held all that the study does
+    is_in_step: bool = False  # whether MLflow then held all that the study does
 
     @classmethod
     def read(cls, folder: SweepFolder) -> "RunIds":

@@ -40,7 +40,8 @@ __all__ = [
 
 # It reads these at each request. With its defaults, an outage blocks a call for minutes.
 _RETRIES, _TIMEOUT = "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "MLFLOW_HTTP_REQUEST_TIMEOUT"
-_SETTINGS = {_RETRIES: "0", _TIMEOUT: "20", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
+_QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
+_SETTINGS = {_RETRIES: "0", _TIMEOUT: "20", **_QUIET}
 _set_by_us: set[str] = set()  # the variables that hold our values just now, and not the user's
 
 _UPLOAD_RETRIES = 3

@@ -11,7 +11,7 @@ import yaml
 from aspectune.inference import wheel
 from aspectune.inference.chain import stages_in
 from aspectune.inference.fingerprints import FINGERPRINTS_FILE
-from aspectune.inference.metadata import read_metadata
+from aspectune.inference.metadata import ModelMetadata, read_metadata
 from aspectune.inference.onnx.layout import is_onnx
 from aspectune.search.tracking.client import MlflowClient, Model, ModelSignature, types, uploading
 from aspectune.tasks import get_task
@@ -19,6 +19,8 @@ from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS
 
 _EXAMPLE_TEXT = "The soup was cold, but the waiter was kind."
 _EXAMPLE_FILE, _REQUEST_FILE = "input_example.json", "serving_input_example.json"
+_TEXT_COLUMNS = {"relevance": ("relevant", "boolean"), "text polarity": ("polarity", "string")}
+_OPINION_TYPES = {"category": "string", "polarity": "string", "start": "long", "end": "long", "confidence": "double"}
 _ENVIRONMENT_FILES = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}
 
 
@@ -56,9 +58,8 @@ def _write_environment(model: Path, out: Path) -> None:
 
 def _write_description(model: Path, out: Path, description: Model) -> None:
     """It names our loader, so it holds no code."""
-    example = {"columns": ["text"], "data": [[_EXAMPLE_TEXT]]}
-    if get_task(read_metadata(stages_in(model)[0]).task).role == CLASSIFIES_GIVEN_ASPECTS:
-        example = {"columns": ["text", "aspects"], "data": [[_EXAMPLE_TEXT, "food"]]}
+    row = example_row(model)
+    example = {"columns": list(row), "data": [list(row.values())]}
     (out / _EXAMPLE_FILE).write_text(json.dumps(example), encoding="utf-8")
     (out / _REQUEST_FILE).write_text(json.dumps({"dataframe_split": example}), encoding="utf-8")
     description.saved_input_example_info = {
@@ -67,7 +68,7 @@ def _write_description(model: Path, out: Path, description: Model) -> None:
         "type": "dataframe",
         "pandas_orient": "split",
     }
-    description.signature = _signature()
+    description.signature = _signature(model)
     description.add_flavor(
         "python_function",
         loader_module="aspectune.serving",
@@ -77,13 +78,37 @@ def _write_description(model: Path, out: Path, description: Model) -> None:
     description.save(out / "MLmodel")
 
 
-def _signature() -> ModelSignature:
-    """MLflow drops the columns that a signature lacks, and a bare list of texts arrives as the column 0."""
-    inputs = {0: "string", "text": "string", "aspects": types.AnyType()}  # MLflow knows a 0 only in the first place
-    of_opinion = {"category": "string", "polarity": "string", "start": "long", "end": "long", "confidence": "double"}
-    opinion = types.Object([types.Property(name, kind, required=False) for name, kind in of_opinion.items()])
-    labels = {"relevant": "boolean", "polarity": "string", "opinions": types.Array(opinion)}
+def example_row(model: Path) -> dict[str, str]:
+    """Of a request."""
+    needs_aspects = get_task(read_metadata(stages_in(model)[0]).task).role == CLASSIFIES_GIVEN_ASPECTS
+    return {"text": _EXAMPLE_TEXT} | ({"aspects": "food"} if needs_aspects else {})
+
+
+def _signature(model: Path) -> ModelSignature:
+    """It has no inputs. With named ones MLflow drops a bare list of texts, and with unnamed ones a table's columns."""
+    keys = {key for stage in stages_in(model) for key in predicted_keys(read_metadata(stage))}
+    properties = [types.Property(key, kind, required=False) for key, kind in _OPINION_TYPES.items() if key in keys]
     outputs = [types.ColSpec("long", "id"), types.ColSpec("string", "text")]
-    outputs += [types.ColSpec(kind, name, required=False) for name, kind in labels.items()]
-    columns = [types.ColSpec(kind, name, required=False) for name, kind in inputs.items()]
-    return ModelSignature(types.Schema(columns), types.Schema(outputs))
+    outputs += [types.ColSpec(kind, name, required=False) for key, (name, kind) in _TEXT_COLUMNS.items() if key in keys]
+    if properties:
+        outputs.append(types.ColSpec(types.Array(types.Object(properties)), "opinions", required=False))
+    return ModelSignature(outputs=types.Schema(outputs))
+
+
+def predicted_keys(metadata: ModelMetadata) -> set[str]:
+    """Those of `_TEXT_COLUMNS` and `_OPINION_TYPES` that a model gives."""
+    role, schema = get_task(metadata.task).role, metadata.schema
+    is_whole = role == "opinions"
+    has_spans = role == "spans" or "spans" in schema.kinds
+    has_opinions = role in ("aspects", CLASSIFIES_GIVEN_ASPECTS) or has_spans or bool(is_whole and schema.categories)
+    has_polarities = bool(schema.labels) if is_whole else metadata.task not in ("aspects", "pair-aspect", "per-aspect")
+    is_given = {
+        "relevance": role == "relevance" or "relevance" in schema.kinds,
+        "text polarity": role == "polarity" or bool(schema.text_polarities),
+        "category": has_opinions,
+        "polarity": has_opinions and has_polarities,
+        "start": has_spans,
+        "end": has_spans,
+        "confidence": has_opinions,
+    }
+    return {key for key in is_given if is_given[key]}

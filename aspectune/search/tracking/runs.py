@@ -1,22 +1,29 @@
 """A sweep's runs in MLflow: one parent, and a child for each trial. They are found again by their tags."""
 
+import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from aspectune.data.split import DEV_FOLD
 from aspectune.inference.integrity import require_whole
-from aspectune.search.results.markdown import escaped, verdict_in_markdown
-from aspectune.search.results.summary import Best, FinalModel
+from aspectune.inference.metadata import read_metadata
+from aspectune.search.results.roles import is_discarded, role_words, short_encoder_name
+from aspectune.search.results.summary import Best
 from aspectune.search.state.attributes import RunStatus
 from aspectune.search.state.folder import SweepFolder
-from aspectune.search.state.ranking import RankedConfig, ranking_of
-from aspectune.search.state.trial import ON_DEV, Trial
-from aspectune.search.tracking import scores
-from aspectune.search.tracking.client import Metric, Param, Run, RunTag, connect, uploading
+from aspectune.search.state.models import CONFIG_FILE
+from aspectune.search.state.ranking import ranking_of
+from aspectune.search.state.trial import Trial
+from aspectune.search.tracking import descriptions, scores
+from aspectune.search.tracking.client import Metric, MlflowException, Param, Run, RunTag, connect, uploading
+from aspectune.search.tracking.descriptions import RunLink, Version
 from aspectune.search.tracking.pyfunc import upload_model
+from aspectune.search.tracking.standing import Standing
 
-_SWEEP_TAG, _TRIAL_TAG, _STATE_TAG = "aspectune.sweep", "aspectune.trial", "aspectune.state"
-_WINNER_TAG, _NOTE_TAG, _COLOUR_TAG = "aspectune.winner", "mlflow.note.content", "mlflow.runColor"
+SWEEP_TAG, MODEL_TAG, NOTE_TAG = "aspectune.sweep", "aspectune.model", "mlflow.note.content"
+_TRIAL_TAG, _STATE_TAG, _ROLE_TAG = "aspectune.trial", "aspectune.state", "aspectune.role"
+_WINNER_TAG, _COLOUR_TAG = "aspectune.winner", "mlflow.runColor"
 _GREEN = "#0b7a43"
 _STATUS_OF_STATE: dict[str, RunStatus] = {
     "complete": "FINISHED",
@@ -42,7 +49,7 @@ class MlflowRuns:
                 continue
             number, state = int(run.data.tags[_TRIAL_TAG]), run.data.tags.get(_STATE_TAG, "")
             self.trial_run_ids[number] = run.info.run_id
-            if run.info.status == _STATUS_OF_STATE.get(state):
+            if run.info.status == _STATUS_OF_STATE.get(state) or "discarded" in run.data.tags.get(_ROLE_TAG, ""):
                 self._logged_states[number] = state
         self.run_id: str = parent or self._create_run(folder.manifest.name, folder.manifest.created, {})
         self._describe_sweep()
@@ -70,106 +77,109 @@ class MlflowRuns:
             if trial.error:
                 tags["aspectune.error"] = trial.error[:_LONGEST_ERROR]
             params = {} if trial.number in self._logged_states else trial.config.to_json() | {"seed": trial.run.seed}
-            self._log(run_id, metrics=metrics, params=params, tags=tags)
+            self.log(run_id, metrics=metrics, params=params, tags=tags)
         elif metrics:
-            self._log(run_id, metrics=metrics)
+            self.log(run_id, metrics=metrics)
         logged_losses += [epoch.loss for epoch in trial.epochs[len(logged_losses) :]]
         if has_new_state:
-            if trial.state == "pruned":  # MLflow has no such status
-                self.client.update_run(run_id, name=f"{self._run_name(trial)}-pruned")
+            if trial.state in ("pruned", "failed"):
+                self.client.update_run(run_id, name=self._run_name(trial))
             if not (is_new_run and trial.state == "running"):  # as a new run is
                 self._set_status(run_id, _STATUS_OF_STATE[trial.state], trial.finished)
             self._logged_states[trial.number] = trial.state
         if trial.ended:
             del self._logged_losses[trial.number]
 
+    def link_to(self, run_id: str) -> RunLink:
+        return RunLink(self._experiment_id, run_id)
+
     def write_sweep(self, status: RunStatus, best: Best | None) -> None:
-        """Give the parent run its status and the winner's scores."""
+        """Give the parent run its status, and the scores of the model that the sweep stands for."""
         if best:
-            self._update(
-                self.client.get_run(self.run_id), scores.of_sweep(best), {_NOTE_TAG: verdict_in_markdown(best)}
-            )
+            self.describe(best)
         self._set_status(self.run_id, status, finished=None)
 
-    def write_ranking(self, all_trials: Sequence[Trial], best: Best) -> None:
-        """Rank the trials and mark the winner. A later command may change both."""
-        trials = [trial for trial in all_trials if trial.kind in ON_DEV]
-        by_trial, winner = scores.of_ranking(trials), ranking_of(trials)[0]
-        by_trial.setdefault(winner.model_trial.number, {}).update(scores.of_tests("test", best.test))
-        runs = {run.info.run_id: run for run in self._existing_runs()}
-        for trial in trials:
-            run = runs.get(self.trial_run_ids.get(trial.number, ""))
-            if run is None:
-                continue
-            tags = {}
-            if trial in (winner.trial, winner.model_trial):
-                tags = {_WINNER_TAG: "true", _NOTE_TAG: self._note_on_winner(best, winner), _COLOUR_TAG: _GREEN}
-                self._rename(run, f"{self._run_name(trial)}-{'winner' if trial == winner.trial else 'model'}")
-            elif _WINNER_TAG in run.data.tags:
-                self._rename(run, self._run_name(trial))
-                for tag in (_NOTE_TAG, _COLOUR_TAG, _WINNER_TAG):
-                    self.client.delete_tag(run.info.run_id, tag)
-            self._update(run, by_trial.get(trial.number, {}), tags)
-
-    def _note_on_winner(self, best: Best, winner: RankedConfig) -> str:
-        parent = f"#/experiments/{self._experiment_id}/runs/{self.run_id}"
-        sentences = [
-            f"Trial {best.trial} has won [its sweep]({parent}), which holds [its model]({parent}/artifacts/model)."
-        ]
-        if winner.is_confirmed:
-            sentences.append(f"That is its best rerun, with the seed {best.seed}.")
-        tests = (f"{metrics[best.objective]:.4f} on {escaped(name)}" for name, metrics in best.test.items())
-        sentences.append(
-            f"The model's {best.objective} is {', '.join([f'{best.dev[best.objective]:.4f} on dev', *tests])}."
-        )
+    def describe(self, best: Best) -> None:
+        run = self.client.get_run(self.run_id)
+        note = descriptions.of_sweep(best, self.link_to(self.run_id), self._registered_versions())
+        tags = {NOTE_TAG: note, "encoder": short_encoder_name(best.described.params.model)}
         if best.final:
-            sentences.append(f"The sweep now stands for [its final model]({parent}/artifacts/final).")
-        return " ".join(sentences)
+            tags |= {_ROLE_TAG: "final", _COLOUR_TAG: _GREEN}
+            self._rename(run, f"final-{self._folder.manifest.name}")
+        self.update(run, scores.of_sweep(best), tags)
+
+    def _registered_versions(self) -> list[Version]:
+        with suppress(MlflowException):  # a server may have no registry
+            found = self.client.search_model_versions(f"tags.`{SWEEP_TAG}` = '{self._folder.manifest.id}'")
+            return sorted(Version(one.name, int(one.version), one.tags.get(MODEL_TAG, "")) for one in found)
+        return []
+
+    def write_standing(self, standing: Standing, best: Best) -> None:
+        """Rank the trials, and say what has become of each run. A later command may change both."""
+        by_trial, winner = scores.of_standing(standing, best), ranking_of(standing.trials)[0]
+        runs = {run.info.run_id: run for run in self._existing_runs()}
+        for trial in standing.trials:
+            if run := runs.get(self.trial_run_ids.get(trial.number, "")):
+                self._mark(run, trial, best, is_winner=trial in (winner.trial, winner.model_trial))
+                self.update(run, by_trial[trial.number], {})
+
+    def _mark(self, run: Run, trial: Trial, best: Best, *, is_winner: bool) -> None:
+        role = " ".join(role_words(trial, self._folder.default_config, best))
+        tags = {"encoder": short_encoder_name(trial.config.model)} | ({_ROLE_TAG: role} if role else {})
+        if is_winner:
+            tags |= {_WINNER_TAG: "true", NOTE_TAG: descriptions.of_winner(best, self.link_to(self.run_id))}
+        has_the_weights = trial.number in best.final.runs if best.final else is_winner
+        if has_the_weights:
+            tags[_COLOUR_TAG] = _GREEN
+        for tag in _tags_that_we_have_set(run) - tags.keys():
+            self.client.delete_tag(run.info.run_id, tag)
+        self._rename(run, self._run_name(trial, best))
+        self.update(run, {}, tags)
+        status = "KILLED" if is_discarded(trial, best) else _STATUS_OF_STATE[trial.state]
+        if run.info.status != status:
+            self._set_status(run.info.run_id, status, trial.finished)
 
     def _rename(self, run: Run, name: str) -> None:
-        if run.info.run_name != name:
+        """A name that the user has given stays."""
+        sweep = re.escape(self._folder.manifest.name)
+        is_ours = re.fullmatch(rf"{sweep}|({sweep}-)?\d+(-[a-z0-9-]+)?", run.info.run_name)
+        if is_ours and run.info.run_name != name:
             self.client.update_run(run.info.run_id, name=name)
 
-    def _update(self, run: Run, values: scores.Scores, tags: Mapping[str, str]) -> None:
+    def update(self, run: Run, values: scores.Scores, tags: Mapping[str, str]) -> None:
         """Log what differs from the run as it is."""
         now = _milliseconds(time.time())
         metrics = [Metric(name, value, now, 0) for name, value in values.items() if run.data.metrics.get(name) != value]
         changed_tags = {name: value for name, value in tags.items() if run.data.tags.get(name) != value}
         if metrics or changed_tags:
-            self._log(run.info.run_id, metrics=metrics, tags=changed_tags)
+            self.log(run.info.run_id, metrics=metrics, tags=changed_tags)
 
     def upload_files(self, best: Best | None) -> None:
-        """Upload the sweep's own files, and the winner if it is a new one."""
+        """Upload the sweep's own files, and the model that it stands for if that is a new one."""
         for path in (self._folder.sweep_file, self._folder.manifest_file):
             with uploading([path]):
                 self.client.log_artifact(self.run_id, str(path))
-        if best and best.final:
-            self._upload_final(best.final)
-        if not best or not best.model:
+        model = best.delivered_model if best else None
+        if not (best and model) or self.client.get_run(self.run_id).data.tags.get("best.model_folder") == model.name:
             return
-        if self.client.get_run(self.run_id).data.tags.get("best.model_folder") == best.model.name:
-            return
-        require_whole(best.model)
-        upload_model(self.client, self.run_id, best.model, "model")
-        self.client.log_text(self.run_id, self._folder.spec.fixed_to(best.params, best.seed).to_yaml(), "best.yaml")
-        # Tags, because params cannot change and a longer search may find another winner.
-        facts = {"trial": best.trial, "epoch": best.epoch, "seed": best.seed, "model_folder": best.model.name}
-        self._log(self.run_id, tags={f"best.{name}": value for name, value in (best.params.to_json() | facts).items()})
-
-    def _upload_final(self, final: FinalModel) -> None:
-        if self.client.get_run(self.run_id).data.tags.get("final.model_folder") == final.model.name:
-            return
-        require_whole(final.model)
-        upload_model(self.client, self.run_id, final.model, "final")
-        facts = {
-            "made_by": ", ".join(final.made_by),
-            "runs": " ".join(map(str, final.runs)),
-            "model_folder": final.model.name,
-        }
-        self._log(self.run_id, tags={f"final.{name}": value for name, value in facts.items()})
+        require_whole(model)
+        upload_model(self.client, self.run_id, model, "model")
+        # Tags, because params cannot change and a later command may make another model.
+        facts = {"trial": best.trial, "epoch": best.epoch, "model_folder": model.name}
+        tags: dict[str, object] = {}
+        seed = best.seed
+        if final := best.final:
+            metadata = read_metadata(model)
+            seed, facts["epoch"] = metadata.seed, metadata.epoch
+            tags = {"final.made_by": ", ".join(final.made_by), "final.runs": " ".join(map(str, final.runs))}
+        for name in ("best.yaml", f"model/{CONFIG_FILE}"):  # where an earlier model may have left its own
+            self.client.log_text(self.run_id, self._folder.config_as_yaml(best.described.params, seed), name)
+        facts["seed"] = seed
+        tags |= {f"best.{name}": value for name, value in (best.described.params.to_json() | facts).items()}
+        self.log(self.run_id, tags=tags)
 
     def _existing_runs(self) -> list[Run]:
-        query = f"tags.`{_SWEEP_TAG}` = '{self._folder.manifest.id}'"
+        query = f"tags.`{SWEEP_TAG}` = '{self._folder.manifest.id}'"
         page = self.client.search_runs([self._experiment_id], query)
         runs = list(page)
         while page.token:
@@ -178,7 +188,7 @@ class MlflowRuns:
         return runs
 
     def _create_run(self, name: str, started: float, tags: dict[str, str]) -> str:
-        tags = {_SWEEP_TAG: self._folder.manifest.id, "aspectune.task": self._folder.spec.task, **tags}
+        tags = {SWEEP_TAG: self._folder.manifest.id, "aspectune.task": self._folder.spec.task, **tags}
         return str(self.client.create_run(self._experiment_id, _milliseconds(started), tags, name).info.run_id)
 
     def _describe_sweep(self) -> None:
@@ -187,15 +197,12 @@ class MlflowRuns:
         params |= {f"version.{name}": version for name, version in folder.manifest.versions.items()}
         for number, file in enumerate(folder.manifest.data):
             params |= {f"data.{number}.path": file.path, f"data.{number}.sha256": file.sha256}
-        self._log(self.run_id, params=params, tags={"aspectune.folder": folder.path})
+        self.log(self.run_id, params=params, tags={"aspectune.folder": folder.path})
 
-    def _run_name(self, trial: Trial) -> str:
-        sweep = self._folder.manifest.name
-        if trial.kind not in ON_DEV:
-            return f"{sweep}-{trial.number}-{trial.role.replace(' ', '-')}"
-        if trial.kind == "rerun":
-            return f"{sweep}-{trial.confirms}-seed-{trial.run.seed}"
-        return f"{sweep}-{trial.number}-baseline" if trial.baseline else f"{sweep}-{trial.number}"
+    def _run_name(self, trial: Trial, best: Best | None = None) -> str:
+        """Without the sweep's name, which would fill the column."""
+        number = trial.confirms if trial.kind == "rerun" else trial.number
+        return "-".join([str(number), *role_words(trial, self._folder.default_config, best)])
 
     def _has_agreeing_run(self, trial: Trial) -> bool:
         """Whether the trial has a run whose losses are its own. A restarted trial may contradict its run."""
@@ -215,6 +222,7 @@ class MlflowRuns:
         if trial.number in self.trial_run_ids:
             self.client.delete_run(self.trial_run_ids.pop(trial.number))
         tags = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self.run_id}
+        tags["encoder"] = short_encoder_name(trial.config.model)
         self.trial_run_ids[trial.number] = self._create_run(self._run_name(trial), _began(trial), tags)
         self._logged_losses[trial.number] = []
         self._logged_states.pop(trial.number, None)
@@ -225,7 +233,7 @@ class MlflowRuns:
         else:
             self.client.set_terminated(run_id, status, _milliseconds(finished or time.time()))
 
-    def _log(
+    def log(
         self,
         run_id: str,
         *,
@@ -240,6 +248,16 @@ class MlflowRuns:
             [RunTag(name, str(value)) for name, value in (tags or {}).items()],
             synchronous=True,
         )
+
+
+def _tags_that_we_have_set(run: Run) -> set[str]:
+    """Of those that a later command may take back. A description and a colour can also be the user's."""
+    ours = {_ROLE_TAG, _WINNER_TAG}
+    if _WINNER_TAG in run.data.tags:
+        ours.add(NOTE_TAG)
+    if run.data.tags.get(_COLOUR_TAG) == _GREEN:
+        ours.add(_COLOUR_TAG)
+    return ours.intersection(run.data.tags)
 
 
 def _milliseconds(seconds: float) -> int:

@@ -1,12 +1,15 @@
 """The names and values of what is logged to MLflow."""
 
 import hashlib
+import math
 import re
-from collections.abc import Sequence
 
+from aspectune.inference.measuring import SizeAndLatency
 from aspectune.search.results.summary import Best
-from aspectune.search.state.ranking import leaderboard
-from aspectune.search.state.trial import Trial
+from aspectune.search.state.costs import cost_of
+from aspectune.search.state.ranking import leaderboard, ranking_of
+from aspectune.search.state.trial import ON_DEV, Trial
+from aspectune.search.tracking.standing import Standing
 from aspectune.tasks.metrics import PER_LABEL, Metrics, overall_scores
 from aspectune.units import MIB
 
@@ -35,25 +38,44 @@ def of_ended_trial(trial: Trial) -> Scores:
     return scores
 
 
-def of_ranking(trials: Sequence[Trial]) -> dict[int, Scores]:
-    """By the trial's number: what ranks the search's trials."""
-    by_trial = {}
-    for rank, entry in enumerate(leaderboard(trials), 1):
-        mean = {"score_on_fresh_seeds": entry.mean} if entry.reruns else {}
-        by_trial[entry.trial.number] = {"rank": rank, **mean}
+def of_standing(standing: Standing, best: Best) -> dict[int, Scores]:
+    """By the trial's number: what is known of it only when a command ends."""
+    by_trial = {trial.number: _of_cost(cost_of(trial.config, standing.costs)) for trial in standing.trials}
+    on_dev = [trial for trial in standing.trials if trial.kind in ON_DEV]
+    for rank, entry in enumerate(leaderboard(on_dev), 1):
+        by_trial[entry.trial.number] |= {"rank": rank} | ({"score_on_fresh_seeds": entry.mean} if entry.reruns else {})
+    for number, score in standing.fold_scores.items():
+        by_trial[int(number)]["score"] = score
+    by_trial[ranking_of(on_dev)[0].model_trial.number] |= of_tests("test", best.test)
     return by_trial
 
 
+def _of_cost(cost: SizeAndLatency | None) -> Scores:
+    return {"size_mb": round(cost.size / 1e6, 1), "latency_ms": round(1000 * cost.latency, 1)} if cost else {}
+
+
+def of_model(best: Best) -> Scores:
+    """Of the model that the sweep stands for."""
+    model = best.described
+    cost = SizeAndLatency(model.size, model.latency) if model.size and model.latency else None
+    prefix = "onnx_" if best.described_final and best.described_final.format == "onnx" else ""
+    costs = {prefix + name: value for name, value in _of_cost(cost).items()}
+    return {"score": best.score, **of_tests("test", model.test), **costs}
+
+
 def of_sweep(best: Best) -> Scores:
-    scores = {"score": best.dev[best.objective], **of_tests("test", best.test)}
+    """A metric cannot be deleted, so one that no longer applies becomes NaN."""
+    scores = of_model(best)
     if best.default:
-        scores["default_score"] = best.default.dev[best.objective]
-        scores["gain_over_default"] = scores["score"] - scores["default_score"]
+        is_default = best.default.params == best.described.params
+        unmeasured = 0.0 if is_default else math.nan
+        gain = best.gain.gain if best.gain else unmeasured
+        scores |= {"gain_over_default": gain, "default_score": best.score - gain}
         scores |= of_tests("default_test", best.default.test)
     if best.final:
         estimate = best.final.estimate
         scores |= {"final_estimate": estimate.score, "final_low": estimate.low, "final_high": estimate.high}
-        scores |= of_tests("final_test", best.final.test)
+        scores |= {"rank": 0, "search_score": best.dev[best.objective], **of_tests("final_test", best.final.test)}
     if best.baseline:
         scores["baseline_score"] = best.baseline.dev[best.objective]
         scores |= of_tests("baseline_test", best.baseline.test)

@@ -6,17 +6,17 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from aspectune.errors import cause
-from aspectune.search.results.status import as_interrupted
-from aspectune.search.results.summary import Best, summarise
 from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 from aspectune.search.state.run_ids import RunIds
+from aspectune.search.state.study import Study
 from aspectune.search.state.trial import Trial
 from aspectune.search.tracking.ownership import claim_runs, has_lost_its_runs
+from aspectune.search.tracking.standing import Standing
 
 if TYPE_CHECKING:
     from aspectune.search.tracking.runs import MlflowRuns
@@ -25,12 +25,6 @@ log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5.0
 _SECONDS_PER_RUNNING_TRIAL = 0.25  # between two writes of their curves, so that many workers cost no more than a few
-
-
-class _Ending(NamedTuple):
-    status: attributes.RunStatus
-    trials: Sequence[Trial]
-    best: Best | None
 
 
 class MlflowSync:
@@ -42,11 +36,11 @@ class MlflowSync:
         self._open_runs = lambda: MlflowRuns(folder)
         self._runs: MlflowRuns | None = None  # None while the store does not answer
         self._folder = folder
-        self._run_ids = replace(RunIds.read(folder), settled=False)
+        self._run_ids = replace(RunIds.read(folder), is_in_step=False)
         self._run_ids.write(folder)
         self._unsent: dict[int, Trial] = {}
         self._unsent_lock = threading.Lock()
-        self._ending: _Ending | None = None
+        self._ending: Standing | None = None
         self._has_warned = False
         self._curves_due = 0.0  # by `time.monotonic`
         self._has_news, self._is_closing = threading.Event(), threading.Event()
@@ -59,13 +53,13 @@ class MlflowSync:
     def update(self, trial: Trial, progress: float) -> None:
         self._queue([trial])
 
-    def close(self, status: attributes.RunStatus, trials: Sequence[Trial], best: Best | None) -> None:
-        """Bring MLflow up to these trials, in one last attempt."""
-        self._ending = _Ending(status, trials, best)
+    def close(self, status: attributes.RunStatus, study: Study) -> None:
+        """Bring MLflow up to the study, in one last attempt."""
+        self._ending = Standing.read(self._folder, study, status)
         self._is_closing.set()
         self._has_news.set()
         self._thread.join()
-        if not self._run_ids.settled:
+        if not self._run_ids.is_in_step:
             log.warning("MLflow's record is incomplete. `aspectune status` completes it once the store answers.")
 
     def _queue(self, trials: Sequence[Trial]) -> None:
@@ -95,7 +89,7 @@ class MlflowSync:
             log.warning("MLflow at %s failed (%.200s). The sweep's folder keeps every trial.", uri, cause(error))
         self._has_warned = True
 
-    def _send(self, ending: _Ending | None) -> None:
+    def _send(self, ending: Standing | None) -> None:
         if self._runs is None:
             self._runs = self._open_runs()
             if not ending:
@@ -116,15 +110,15 @@ class MlflowSync:
         if ending:
             runs.write_sweep(ending.status, ending.best)
         if ending and ending.best:
-            runs.write_ranking(ending.trials, ending.best)
-        self._remember(runs, settled=False)
+            runs.write_standing(ending, ending.best)
+        self._remember(runs, is_in_step=False)
         if ending:
             runs.upload_files(ending.best)  # last, because a store that takes no files should still get every run
-            self._remember(runs, settled=True)
+            self._remember(runs, is_in_step=True)
 
-    def _remember(self, runs: "MlflowRuns", settled: bool) -> None:
+    def _remember(self, runs: "MlflowRuns", is_in_step: bool) -> None:
         by_trial = {str(number): run_id for number, run_id in runs.trial_run_ids.items()}
-        run_ids = RunIds(runs.run_id, by_trial, settled)
+        run_ids = RunIds(runs.run_id, by_trial, is_in_step)
         if run_ids != self._run_ids:
             run_ids.write(self._folder)
             self._run_ids = run_ids
@@ -134,7 +128,7 @@ def repair_mlflow(folder: SweepFolder) -> None:
     """Write to MLflow what it lacks of the study. A running sweep does that itself, and is left alone."""
     with folder.lock() as is_idle:
         run_ids = RunIds.read(folder)
-        if not is_idle or (run_ids.settled and not has_lost_its_runs(folder)):
+        if not is_idle or (run_ids.is_in_step and not has_lost_its_runs(folder)):
             return
         with open_study(folder, for_writing=True) as study, suppress(OSError):  # a full disk must not hide the trials
             from aspectune.search.tracking.client import our_settings  # slow to import
@@ -142,4 +136,4 @@ def repair_mlflow(folder: SweepFolder) -> None:
             claim_runs(folder)
             status = study.read(attributes.STATUS) or "KILLED"
             with our_settings():
-                MlflowSync(folder).close(status, as_interrupted(study.all_trials()), summarise(folder, study))
+                MlflowSync(folder).close(status, study)

@@ -82,7 +82,7 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
     exported = finished.export(tmp_path / "model").model
     assert (exported / "model.safetensors").read_bytes() == (best.final.model / "model.safetensors").read_bytes()
     assert "Expect f1" in (exported / "README.md").read_text()
-    assert "Its gain over one fine-tune of the default config is" in cli("best", finished.path)[1]
+    assert "one fine-tune" in cli("best", finished.path)[1]
     assert "(on fold 1)" in cli("status", finished.path)[1]
     assert "tried on held-out folds" in finished.report().read_text()
     with_weights = sorted(path.parent.name[:11] for path in finished.path.glob("models/*/model.safetensors"))
@@ -334,7 +334,7 @@ def test_auto_has_one_winner_whose_held_out_answers_give_the_report_and_more_tim
     best = sweep.best()
     assert (best.params, best.model.is_dir()) == (best.final.params, True)
     assert [tried.texts for tried in best.final.tried if tried.kept] == [39]  # all that are relevant
-    assert "The final model's most confident errors on held-out texts" in sweep.report().read_text()
+    assert "Its most confident errors on held-out texts" in sweep.report().read_text()
     assert "on dev" not in cli("best", sweep.path)[1]
     with without_ray(pytest.fail):
         assert sweep.resume(time="2h", progress=False).final.model == best.final.model

@@ -7,18 +7,20 @@ import socket
 import sys
 import urllib.request
 from contextlib import closing, suppress
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
-from helpers import ROOT, SAMPLE, play
+from helpers import ROOT, SAMPLE, play, sample
 from processes import check_record, json_of, wait_for
 
 import aspectune
 from aspectune.search.state import attributes
 from aspectune.search.tracking.client import connect
+from aspectune.search.tracking.pyfunc import _signature
 from aspectune.search.tracking.uri import chosen_uri
 
 TEXTS = ["The soup was delicious.", "Rude waiter."]
@@ -70,6 +72,18 @@ def test_a_registered_chain_answers_about_aspects_and_asks_no_index_for_us(monke
     assert (folder / "stage-2" / "aspectune.json").is_file()
 
 
+@pytest.mark.parametrize("model", sorted((ROOT / "tests/stored").glob("format-1-kinds/models/*")), ids=lambda m: m.name)
+def test_the_signature_lists_just_what_the_model_gives(model):
+    pipeline = aspectune.load(model)
+    with_low_threshold = replace(pipeline.stages[0].metadata.schema, threshold=0.0)
+    pipeline.stages[0].metadata = replace(pipeline.stages[0].metadata, schema=with_low_threshold)
+    records = pipeline.predict([text.text for text in sample("train")[:40]], ["food"] if pipeline.needs_aspects else ())
+    outputs = {column["name"]: column for column in _signature(model).outputs.to_dict()}
+    assert outputs.keys() == {key for record in records for key in record}
+    in_opinions = {key for record in records for opinion in record.get("opinions", ()) for key in opinion}
+    assert not in_opinions or in_opinions == outputs["opinions"]["items"]["properties"].keys()
+
+
 @pytest.mark.parametrize("alias", ["not allowed", "latest", "V2", ""])
 def test_a_bad_alias_leaves_no_version(cli, alias):
     code, _, said = cli("register", ROOT / "tests/stored/onnx-1/model", "bad alias", f"--alias={alias}")
@@ -116,7 +130,11 @@ def test_a_registered_model_loads_and_answers_over_http(sweep, cli, monkeypatch)
 
     try:
         assert wait_for(lambda: ask({"inputs": TEXTS})) == expected
-        assert ask({"dataframe_records": [{"text": text, "stars": 1} for text in TEXTS]}) == expected
+        rows = [{"text": text, "stars": 1} for text in TEXTS]
+        for body in ({"dataframe_records": rows}, {"inputs": rows}, {"inputs": {"text": TEXTS}}):
+            assert ask(body) == expected
+        assert ask({"inputs": TEXTS[0]}) == ask({"inputs": {"text": TEXTS[0]}}) == expected[:1]
+        assert [record["text"] for record in ask({"inputs": ["007", None]})] == ["007", ""]
     finally:
         for process in (*server.children(recursive=True), server):
             process.kill()

@@ -4,7 +4,7 @@ import pytest
 from helpers import driver_of, finish, play
 
 import aspectune
-from aspectune.search.results.verdict import verdict
+from aspectune.search.results.verdict import verdict_on_search
 from aspectune.trainables.job import Epoch, TrialUpdate
 
 
@@ -39,7 +39,9 @@ def test_with_more_time_a_trial_that_was_cut_short_is_trained_in_full(start):
     driver = start(**{"budget.time": "1h"})
     first, epoch = driver.next_trial(), Epoch(1, 0.5, {"f1": 0.1}, 1, 1, 1)
     driver.on_update(0, TrialUpdate(0.1, epoch, done=True, cut_short=True), lambda _: None)
-    assert "Time ran out while the winner trained" in " ".join(verdict(aspectune.open(driver.folder.path).best()))
+    assert "Time ran out while the winner trained" in " ".join(
+        verdict_on_search(aspectune.open(driver.folder.path).best())
+    )
     driver = driver_of(driver.folder, driver.study, driver.memory_check)
     again, *others = finish(driver, lambda _: 0.5)
     assert (again.run.config, driver.trials[1].baseline) == (first.run.config, True)

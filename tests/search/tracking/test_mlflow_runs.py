@@ -50,7 +50,7 @@ def test_writing_the_record_again_doubles_nothing(start):
     driver = start()
     play(driver, driver.next_trial(), [0.6, 0.9, 0.5])
     for _ in range(2):
-        MlflowSync(driver.folder).close("FINISHED", driver.study.trials(), aspectune.open(driver.folder.path).best())
+        MlflowSync(driver.folder).close("FINISHED", driver.study)
     status = status_of(driver.folder.path)
     client, experiment = connect(status["tracking_uri"], "aspectune")
     (run,) = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{status['run_id']}'")
@@ -64,15 +64,15 @@ def test_the_winners_mark_and_the_ranks_move_with_the_lead(start):
 
     def after(*curve):
         play(driver, driver.next_trial(), curve, seconds=15)
-        MlflowSync(driver.folder).close("FINISHED", driver.study.trials(), aspectune.open(driver.folder.path).best())
+        MlflowSync(driver.folder).close("FINISHED", driver.study)
         client = connect(chosen_uri(), "aspectune")[0]
         return [client.get_run(trial["run_id"]) for trial in status_of(driver.folder.path)["trials"]]
 
-    assert after(0.5)[0].info.run_name == "sweep-0-baseline-winner"
+    assert after(0.5)[0].info.run_name == "0-baseline-winner"
     first, second = after(0.6, 0.4)
     assert [(run.info.run_name, run.data.metrics["rank"]) for run in (first, second)] == [
-        ("sweep-0-baseline", 2),
-        ("sweep-1-winner", 1),
+        ("0-baseline", 2),
+        ("1-default-winner", 1),
     ]
     assert ["mlflow.note.content" in run.data.tags for run in (first, second)] == [False, True]
     assert (second.data.metrics["best_dev_f1"], second.data.metrics["dev_f1"]) == (0.6, 0.4)
@@ -116,7 +116,7 @@ def test_a_restarted_trial_has_one_run_with_its_last_curve(start, second):
     check_record(driver.folder.path)
     driver = reopened(driver)
     play(driver, driver.next_trial(), second)
-    MlflowSync(driver.folder).close("FINISHED", driver.study.trials(), None)
+    MlflowSync(driver.folder).close("FINISHED", driver.study)
     check_record(driver.folder.path)
 
 

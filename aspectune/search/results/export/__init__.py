@@ -21,10 +21,13 @@ from aspectune.inference.predictor import Predictor
 from aspectune.inference.questions import known_names
 from aspectune.inference.wheel import write_wheel
 from aspectune.result import Result
-from aspectune.search.results.export.model_card import CARD_FILE, chain_card, light_install, onnx_section
+from aspectune.search.results.disk import size_of
+from aspectune.search.results.export.model_card import CARD_FILE, chain_card, light_install, onnx_section, with_size
 from aspectune.search.results.export.sources import Source
+from aspectune.search.results.headline import size_in_words
 from aspectune.search.state.models import CONFIG_FILE
 from aspectune.spaces.spec import ModelFormat
+from aspectune.units import format_megabytes
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +88,10 @@ def _copy(source: Source, out: Path) -> None:
     for file in source.model.iterdir():
         if file.is_file() and file.name not in _STAY_BEHIND and file.suffix != ".whl":
             shutil.copyfile(file, out / file.name)
-    (out / CARD_FILE).write_text(source.card(), encoding="utf-8")
+    card = source.card()
+    if source.best and source.best.final and source.best.final.format == "onnx":
+        card = with_size(card, f"It takes {format_megabytes(size_of(out))}.")
+    (out / CARD_FILE).write_text(card, encoding="utf-8")
 
 
 def _convert(source: Source, model: Predictor, out: Path, dev: LabelledData | None) -> Conversion:
@@ -97,7 +103,8 @@ def _convert(source: Source, model: Predictor, out: Path, dev: LabelledData | No
         gold = source.dev()
     log.info("Converting the %s model to ONNX, and comparing it with the original", model.task.name)
     conversion = convert(model, out, gold, is_learnt=bool(gold) and not dev and source.has_learnt_dev)
-    sections = [source.card().rstrip(), onnx_section(conversion), light_install()]
+    card = with_size(source.card(), size_in_words(conversion.size, conversion.latency, is_onnx=True))
+    sections = [card.rstrip(), onnx_section(conversion), light_install()]
     (out / CARD_FILE).write_text("\n\n".join(sections) + "\n", encoding="utf-8")
 
     taken, limits = SizeAndLatency(conversion.size, conversion.latency), source.sweep and source.sweep.spec.finish

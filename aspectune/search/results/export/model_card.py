@@ -1,6 +1,7 @@
 """The README of an exported model."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from aspectune.inference.measuring import SizeAndLatency
 from aspectune.inference.metadata import DomainRecord, ModelMetadata
 from aspectune.inference.onnx.conversion import Conversion
-from aspectune.search.results.markdown import escaped, table, verdict_in_markdown
+from aspectune.search.results.headline import SIZE_TOPIC, Line, model_lines
+from aspectune.search.results.markdown import bullet, bullets, escaped, table
 from aspectune.search.results.summary import Best
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
@@ -35,8 +37,6 @@ def sweep_model_card(folder: SweepFolder, best: Best, metadata: ModelMetadata) -
     main_name, main_scores = ("held out", final.held_out) if final else ("dev", best.dev)
     settings = final.params.to_json() if final else best.params.to_json() | {"seed": best.seed}
     data_sets = [(main_name, main_scores), *(final or best).test.items()]
-    if best.default:
-        data_sets += [(f"{name}, one default fine-tune", scores) for name, scores in best.default.test.items()]
     if final:
         origin = f"It was made after a search of {trial_count} trials."
     else:
@@ -45,8 +45,8 @@ def sweep_model_card(folder: SweepFolder, best: Best, metadata: ModelMetadata) -
     files = [[Path(file.path).name, file.documents, file.sha256] for file in folder.manifest.data]
     return _page(
         _opening(folder.manifest.name, best.task, settings, origin),
+        bullets(model_lines(best)),
         _scores(data_sets),
-        verdict_in_markdown(best) if has_won else _OPTIMISTIC,
         _scores_of_labels(main_name, main_scores),
         _training(settings),
         table(["file", "documents", "SHA-256"], files),
@@ -99,6 +99,12 @@ def chain_card(tasks: Sequence[str], *, with_light_install: bool) -> str:
     )
 
 
+def with_size(card: str, sentence: str) -> str:
+    """The card with another line on the model's size, for a form other than the one that it was measured in."""
+    start = re.escape(bullet(Line(SIZE_TOPIC, [])))
+    return re.sub(rf"^{start}.*", bullet(Line(SIZE_TOPIC, [sentence])), card, flags=re.MULTILINE)
+
+
 def onnx_section(conversion: Conversion) -> str:
     rows = [
         ["the original", format_score(conversion.original_f1), conversion.texts],
@@ -144,10 +150,12 @@ def summary_of_card(card: str) -> str:
     """A card's sentences on the model and its scores, without the tables, for which MLflow's pages are too narrow."""
     paragraphs = card.split("\n\n")
     kept = paragraphs[1:2]
-    if _SCORES_HEADING in paragraphs:
-        scores, verdict = paragraphs[paragraphs.index(_SCORES_HEADING) + 1 :][:2]
+    if headline := next((text for text in paragraphs if text.startswith(bullet(Line("Score", [])))), None):
+        kept.append(headline)
+    elif _SCORES_HEADING in paragraphs:
+        scores, caveat = paragraphs[paragraphs.index(_SCORES_HEADING) + 1 :][:2]
         header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in scores.splitlines())
-        kept += ["\n".join(f"- {row[1]}: {header[2]} {row[2]}" for row in rows), verdict]
+        kept += ["\n".join(f"- {row[1]}: {header[2]} {row[2]}" for row in rows), caveat]
     if _ONNX_HEADING in paragraphs:
         kept.append(paragraphs[paragraphs.index(_ONNX_HEADING) + 1])
     return "\n\n".join(kept)
