@@ -57,7 +57,7 @@ def with_encoders(
     start = suitable_start(language, documents)
     reasons = {} if start and not find_machine else shortlisted(spec, documents, language, find_encoder, find_machine)
     if start:
-        names = _with_start(list(reasons), find_encoder(str(start)), len(documents))
+        names = _with_start(list(reasons), find_encoder(str(start.resolve())), len(documents))  # as it is stored
     else:
         names = [listed.name for listed in reasons]
         suggest_a_start(documents)

@@ -166,6 +166,15 @@ def test_a_kept_start_is_used_where_its_language_suits(domains, home, cli, tmp_p
     assert best["params"]["model"] == str(home / "starts" / "start-2")
 
 
+def test_a_sweep_from_a_start_behind_a_link_is_resumed(a_start, home, tmp_path):
+    (home / "starts").mkdir(parents=True)
+    (home / "starts" / "start-1").symlink_to(a_start)
+    with without_ray():
+        settings = QUICK | ONE_AT_A_TIME | {"baseline": False}
+        aspectune.sweep(out=tmp_path / "s", task="aspects", train=sample("dev"), trials=1, settings=settings)
+        assert aspectune.open(tmp_path / "s").resume().params.model == str(a_start.resolve())
+
+
 @pytest.mark.parametrize("texts", ["German", "learnt", "no start"])
 def test_a_start_that_does_not_suit_is_passed_over_and_the_commands_are_named(a_start, home, caplog, texts):
     from aspectune.planning.encoder_choice import with_encoders

@@ -88,7 +88,8 @@ def _print_race(final: "FinalModel", objective: str) -> None:
     rows = []
     for tried in final.tried:
         against_kept = "kept" if tried.kept else "" if tried.behind is None else f"{-tried.behind:+z.4f}"
-        rows.append([tried.name, str(tried.texts or ""), format_score(tried.score), against_kept])
+        name = f"{tried.name} (the default)" if tried.is_default else tried.name
+        rows.append([name, str(tried.texts or ""), format_score(tried.score), against_kept])
     print_table(["tried on held-out folds", "texts", objective, "on the same texts"], rows)
 
 

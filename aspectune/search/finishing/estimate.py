@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aspectune.data.split import fold_numbers, group_numbers
 from aspectune.planning.inputs import Inputs
@@ -15,6 +15,7 @@ from aspectune.search.strategy.noise import SEED_NOISE
 
 _BLOCKS_TO_CHOOSE = 10
 _BLOCKS_FOR_VARIANCE = 40
+_RESAMPLES = 2000
 
 
 def estimate_of(inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], method: str) -> Estimate:
@@ -24,15 +25,11 @@ def estimate_of(inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], 
     """
     from scipy.stats import t  # slow to import
 
-    everything, groups = range(len(winner.gold)), group_numbers(winner.gold)
-    answering = _chosen_without_each_block(inputs, winner, rivals, fold_numbers(groups, _BLOCKS_TO_CHOOSE))
-    as_measured = _score(inputs, [winner] * len(everything), everything)
-    whole = min(_score(inputs, answering, everything), as_measured)
-    selection_bias = as_measured - whole
-    teacher_bias = fmean(one.teacher_bias for one in answering)
+    groups, teacher_bias = group_numbers(winner.gold), winner.teacher_bias
+    selection_bias = _luck_of_being_chosen(inputs, winner, rivals, fold_numbers(groups, _BLOCKS_TO_CHOOSE))
+    as_measured, without_each = _jackknife(inputs, winner, fold_numbers(groups, _BLOCKS_FOR_VARIANCE), len(groups))
+    whole = as_measured - selection_bias
 
-    blocks = fold_numbers(groups, _BLOCKS_FOR_VARIANCE)
-    without_each = [_score(inputs, answering, _outside(block, blocks)) for block in set(blocks)]
     freedom = max(len(without_each) - 1, 1)
     variance = freedom * float(np.var(without_each))
     variance += SEED_NOISE**2 + selection_bias**2 + (RELATIVE_ERROR * teacher_bias) ** 2
@@ -42,39 +39,41 @@ def estimate_of(inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], 
         method += f". For texts that the teacher may have been shown, {teacher_bias:.2f} is taken off"
     low, high = whole - margin, whole + margin
     if not inputs.objective.function:
-        low, high = max(low, 0.0), min(high, 1.0)
+        whole, low, high = max(whole, 0.0), max(low, 0.0), min(high, 1.0)
     return Estimate(score=whole, low=low, high=high, method=method)
 
 
-def _chosen_without_each_block(
+def _luck_of_being_chosen(
     inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], blocks: Sequence[int]
-) -> list[Evaluated]:
-    """For each text, the candidate that would have been chosen had the text's block been unknown."""
-    chosen = [winner] * len(blocks)
-    for block in set(blocks):
-        leads = []
-        for rival in rivals:
-            shared = _outside(block, blocks[: len(rival.gold)])
-            leads.append(_score(inputs, [rival] * len(blocks), shared) - _score(inputs, [winner] * len(blocks), shared))
-        ahead = [(lead, rival) for lead, rival in zip(leads, rivals, strict=True) if lead > 0]
-        for _, rival in sorted(ahead, key=lambda pair: pair[0]):  # the best comes last, and so has the last word
-            for index in range(len(rival.gold)):
-                if blocks[index] == block:
-                    chosen[index] = rival
-    return chosen
+) -> float:
+    """The bootstrap's optimism: how much a resample of the blocks flatters the candidate that is best on it."""
+    count = len(set(blocks))
+    extra_draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES) - 1
+    leads, lucks = [np.zeros(_RESAMPLES)], [np.zeros(_RESAMPLES)]  # over the winner, which comes first
+    for rival in rivals:
+        own, own_without_each = _jackknife(inputs, rival, blocks, len(rival.gold))
+        winners, winners_without_each = _jackknife(inputs, winner, blocks, len(rival.gold))
+        lead = own - winners
+        owed_to_block = lead - (own_without_each - winners_without_each)
+        chance = extra_draws @ owed_to_block
+        leads.append(lead + chance)
+        lucks.append(chance * len(rival.gold) / len(winner.gold))
+    of_the_best = np.array(lucks)[np.argmax(leads, axis=0), np.arange(_RESAMPLES)]
+    return max(float(of_the_best.mean()), 0.0)
 
 
-def _outside(block: int, blocks: Sequence[int]) -> list[int]:
-    """The indices of the texts in other blocks; of all, if there is no other."""
-    return [index for index, own in enumerate(blocks) if own != block] or list(range(len(blocks)))
+def _jackknife(
+    inputs: Inputs, answers: Evaluated, blocks: Sequence[int], text_count: int
+) -> tuple[float, NDArray[np.float64]]:
+    """The score on so many of the first texts, and that without each block."""
+    texts = range(text_count)
+    others = ([index for index in texts if blocks[index] != block] or texts for block in sorted(set(blocks)))
+    return _score(inputs, answers, texts), np.array([_score(inputs, answers, indices) for indices in others])
 
 
-def _score(inputs: Inputs, answering: Sequence[Evaluated], indices: Sequence[int]) -> float:
-    """`answering` has the candidate that answers each text."""
-    predicted, gold = [answering[i].predicted[i] for i in indices], [answering[i].gold[i] for i in indices]
+def _score(inputs: Inputs, answers: Evaluated, indices: Sequence[int]) -> float:
+    predicted, gold = [answers.predicted[i] for i in indices], [answers.gold[i] for i in indices]
     scores = inputs.objective.custom_scores(predicted, gold) or inputs.task.scorer.score(predicted, gold)
     if inputs.objective.name not in scores:
-        outputs = [answering[i].outputs[i] for i in indices]
-        scores = inputs.task.scorer.score_raw_outputs(outputs, gold, answering[0].schema)
-    bias = fmean(answering[i].teacher_bias for i in indices)
-    return less_bias(float(scores.get(inputs.objective.name, 0.0)), bias)
+        scores = inputs.task.scorer.score_raw_outputs([answers.outputs[i] for i in indices], gold, answers.schema)
+    return less_bias(float(scores.get(inputs.objective.name, 0.0)), answers.teacher_bias)

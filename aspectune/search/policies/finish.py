@@ -203,7 +203,8 @@ class FinishPolicy(Policy):
         if not self.limit.seconds:
             return None
         if use := self._use_of_more_time():
-            return f"No further run would end in time. {use}"
+            command = "resume" if self.limit.is_budget else "finish"
+            return f"No further run would end in time. {use} `aspectune {command} DIR --time T` gives it more."
         return self._on_time_to_spare()
 
     def _use_of_more_time(self) -> str | None:

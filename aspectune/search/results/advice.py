@@ -70,8 +70,8 @@ def _more_labels(best: Best) -> str | None:
     if share * (of_common - of_rare) < _WORTH_TELLING:
         return None
     return (
-        f"More labels, of the rare kinds: {len(rare)} of them make up {share:.0%} of the held-out labels. "
-        f"The model finds {of_rare:.0%} of those, and {of_common:.0%} of the others."
+        f"More examples: {len(rare)} labels have under {_RARE} held-out examples each, or {share:.0%} of all. "
+        f"It finds {of_rare:.0%} of those, and {of_common:.0%} of the others."
     )
 
 

@@ -82,9 +82,8 @@ def _tests(best: Best) -> list[str]:
 def _gain(best: Best) -> str:
     final, rival = best.described_final, f"one fine-tune of {default_name(best)}"
     if best.gain:
-        refit = ", before any refit" if _is_refitted(best) else ""
         noise = " That is within noise." if best.gain.is_within_noise else ""
-        return f"{best.gain} over {rival}, {best.gain.method}{refit}.{noise}"
+        return f"{best.gain} over {rival}, {best.gain.method}.{noise}"
     if not _has_default_config(best):
         return f"It has met {rival} on no held-out texts{', so go by the test' if _has_tested_both(best) else ''}."
     if best.instead_of or not best.comparisons:

@@ -277,10 +277,12 @@ def _gain_of_final(
     rival = next((tried for tried in final.tried if tried.is_default and not tried.kept), None)
     if rival is None:
         return None
+    counts = [tried.texts for tried in final.tried if tried.texts and (tried.kept or tried is rival)]
+    shared_count = f"{min(counts):,} " if counts else ""  # which format 3 has not stored
     return GainOverDefault(
         gain=final.estimate.score - rival.score if rival.behind is None else rival.behind,
         interval=rival.behind_interval,
-        method="on the same held-out texts",
+        method=f"on the {shared_count}held-out texts that both answered",
         is_within_noise=rival.behind_interval is not None and rival.behind_interval[0] <= 0,
     )
 

@@ -33,6 +33,7 @@ def test_the_estimate_has_none_of_the_luck_of_choosing_among_equals():
     assert np.mean(tops) > 0.64
     assert abs(np.mean([estimate.score for estimate in estimates]) - 0.6) < 0.02
     assert np.mean([estimate.low < 0.6 < estimate.high for estimate in estimates]) > 0.85
+    assert max(top - estimate.score for top, estimate in zip(tops, estimates, strict=True)) < 0.1  # also in a near tie
 
 
 def test_a_rival_that_left_the_race_counts_only_on_its_own_texts():

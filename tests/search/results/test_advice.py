@@ -19,7 +19,7 @@ START = (DomainRecord(name="phones", texts=900, language="en", files={}, terms=N
     [
         (500, MINILM, (), 0.0, "A start"),
         (100, MINILM, START, 0.0, "Weak labels"),
-        (500, "FacebookAI/roberta-base", (), 0.0, "More labels, of the rare kinds"),
+        (500, "FacebookAI/roberta-base", (), 0.0, "More examples"),
         (500, MINILM, START, 0.8, None),
         (3000, MINILM, (), 0.8, None),
     ],
