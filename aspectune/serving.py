@@ -41,14 +41,20 @@ class _Served:
 
 
 def _as_table(data: Any) -> "pd.DataFrame":
-    """MLflow's server turns a request's `inputs` into arrays, also a lone text."""
     import pandas as pd
 
-    if isinstance(data, Mapping):
-        columns = {name: cells.tolist() if isinstance(cells, np.ndarray) else cells for name, cells in data.items()}
-        return pd.DataFrame([columns] if isinstance(columns.get("text"), str) else columns)
-    rows = data.tolist() if isinstance(data, np.ndarray) else data
-    return pd.DataFrame([rows] if isinstance(rows, str) else rows)
+    data = _without_arrays(data)
+    is_one_row = isinstance(data, str) or (isinstance(data, Mapping) and isinstance(data.get("text"), str))
+    return pd.DataFrame([data] if is_one_row else data)
+
+
+def _without_arrays(value: Any) -> Any:
+    """MLflow's server turns all within a request's `inputs` into arrays, also a lone text."""
+    if isinstance(value, Mapping):
+        return {name: _without_arrays(cells) for name, cells in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_arrays, value))
+    return _without_arrays(value.tolist()) if isinstance(value, np.ndarray) else value
 
 
 def _aspects_in(cell: Any) -> list[str]:

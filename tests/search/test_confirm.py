@@ -26,7 +26,8 @@ def test_confirm_ranks_by_the_mean_on_fresh_seeds(start, cli):
     best, status = best_of(path), status_of(path)
     assert [(row["trial"], round(row["mean"], 6)) for row in best["confirmed"]] == [(2, 0.75), (1, 0.7), (0, 0.5)]
     assert (best["trial"], best["seed"], best["dev"]["f1"]) == (2, 44, 0.78)
-    assert "seed: 44" in cli("best", path)[1]
+    assert "seed: 44" in aspectune.open(path).best().config.read_text()
+    assert "by its mean over fresh seeds. That is within noise." in cli("best", path)[1]
     assert (len(status["trials"]), len(status["reruns"])) == (5, 9)
     assert check_record(path).data.tags["best.trial"] == "2"
     words = " ".join(verdict_on_search(aspectune.open(path).best()))

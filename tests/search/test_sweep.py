@@ -106,7 +106,7 @@ def test_an_existing_sweep_is_never_overwritten(sweep, cli):
 
 def test_tables(sweep, cli):
     assert "0 (baseline)  complete" in cli("status", sweep.path)[1]
-    assert "task: aspects" in cli("best", sweep.path)[1]
+    assert "models/trial-" in cli("best", sweep.path)[1].partition("Its config, which `aspectune train` accepts")[2]
     assert f"{sweep.best['dev']['f1']:.4f}" in cli("evaluate", sweep.path, SAMPLE / "dev.jsonl")[1]
 
 

@@ -51,9 +51,9 @@ def _column_widths(folders: Sequence[SweepFolder]) -> dict[str, int]:
     if "model" in differing:
         widths["tags.`encoder`"] = 170
     widths["metrics.`score`"] = 72
-    widths |= {f"params.`{name}`": _WIDTH_OF_SETTING.get(name, _OTHER_WIDTH) for name in differing if name != "model"}
     if any(trial.kind == "rerun" for trial in trials):
         widths["metrics.`score_on_fresh_seeds`"] = 165
+    widths |= {f"params.`{name}`": _WIDTH_OF_SETTING.get(name, _OTHER_WIDTH) for name in differing if name != "model"}
     if "model" in differing:
         widths |= {"metrics.`size_mb`": 80, "metrics.`latency_ms`": 95}
     return widths | {"metrics.`rank`": 80}

@@ -35,6 +35,7 @@ def searched(tmp_path_factory):
 def finished(searched):
     """Its MLflow run held the search's winner first."""
     sweep = aspectune.open(shutil.copytree(searched.path, searched.path.with_name("finished")))
+    (sweep.path / "mlflow.json").unlink()
     sweep.register("finished")
     sweep.report()
     with without_ray(), pytest.MonkeyPatch.context() as patch:

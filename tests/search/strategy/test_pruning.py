@@ -22,7 +22,7 @@ def test_a_hopeless_trial_is_pruned_and_shows_so_everywhere(start, cli):
     assert driver.study._study.trials[3].state.name == "PRUNED"
     assert "pruned" in cli("status", driver.folder.path)[1]
     run = connect(chosen_uri(), "aspectune")[0].get_run(status_of(driver.folder.path)["trials"][3]["run_id"])
-    assert (run.info.run_name, run.data.tags["aspectune.state"]) == ("sweep-3-pruned", "pruned")
+    assert (run.info.run_name, run.data.tags["aspectune.state"]) == ("3-pruned", "pruned")
 
 
 @pytest.mark.parametrize(

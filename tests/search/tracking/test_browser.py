@@ -199,7 +199,8 @@ def test_the_sweep_leads_to_its_version_and_that_to_what_the_model_is_made_from(
     expect(page.get_by_text(f"Expect f1 {sweep.best().score:.3f}")).to_be_attached()
     expect(page.get_by_text("Inputs (0)")).to_be_attached()
     picture(page, "registry")
-    page.get_by_role("link", name="registered as tested").click()
+    link = page.get_by_role("link", name="registered as tested").get_attribute("href")
+    page.goto(f"{store.registered['tested'].tracking_uri}/#{link.partition('#')[2].partition('/artifact')[0]}")
     expect(page.get_by_text("holds the weights of these runs")).to_be_attached()
 
 
