@@ -38,7 +38,9 @@ def clean_sweep(path: Path) -> Cleaned:
     folder = SweepFolder(path)
     with driving(folder, _LOCK_SECONDS) as study:
         require_cleanable(folder)
-        model, best, size_before = winning_model(folder), require_best(folder), size_of(folder.path)
+        best, size_before = require_best(folder), size_of(folder.path)
+        model = best.delivered_model
+        assert model is not None  # as it is whole
         spare = spare_models(folder, best)
         if best.model in spare:
             study.write(attributes.IS_CLEANED, True)

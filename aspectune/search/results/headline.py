@@ -111,8 +111,10 @@ def _is_refitted(best: Best) -> bool:
 def _made_of(best: Best) -> str:
     if final := best.described_final:
         return f"The final model is {', '.join(final.made_by)}."
-    run = f"the best rerun of trial {best.trial}" if best.trial in (one.trial for one in best.confirmed) else None
-    return f"It is {Path(best.params.model).name}, from epoch {best.epoch} of {run or f'trial {best.trial}'}."
+    run = f"trial {best.trial}"
+    if any(confirmed.trial == best.trial for confirmed in best.confirmed):
+        run = f"the best rerun of {run}"
+    return f"It is {Path(best.params.model).name}, from epoch {best.epoch} of {run}."
 
 
 def _size(best: Best) -> list[str]:

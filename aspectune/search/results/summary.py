@@ -128,9 +128,8 @@ def find_best(folder: SweepFolder, constraints: Constraints | None = None) -> Be
     """The winner, or the pick under constraints. None while no trial has finished."""
     with open_study(folder) as study:
         winner = summarise(folder, study)
-        if winner is None or constraints in (None, Constraints()):
+        if winner is None or constraints is None or constraints == Constraints():
             return winner
-        assert constraints is not None
         if _final_keeps_to(winner, constraints):
             return winner
         trials, costs = study.trials(), study.read(attributes.COSTS) or {}
