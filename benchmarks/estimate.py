@@ -31,7 +31,7 @@ def measure(draw, task, time):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, nargs="+", default=range(41, 61))
+    parser.add_argument("--draws", type=int, nargs="+", default=range(61, 81))
     parser.add_argument("--task", default="aspect-polarity")
     parser.add_argument("--time", default="2min")
     parser.add_argument("--results", default=RESULTS / "estimate.jsonl")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from aspectune.search.strategy.noise import SEED_NOISE
 _BLOCKS_TO_CHOOSE = 10
 _BLOCKS_FOR_VARIANCE = 40
 _RESAMPLES = 2000
+_GAIN_PER_LOG_OF_TEXTS = 0.17  # in the log odds of a score, from `benchmarks/label_curve.py`
+_GAIN_OF_AVERAGING = 0.06  # the same for very many refits, from `benchmarks/finish_steps.py`
 
 
 def estimate_of(inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], method: str) -> Estimate:
@@ -43,6 +46,22 @@ def estimate_of(inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], 
     return Estimate(score=whole, low=low, high=high, method=method)
 
 
+def after_refits(estimate: Estimate, *, text_ratio: float, refit_count: int) -> Estimate:
+    """The estimate for the mean of so many runs, each of `text_ratio` times the texts of a run on a fold.
+
+    What they gain was measured on other data, so the interval allows for none of it, and for twice as much.
+    """
+    in_log_odds = _GAIN_PER_LOG_OF_TEXTS * math.log(text_ratio) + _GAIN_OF_AVERAGING * (1 - 1 / refit_count)
+    gain = in_log_odds * estimate.score * (1 - estimate.score)
+    score = estimate.score + gain
+    return Estimate(
+        score=score,
+        low=max(score - math.hypot(estimate.score - estimate.low, gain), 0.0),
+        high=min(score + math.hypot(estimate.high - estimate.score, gain), 1.0),
+        method=f"{estimate.method}. For what a refit usually gains on such a run, {gain:.3f} is added",
+    )
+
+
 def _luck_of_being_chosen(
     inputs: Inputs, winner: Evaluated, rivals: Sequence[Evaluated], blocks: Sequence[int]
 ) -> float:
@@ -50,9 +69,10 @@ def _luck_of_being_chosen(
     count = len(set(blocks))
     extra_draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES) - 1
     leads, lucks = [np.zeros(_RESAMPLES)], [np.zeros(_RESAMPLES)]  # over the winner, which comes first
+    winner_on = cache(partial(_jackknife, inputs, winner, blocks))
     for rival in rivals:
         own, own_without_each = _jackknife(inputs, rival, blocks, len(rival.gold))
-        winners, winners_without_each = _jackknife(inputs, winner, blocks, len(rival.gold))
+        winners, winners_without_each = winner_on(len(rival.gold))
         lead = own - winners
         owed_to_block = lead - (own_without_each - winners_without_each)
         chance = extra_draws @ owed_to_block

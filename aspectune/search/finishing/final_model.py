@@ -20,7 +20,7 @@ from aspectune.inference.predictor import Predictor
 from aspectune.planning.inputs import Inputs
 from aspectune.scoring.bootstrap import Answers, gain_interval
 from aspectune.search.finishing.candidates import as_searched, with_teacher_bias
-from aspectune.search.finishing.estimate import estimate_of
+from aspectune.search.finishing.estimate import after_refits, estimate_of
 from aspectune.search.finishing.held_out import Evaluated, checked_outputs, checked_texts, held_out
 from aspectune.search.finishing.runs import PlannedRuns
 from aspectune.search.finishing.unused_texts import on_first_stages, on_unlabelled, on_weak_labels
@@ -202,6 +202,7 @@ class _Maker:
         for members in attempts:
             self._save_average(members, out, expectation)
             if self._fits_its_texts(out, expectation):
+                expectation = replace(expectation, estimate=self._estimate_for(members, expectation.estimate))
                 return _Made(members, self._steps(members), expectation, is_the_winners=True)
             self.warnings.append(f"The mean of {len(members)} runs failed on its own training texts, and was dropped.")
         for path in out.iterdir():
@@ -276,6 +277,16 @@ class _Maker:
         ]
         method = f"on {len(answers.gold):,} labelled texts, each held out of a run with the final model's settings"
         return _Expectation(estimate_of(self._inputs, answers, rivals, method), answers)
+
+    def _estimate_for(self, members: Sequence[Trial], on_folds: Estimate) -> Estimate:
+        """Nothing is added to a dev score, which errs high, nor to a user's own objective, whose scale is unknown."""
+        if members[0].kind != "refit" or not self.on_folds or self._inputs.objective.function:
+            return on_folds
+        data, first_fold = self._inputs.data, self._runs.plan.folds[0]
+        text_ratio = len(data.labelled) / len(data.learnt_in(first_fold))
+        if self._winner.config.weak_epochs:  # beside weak labels, a few more of the user's add little
+            text_ratio = 1.0
+        return after_refits(on_folds, text_ratio=text_ratio, refit_count=len(members))
 
     @cached_property
     def _on_dev(self) -> _Expectation:

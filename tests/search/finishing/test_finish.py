@@ -72,7 +72,9 @@ def test_the_folder_stands_for_the_final_model_and_best_keeps_its_keys(searched,
     assert (best.trial, best.dev, best.default.trial) == (before.trial, before.dev, 0)
     final = dict(best)["final"]
     estimate, on_folds = final["estimate"], [tried["score"] for tried in final["tried"]]
-    assert min(on_folds) - 0.05 < estimate["score"] <= max(on_folds) <= final["held_out"]["f1"]
+    assert min(on_folds) - 0.05 < estimate["score"] < max(on_folds) + 0.02
+    assert max(on_folds) <= final["held_out"]["f1"]
+    assert "what a refit usually gains" in estimate["method"]
     assert (estimate["method"][:21], 0.1 < estimate["high"] - estimate["low"] < 0.5) == ("on 48 labelled texts,", True)
     assert final["made_by"][1:] == ["trained again on all 116 labelled texts", "the weights of 2 runs averaged"]
     assert aspectune.evaluate(finished.path, sample("test")[:20])["f1"] == final["test"]["test"]["f1"]

@@ -2,6 +2,7 @@ import random
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,8 +10,9 @@ from aspectune import Document, Opinion
 from aspectune.data.split import DEV_FOLD, fold_numbers, group_numbers
 from aspectune.inference.stored_outputs import pack_outputs, unpack_outputs
 from aspectune.planning.training_data import TrainingData
-from aspectune.search.finishing.estimate import estimate_of
+from aspectune.search.finishing.estimate import after_refits, estimate_of
 from aspectune.search.finishing.held_out import Evaluated
+from aspectune.search.state.final import Estimate
 from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks import get_task
 from aspectune.tasks.objective import Objective
@@ -44,6 +46,18 @@ def test_a_rival_that_left_the_race_counts_only_on_its_own_texts():
     worse, better = (Evaluated(gold[:20], (), [guess] * 20, None, {}) for guess in (wrong, right))
     assert estimate_of(inputs, winner, [worse], "").score == 0.5
     assert estimate_of(inputs, winner, [better], "").score <= 0.5  # as the final model is the winner's
+
+
+@pytest.mark.parametrize(
+    ("score", "text_ratio", "refit_count", "gain"),
+    [(0.5, 1, 1, 0), (0.5, 1.25, 1, 0.0095), (0.5, 1.25, 3, 0.0195), (0.0, 1.25, 3, 0), (1.0, 1.25, 3, 0)],
+)
+def test_refits_raise_the_estimate_and_widen_its_interval(score, text_ratio, refit_count, gain):
+    before = Estimate(score=score, low=max(score - 0.05, 0), high=min(score + 0.05, 1), method="")
+    after = after_refits(before, text_ratio=text_ratio, refit_count=refit_count)
+    assert after.score == pytest.approx(score + gain, abs=1e-4)
+    assert 0 <= after.low <= score <= after.high <= 1
+    assert (after.high - after.low > before.high - before.low + 1e-9) == bool(gain)
 
 
 def share_right(predicted, gold):
