@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from aspectune.cgroup import usable_cores
 from aspectune.data.document import Document, Opinion, categories_in
 from aspectune.data.spelling import folded
 from aspectune.errors import InputError, brief
@@ -27,11 +28,11 @@ DOCUMENTS_AT_ONCE = 1024  # they are sorted by length together; this bounds the 
 
 
 class Predictor:
-    def __init__(self, folder: Path, allow_gpu: bool = True) -> None:
+    def __init__(self, folder: Path, allow_gpu: bool = True, cores: int | None = None) -> None:
         self.folder = folder
         self.metadata = read_metadata(folder)
         self.task = get_task(self.metadata.task)
-        self.engine = _engine_for(folder, self.metadata, allow_gpu)
+        self.engine = _engine_for(folder, self.metadata, allow_gpu, cores or usable_cores())
 
     def on_given_aspects(self) -> "Predictor":
         """The same model as a classifier of given aspects, if its task can be one; else this predictor."""
@@ -142,12 +143,12 @@ class Predictor:
         return join_outputs(self.engine.infer(examples), examples, self.task.examples, self.metadata.schema)
 
 
-def _engine_for(folder: Path, metadata: ModelMetadata, allow_gpu: bool) -> Engine:
+def _engine_for(folder: Path, metadata: ModelMetadata, allow_gpu: bool, cores: int) -> Engine:
     """Only the library that the model needs is imported."""
     if is_onnx(folder):
         from aspectune.inference.onnx.engine import OnnxEngine
 
-        return OnnxEngine(folder)
+        return OnnxEngine(folder, cores)
     from aspectune.inference.torch_engine import TorchEngine
 
-    return TorchEngine(folder, metadata, allow_gpu=allow_gpu)
+    return TorchEngine(folder, metadata, allow_gpu=allow_gpu, cores=cores)

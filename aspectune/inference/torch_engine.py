@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 
-from aspectune.cgroup import usable_cores
 from aspectune.errors import cause
 from aspectune.inference import saved_model
 from aspectune.inference.engine import Engine
@@ -27,8 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class TorchEngine(Engine):
-    def __init__(self, folder: Path, metadata: ModelMetadata, *, allow_gpu: bool) -> None:
-        self._folder, self._metadata, self._cores = folder, metadata, usable_cores()
+    def __init__(self, folder: Path, metadata: ModelMetadata, *, allow_gpu: bool, cores: int) -> None:
+        self._folder, self._metadata, self._cores = folder, metadata, cores
         self.network, self.tokenizer = saved_model.load_saved(folder, metadata)
         if allow_gpu and torch.cuda.device_count():
             _move_to_gpu(self.network)

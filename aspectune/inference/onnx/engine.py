@@ -2,17 +2,16 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
-from aspectune.cgroup import usable_cores
 from aspectune.inference.engine import Engine
 from aspectune.inference.metadata import reporting_damage
 from aspectune.inference.onnx import category_heads, layout
+from aspectune.inference.onnx.session import Session
 from aspectune.inference.onnx.tokenizer import LightTokenizer
 from aspectune.models.category_names import Vectors
 from aspectune.models.head_rows import HeadWeights
@@ -21,27 +20,21 @@ from aspectune.models.viterbi import CrfScores, Scores
 from aspectune.tasks.opinions.columns import TEXT, heads_of
 from aspectune.tasks.values import LabelSchema, Output
 
-_MOST_THREADS_FOR_A_ROW = 4
-_ROWS_TO_SHARE_OUT = 8  # from here on, the cores take different rows
-
 
 class OnnxEngine(Engine):
-    def __init__(self, folder: Path) -> None:
-        onnxruntime.disable_telemetry_events()
-        self._folder, self._cores = folder, usable_cores()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(self._cores, _MOST_THREADS_FOR_A_ROW)
+    def __init__(self, folder: Path, cores: int) -> None:
+        self._folder = folder
         with reporting_damage(folder):
             description = layout.read_description(folder)
             self.tokenizer = LightTokenizer(folder / layout.TOKENIZER_FILE, description.unknown_token_id)
-            self._session = onnxruntime.InferenceSession(folder / layout.GRAPH_FILE, options, ["CPUExecutionProvider"])
+            self._session = Session(folder / layout.GRAPH_FILE, cores)
             self._heads = [_Head(head) for head in description.heads]
-        self._has_types = layout.SEGMENT_TYPES in [given.name for given in self._session.get_inputs()]
-        self._class_counts = [output.shape[-1] for output in self._session.get_outputs()[: len(self._heads)]]
+        self._class_counts = self._session.output_widths[: len(self._heads)]
         self._replaced: dict[int, Callable[[Scores], Scores]] = {}  # by the head's number: its output from the states
 
     def mean_states(self, rows: Sequence[TokenRow]) -> Vectors:
-        return np.stack([self._run(row)[-1].mean(0) for row in rows])
+        means = {index: results[-1].mean(0) for index, results in self._session.run(rows)}
+        return np.stack([means[index] for index in range(len(rows))])
 
     def head_weights(self) -> HeadWeights:
         with reporting_damage(self._folder), np.load(self._folder / layout.HEADS_FILE) as stored:
@@ -58,28 +51,22 @@ class OnnxEngine(Engine):
         return engine
 
     def infer(self, examples: Sequence[Sequence[TokenRow]]) -> list[list[Output]]:
-        if sum(map(len, examples)) < _ROWS_TO_SHARE_OUT or self._cores == 1:
-            by_example = list(map(self._outputs_of, examples))
-        else:
-            with ThreadPoolExecutor(self._cores) as pool:
-                by_example = list(pool.map(self._outputs_of, examples))
-        return [[outputs[number] for outputs in by_example] for number in range(len(self._heads))]
+        rows = [row for rows in examples for row in rows]
+        lines = {index: self._lines_by_head(rows[index], results) for index, results in self._session.run(rows)}
+        bounds = list(pairwise(accumulate(map(len, examples), initial=0)))
+        outputs = []
+        for number, (head, class_count) in enumerate(zip(self._heads, self._class_counts, strict=True)):
+            no_lines = np.zeros((0, class_count), np.float32)
+            by_example = ([lines[index][number] for index in range(start, stop)] for start, stop in bounds)
+            outputs.append([head.output(np.concatenate([no_lines, *of_rows])) for of_rows in by_example])
+        return outputs
 
-    def _outputs_of(self, rows: Sequence[TokenRow]) -> list[Output]:
-        """Each head's output for one example. Its rows are decoded as one."""
-        lines_by_head = [[np.zeros((0, count), np.float32)] for count in self._class_counts]
-        for row in rows:
-            results = self._run(row)
-            for number, (head, lines) in enumerate(zip(self._heads, lines_by_head, strict=True)):
-                values = self._replaced[number](results[-1]) if number in self._replaced else results[number]
-                lines.append(values[row.words] if head.per_word else values)
-        return [head.output(np.concatenate(lines)) for head, lines in zip(self._heads, lines_by_head, strict=True)]
-
-    def _run(self, row: TokenRow) -> list[Scores]:
-        inputs = {layout.IDS: row.ids.astype(np.int64)}
-        if self._has_types:
-            inputs[layout.SEGMENT_TYPES] = (np.arange(len(row)) >= len(row) - row.second_segment).astype(np.int64)
-        return list(self._session.run(None, inputs))
+    def _lines_by_head(self, row: TokenRow, results: Sequence[Scores]) -> list[Scores]:
+        lines = []
+        for number, head in enumerate(self._heads):
+            values = self._replaced[number](results[-1]) if number in self._replaced else results[number]
+            lines.append(values[row.words] if head.per_word else values)
+        return lines
 
 
 class _Head:

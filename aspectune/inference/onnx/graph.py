@@ -20,19 +20,19 @@ from aspectune.models.heads.crf import CrfHead
 from aspectune.models.heads.tags import TagHead
 from aspectune.models.network import Network
 
-_TRACED_LENGTH = 7
+_TRACED_SHAPE = (3, 7)  # rows, and tokens
 
 
-class _OneRow(nn.Module):
+class _WithHeads(nn.Module):
     def __init__(self, network: Network, gives_states: bool) -> None:
         super().__init__()
         self._gives_states = gives_states
         self.encoder, self.heads = network.encoder, nn.ModuleList(network.heads)
 
     def forward(self, ids: Tensor, types: Tensor | None = None) -> list[Tensor]:
-        segments = {} if types is None else {"token_type_ids": types[None]}
-        states = self.encoder(input_ids=ids[None], **segments).last_hidden_state[0]
-        outputs = [head.activation(head.logits_of_row(states)) for head in self.heads if isinstance(head, Head)]
+        segments = {} if types is None else {"token_type_ids": types}
+        states = self.encoder(input_ids=ids, **segments).last_hidden_state
+        outputs = [head.activation(head.logits_of_rows(states)) for head in self.heads if isinstance(head, Head)]
         return [*outputs, states] if self._gives_states else outputs
 
 
@@ -42,10 +42,10 @@ def trace(network: Network, *, gives_states: bool = False) -> onnx.ModelProto:
         with silenced():
             network.encoder.set_attn_implementation("eager")  # which has the fewest operators
             program = torch.onnx.export(
-                _OneRow(network, gives_states).eval(),
-                tuple(torch.ones(_TRACED_LENGTH, dtype=torch.long) for _ in names),
+                _WithHeads(network, gives_states).eval(),
+                tuple(torch.ones(_TRACED_SHAPE, dtype=torch.long) for _ in names),
                 input_names=names,
-                dynamic_shapes=[{0: torch.export.Dim.DYNAMIC} for _ in names],
+                dynamic_shapes=[(torch.export.Dim.DYNAMIC, torch.export.Dim.DYNAMIC) for _ in names],
                 verbose=False,
             )
     except Exception as error:  # the tracer raises many types

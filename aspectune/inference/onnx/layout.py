@@ -1,9 +1,8 @@
 """The files of an ONNX model, and what its graph takes and gives.
 
-The graph reads one row without padding, so a text's answer does not depend on the texts beside it. With int8 it
-would, as activations are scaled by their range over the whole input. Each head has one output, which is
-probabilities: one line of them, or one for each token. A model that reads its categories' names gives its encoder's
-states too, from which `category_heads.py` answers for new categories.
+The graph reads rows of one length, so it needs no padding. That of format 1 reads a single row. Each head has one
+output, which is probabilities: for each row one line of them, or one for each token. A model that reads its
+categories' names gives its encoder's states too, from which `category_heads.py` answers for new categories.
 """
 
 from dataclasses import asdict, dataclass
@@ -12,7 +11,7 @@ from typing import Literal, get_args
 
 from aspectune.files import read_versioned, write_json
 
-FORMAT = 1
+FORMAT = 2
 GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.onnx.data"  # only where they are too large for the graph's own file
 DESCRIPTION_FILE = "onnx.json"

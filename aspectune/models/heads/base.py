@@ -19,6 +19,11 @@ Targets = Sequence[Any]
 """For each row, what a head is to learn from it: a list of classes, or a `SigmoidTarget`."""
 
 
+def sum_over_tokens(values: Tensor) -> Tensor:
+    """For an ONNX graph. Its plain sum adds in another order for a lone row, which changes the last digit."""
+    return values.cumsum(1)[:, -1]
+
+
 class Head(nn.Module, ABC):
     class_weights: Tensor
 
@@ -35,13 +40,13 @@ class Head(nn.Module, ABC):
         logits: Tensor = self.linear(features)
         return logits
 
-    def logits_of_row(self, states: Tensor) -> Tensor:
-        """The same from the states of a single row, for an ONNX graph. A head for words gives a line for each token."""
+    def logits_of_rows(self, states: Tensor) -> Tensor:
+        """The same by row, for an ONNX graph, whose rows are equally long. A head for words has a line per token."""
         if self.pooling == "mean":
-            return self.forward(states.mean(0, keepdim=True))
+            return self.forward(sum_over_tokens(states)[:, None] / states.shape[1])
         if self.pooling == "words":
             return self.forward(states)
-        return self.forward(states[:1] if self.pooling == "first" else states[-1:])
+        return self.forward(states[:, :1] if self.pooling == "first" else states[:, -1:])
 
     def line_count(self, row: TokenRow) -> int:
         """How many lines of logits a row gets."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from aspectune.models.heads.base import Head
+from aspectune.models.heads.base import Head, sum_over_tokens
 from aspectune.models.token_batch import TokenBatch
 from aspectune.models.transfer import as_indices, to_device
 from aspectune.tasks.values import SigmoidTarget
@@ -90,10 +90,10 @@ class CategoryAttentionHead(SigmoidHead):
         attended = batch.sum_by_row(attention * values) / batch.sum_by_row(attention)
         return self._with_mean(attended, batch.mean_by_row(features))
 
-    def logits_of_row(self, states: Tensor) -> Tensor:
-        scores, values = self._scores_and_values(states)
-        attended = (scores.softmax(0)[..., None] * values).sum(0, keepdim=True)
-        return self._with_mean(attended, states.mean(0, keepdim=True))
+    def logits_of_rows(self, states: Tensor) -> Tensor:
+        scores, values = (part.unflatten(0, states.shape[:2]) for part in self._scores_and_values(states.flatten(0, 1)))
+        attended = sum_over_tokens(scores.softmax(1)[..., None] * values)
+        return self._with_mean(attended, sum_over_tokens(states) / states.shape[1])[:, None]
 
     def _scores_and_values(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """For each token and category: how much it is attended to, and the logits that it gives."""
