@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from aspectune.api.evaluating import check, evaluate, score
     from aspectune.api.labelling import label
     from aspectune.api.loading import load
+    from aspectune.api.reviewing import review
     from aspectune.api.shipping import export, register
     from aspectune.api.stored_sweep import Sweep
     from aspectune.api.stored_sweep import open as open
+    from aspectune.api.summarizing import summarize
     from aspectune.api.training import auto, plan, pretrain, sweep, train
     from aspectune.data.document import Document, Opinion
 
@@ -36,7 +38,9 @@ __all__ = [  # without `open`, so that `import *` leaves Python's own alone
     "plan",
     "pretrain",
     "register",
+    "review",
     "score",
+    "summarize",
     "sweep",
     "train",
 ]
@@ -55,7 +59,9 @@ _MODULE_OF = {
     "plan": "api.training",
     "pretrain": "api.training",
     "register": "api.shipping",
+    "review": "api.reviewing",
     "score": "api.evaluating",
+    "summarize": "api.summarizing",
     "sweep": "api.training",
     "train": "api.training",
 }

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -26,6 +26,14 @@ def home() -> Path:
 def sha256(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def size_of(folder: Path) -> int:
+    size = 0
+    for file in folder.rglob("*"):
+        with suppress(OSError):  # a running sweep may have deleted it
+            size += file.stat().st_size if file.is_file() else 0
+    return size
 
 
 def _partial(path: Path) -> Path:
@@ -112,6 +120,13 @@ def require_space(folder: Path, needed: int) -> None:
             f"{folder}: its disk has {format_size(free)} free, and the models need {format_size(needed)}. "
             "Free some space, or use another disk."
         )
+
+
+def require_new_file(path: Path, suffixes: Sequence[str] = ()) -> None:
+    if path.exists() or not path.parent.is_dir():
+        raise InputError(f"--out {path}: name a new file in a folder that exists. No file is overwritten.")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"--out {path}: its ending does not tell the format. End it in {' or '.join(suffixes)}.")
 
 
 def require_unused(folder: Path) -> None:

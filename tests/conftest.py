@@ -143,3 +143,26 @@ def project(start, tmp_path, tiny):
 def stored_auto(tmp_path):
     """A copy of a finished `auto` sweep of format 3, with its data, its encoder and its exports."""
     return shutil.copytree(ROOT / "tests" / "stored" / "format-3-auto", tmp_path / "stored")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback, "--no-proxy-server"])
+        expect.set_options(timeout=30_000)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.set_default_timeout(30_000)
+    yield page
+    page.close()

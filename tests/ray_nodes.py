@@ -47,3 +47,22 @@ def ray_nodes():
             yield nodes
         finally:
             nodes._cluster.shutdown()
+
+
+@contextmanager
+def s3_bucket(monkeypatch, name):
+    """A mock on loopback. Yields its client, and the query that points a URI at it."""
+    for key, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
+        monkeypatch.setenv(f"AWS_{key}", value)
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    try:
+        endpoint = "{}:{}".format(*server.get_host_and_port())
+        s3 = boto3.client("s3", "us-east-1", endpoint_url=f"http://{endpoint}")
+        s3.create_bucket(Bucket=name)
+        yield s3, f"?region=us-east-1&scheme=http&endpoint_override={endpoint}"
+    finally:
+        server.stop()

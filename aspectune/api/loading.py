@@ -16,13 +16,12 @@ def load(path: str | Path, *then: str | Path) -> Pipeline:
     Example:
         >>> aspectune.load("sweeps/first").predict(["The soup was cold."])
     """
-    folders = [folder for name in (path, *then) for folder in _model_folders(Path(name).expanduser())]
-    return Pipeline([Predictor(folder) for folder in folders])
+    return Pipeline([Predictor(folder) for folder in model_folders(path, *then)])
 
 
 def task_of(path: str | Path) -> str:
     """The task of the model that `load` would open; of a chain, that of its last model."""
-    return read_metadata(_model_folders(Path(path).expanduser())[-1]).task
+    return read_metadata(model_folders(path)[-1]).task
 
 
 def model_of_sweep(path: Path) -> Path | None:
@@ -35,5 +34,7 @@ def model_of_sweep(path: Path) -> Path | None:
     return winning_model(SweepFolder(path))
 
 
-def _model_folders(path: Path) -> list[Path]:
-    return stages_in(model_of_sweep(path) or path)
+def model_folders(*names: str | Path) -> list[Path]:
+    """Of each stage of these models, sweeps and chains."""
+    paths = (Path(name).expanduser() for name in names)
+    return [folder for path in paths for folder in stages_in(model_of_sweep(path) or path)]

@@ -67,17 +67,18 @@ def assignments(args: Namespace) -> list[Override]:
     return [parse_assignment(flag) for flag in args.set]
 
 
-def add_models(parser: ArgumentParser) -> None:
+def add_models(parser: ArgumentParser, *, can_ask: bool = True) -> None:
     """Add the model to use, the rest of its chain, and what to ask it."""
     parser.add_argument("model", metavar="MODEL", help="a saved model, or a sweep's folder")
     parser.add_argument("--then", action="append", default=[], metavar="MODEL", help="the next model of a chain")
-    parser.add_argument(
-        "--aspect",
-        action="append",
-        default=[],
-        metavar="[CATEGORY=]PHRASE",
-        help="ask a pair model about this aspect, or an opinions model for its polarity; may be repeated",
-    )
+    if can_ask:
+        parser.add_argument(
+            "--aspect",
+            action="append",
+            default=[],
+            metavar="[CATEGORY=]PHRASE",
+            help="ask a pair model about this aspect, or an opinions model for its polarity; may be repeated",
+        )
     add_categories(parser)
 
 

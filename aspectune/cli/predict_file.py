@@ -1,10 +1,8 @@
 """Labelling input of any size, a part at a time."""
 
-import logging
 import sys
-import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import aspectune
 from aspectune.cli import flags
@@ -12,17 +10,12 @@ from aspectune.cli.output.predictions import write_predictions
 from aspectune.cli.predict_input import PredictInput, predict_input
 from aspectune.data.document import Document
 from aspectune.data.formats import csv_table, plain_text
-from aspectune.data.formats.table_writers import RowLayout
 from aspectune.data.formats.writers import Pairs
+from aspectune.data.prepare import join_reviews
 from aspectune.inference.pipeline import InputSummary
-from aspectune.inference.predictor import DOCUMENTS_AT_ONCE
+from aspectune.inference.progress import with_progress
 from aspectune.spaces.categories import read_categories
 from aspectune.spaces.read_settings import read_options_of
-from aspectune.units import format_duration
-
-log = logging.getLogger(__name__)
-
-_SECONDS_BETWEEN_REPORTS = 5.0
 
 
 def predict_file(args: Namespace, output_format: str) -> None:
@@ -36,17 +29,29 @@ def predict_file(args: Namespace, output_format: str) -> None:
         if args.out or args.level == "text" or can_name_aspects or not source.has_a_document_on_each_line:
             source.wait_for_the_end()
         source.file.purpose = purpose
-        summary = InputSummary.of(source.format.read(source.file), source.file)
-        pairs = pipeline.stream(_flushing(source.bursts()), summary, aspects, args.level)
+        summary, columns = _first_pass(source, args.level, output_format)
+        question = pipeline.question(summary, aspects, args.level, all_scores=args.all_scores)
+        bursts = (_at_level(burst, args.level) for burst in _flushing(source.bursts()))
+        pairs: Pairs = (pair for burst in bursts for pair in pipeline.annotate(burst, question))
         if source.is_whole and (args.out or not sys.stdout.isatty()):
-            pairs = _with_progress(pairs, None if args.level == "text" else summary.count)
-        layout = RowLayout(
-            has_spans=pipeline.gives_spans,
-            has_relevance=pipeline.gives_relevance,
-            has_polarity=pipeline.gives_polarity,
-            per_opinion=args.per_opinion,
-        )
+            pairs = with_progress(pairs, summary.count)
+        layout = pipeline.layout(columns, per_opinion=args.per_opinion)
         write_predictions(pairs, output_format, args.out, _delimiter(source, summary, output_format), layout)
+
+
+def _first_pass(source: PredictInput, level: str, output_format: str) -> tuple[InputSummary, Mapping[str, object]]:
+    """What the input holds, and its columns."""
+    documents, types = _at_level(source.format.read(source.file), level), dict[str, object]()
+    if output_format == "parquet":
+        from aspectune.data.formats.parquet_writer import noting_types  # slow to import
+
+        documents = noting_types(documents, types)
+    summary = InputSummary.of(documents, source.file)
+    return summary, summary.columns | types
+
+
+def _at_level(documents: Iterable[Document], level: str) -> Iterable[Document]:
+    return join_reviews(documents) if level == "text" else documents
 
 
 def _flushing(bursts: Iterable[Iterable[Document]]) -> Iterator[Iterable[Document]]:
@@ -55,19 +60,9 @@ def _flushing(bursts: Iterable[Iterable[Document]]) -> Iterator[Iterable[Documen
         sys.stdout.flush()  # before it waits for more
 
 
-def _with_progress(pairs: Pairs, total: int | None) -> Iterator[tuple[Document, Document]]:
-    started = reported = time.monotonic()
-    for done, pair in enumerate(pairs, 1):
-        yield pair
-        now = time.monotonic()
-        if now - reported > _SECONDS_BETWEEN_REPORTS and done % DOCUMENTS_AT_ONCE == 0:
-            reported, left = now, format_duration((now - started) * ((total or done) - done) / done)
-            log.info("Labelled %s texts%s", f"{done:,}", f" of {total:,}; about {left} to go" if total else "")
-
-
 def _delimiter(source: PredictInput, summary: InputSummary, output_format: str) -> str:
     if output_format == "tsv":
         return "\t"
-    if source.format is csv_table.FORMAT and summary.has_columns:
+    if source.format is csv_table.FORMAT and len(summary.columns) > 1:
         return csv_table.delimiter_of(source.file).replace("\t", ",")
     return ","

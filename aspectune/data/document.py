@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 NO_CATEGORY = "(term)"  # stands in where a format has spans without categories
 
@@ -16,6 +16,13 @@ LabelKind = Literal[
     "polarities of categories",
     "polarities of spans",
 ]
+
+
+class Label(NamedTuple):
+    """What a text has or lacks, wherever it says so."""
+
+    category: str | None  # None for the polarity of the whole text
+    polarity: str | None = None  # None for any
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +56,7 @@ class Document:
     opinions: tuple[Opinion, ...] | None = None  # a list is taken too
     group: str | None = None
     confidence: float | None = field(default=None, compare=False, kw_only=True)  # in `relevant` or `polarity`
+    probabilities: Mapping[Label, float] | None = field(default=None, compare=False, kw_only=True, repr=False)
     cells: Mapping[str, object] | None = field(default=None, compare=False, kw_only=True)  # its row in a table
     # Set by the task `opinions`, which learns nothing about a kind of label that a file lacks.
     kinds_in_file: frozenset[LabelKind] | None = field(default=None, compare=False, kw_only=True, repr=False)
@@ -69,3 +77,15 @@ class Document:
 
 def categories_in(documents: Iterable[Document]) -> set[str]:
     return {opinion.category for document in documents for opinion in document.opinions or ()} - {NO_CATEGORY}
+
+
+def labels_of(document: Document) -> set[Label]:
+    opinions = document.opinions or ()
+    labels = {Label(opinion.category, polarity) for opinion in opinions for polarity in (None, opinion.polarity)}
+    return labels | ({Label(None, document.polarity)} if document.polarity else set())
+
+
+def category_scores(predicted: Document) -> dict[str, float]:
+    """The probability of each category, if the model was asked for them."""
+    probabilities = (predicted.probabilities or {}).items()
+    return {label.category: round(value, 4) for label, value in probabilities if label.category and not label.polarity}

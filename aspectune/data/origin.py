@@ -43,7 +43,7 @@ class Origin:
 
     def changed(self, written: str, text: str) -> str:
         """Return `text`, and remember how the file has written it, as its offsets may count those characters."""
-        if text != written:
+        if text != written and self.purpose != "texts":
             self.as_written[text] = self.as_written.get(written, written)
         return text
 

@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from aspectune.data.document import Document
+from aspectune.files import size_of
 from aspectune.inference.predictor import Predictor
 from aspectune.units import format_latency, format_megabytes
 
@@ -24,7 +25,7 @@ class SizeAndLatency(NamedTuple):
 
 
 def measure_saved(model: Predictor, texts: Sequence[Document]) -> SizeAndLatency:
-    size = sum(path.stat().st_size for path in model.folder.iterdir())
+    size = size_of(model.folder)
     return SizeAndLatency(size, latency(lambda document: model.annotate([document], model.metadata.schema), texts))
 
 

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 from aspectune.data import in_memory
-from aspectune.data.document import Document, LabelKind, categories_in
+from aspectune.data.document import Document, Label, LabelKind, categories_in
 from aspectune.data.formats.jsonl import to_record
+from aspectune.data.formats.table_writers import RowLayout, input_cells
 from aspectune.data.labels import whole_characters
 from aspectune.data.origin import Origin, Purpose
-from aspectune.data.prepare import join_reviews
 from aspectune.errors import InputError, brief
 from aspectune.inference.pickling import ModelFiles, files_of, model_from
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
@@ -30,18 +30,22 @@ class InputSummary:
     count: int = 0
     categories: set[str] = field(default_factory=set)
     has_opinions: bool = False
-    has_columns: bool = False
+    columns: dict[str, None] = field(default_factory=dict)  # of the input, in order
 
     @classmethod
     def of(cls, documents: Iterable[Document], origin: Origin) -> "InputSummary":
         summary = cls(origin.name)
         for document in documents:
-            summary.count += 1
-            summary.categories |= categories_in([document])
-            summary.has_opinions |= bool(document.opinions)
-            summary.has_columns |= len(document.cells or ()) > 1
+            summary.add(document)
         origin.log_reading()
         return summary
+
+    def add(self, document: Document) -> None:
+        self.count += 1
+        if document.opinions:
+            self.categories |= categories_in([document])
+            self.has_opinions = True
+        self.columns |= dict.fromkeys(input_cells(document))
 
 
 class Pipeline:
@@ -76,8 +80,9 @@ class Pipeline:
         *,
         given_aspects: bool = False,
         categories: AskedAspects = (),
+        all_scores: bool = False,
     ) -> list[dict[str, Any]]:
-        """Label texts, and return a dict for each, as `aspectune predict` writes them.
+        """Label texts, and return a dict for each, as `aspectune predict` writes them beside the input's columns.
 
         Args:
             texts: A list of texts, whose ids count from 1; a list of `Document`; or a DataFrame or a Hugging Face
@@ -86,6 +91,7 @@ class Pipeline:
                 classifies the polarity of each of these categories.
             given_aspects: Classify the polarity of the categories and targets that the input names, and find no others.
             categories: More categories to find: a list of names, or `{category: description}`.
+            all_scores: Give every category's probability, under `scores`.
 
         Example:
             >>> aspectune.load("sweeps/first").predict(["The soup was cold."])
@@ -97,16 +103,13 @@ class Pipeline:
         pipeline = pipeline.for_question(aspects, given_aspects=given_aspects)
         origin = Origin("texts", purpose=pipeline.purpose(aspects))
         documents = _documents_of(texts, origin)
-        pairs = pipeline.stream([documents], InputSummary.of(documents, origin), aspects)
-        return [to_record(predicted) for _, predicted in pairs]
+        question = pipeline.question(InputSummary.of(documents, origin), aspects, all_scores=all_scores)
+        return [to_record(predicted) for _, predicted in pipeline.annotate(documents, question)]
 
-    def stream(
-        self, bursts: Iterable[Iterable[Document]], summary: InputSummary, aspects: AskedAspects, level: str = ""
-    ) -> Iterator[tuple[Document, Document]]:
-        """Check the request at once, and then yield each document with its prediction. All predicting comes here.
-
-        Each burst of documents is answered before the next is awaited. At the `level` "text", reviews are joined.
-        """
+    def question(
+        self, summary: InputSummary, aspects: AskedAspects, level: str = "", *, all_scores: bool = False
+    ) -> Question:
+        """Check a request, before any text is labelled."""
         self.require_categories()
         if self.needs_aspects and not aspects and not summary.has_opinions:
             raise InputError(
@@ -116,11 +119,26 @@ class Pipeline:
         if not level and any(stage.metadata.preparation.level == "text" for stage in self.stages):
             log.info("The model has trained on whole reviews. Join sentences into reviews first, as --level text does.")
         question = question_for(self.stages, summary.categories, aspects, summary.name)
-        if aspects or not summary.has_opinions:
-            bursts = ((replace(document, opinions=None) for document in burst) for burst in bursts)
-        if level == "text":
-            bursts = map(join_reviews, bursts)
-        return (pair for burst in bursts for pair in self.annotate(burst, question))
+        if all_scores and not self.scored_categories(question):
+            raise InputError(
+                "--all-scores takes a model that finds the categories of a whole text, such as one of the task "
+                "opinions or aspects. Leave it out."
+            )
+        ignores_opinions = bool(aspects) or not summary.has_opinions
+        return replace(question, ignores_opinions=ignores_opinions, with_probabilities=all_scores)
+
+    def scored_categories(self, question: Question) -> list[str]:
+        stages = zip(self.stages, question.schemas, strict=True)
+        return [category for stage, schema in stages for category in stage.task.decoder.scored_categories(schema)]
+
+    def layout(self, columns: Mapping[str, Any], *, per_opinion: bool) -> RowLayout:
+        return RowLayout(
+            has_spans=self.gives_spans,
+            has_relevance=self.gives_relevance,
+            has_polarity=self.gives_polarity,
+            per_opinion=per_opinion,
+            input_columns=columns,
+        )
 
     def with_categories(self, descriptions: Descriptions) -> "Pipeline":
         """The chain in which each model that reads the names of categories knows these too."""
@@ -160,6 +178,12 @@ class Pipeline:
         return "spans" in self.roles or any("spans" in stage.metadata.schema.kinds for stage in self.stages)
 
     @property
+    def gives_opinions(self) -> bool:
+        schemas = (stage.metadata.schema for stage in self.stages if stage.task.role == "opinions")
+        has_other_stage = not set(self.roles) <= {"relevance", "polarity", "opinions"}
+        return has_other_stage or any(schema.categories or "spans" in schema.kinds for schema in schemas)
+
+    @property
     def gives_relevance(self) -> bool:
         return "relevance" in self.roles or "relevance" in self._kinds_of_opinions_model
 
@@ -178,10 +202,12 @@ class Pipeline:
         return "texts with aspects" if (is_paired or self.needs_aspects) and not aspects else "texts"
 
     def annotate(self, documents: Iterable[Document], question: Question) -> Iterator[tuple[Document, Document]]:
-        """Yield each document with its prediction."""
-        stream = iter(documents)
+        """Yield each document with its prediction. All predicting comes here."""
+        stream, with_probabilities = iter(documents), question.with_probabilities
+        scored = list(map(Label, self.scored_categories(question))) if with_probabilities else []
         for chunk in iter(lambda: list(islice(stream, DOCUMENTS_AT_ONCE)), []):
             predictions = [self._input_of(document, question) for document in chunk]
+            probabilities = [dict.fromkeys(scored, 0.0) for _ in chunk]  # which a blank or irrelevant text keeps
             for stage, schema in zip(self.stages, question.schemas, strict=True):
                 role = stage.task.role
                 indices = [
@@ -189,9 +215,14 @@ class Pipeline:
                     for index, so_far in enumerate(predictions)
                     if so_far.relevant is not False or role == "polarity"
                 ]
-                answers = stage.annotate([predictions[index] for index in indices], schema)
+                asked = [predictions[index] for index in indices]
+                answers = stage.annotate(asked, schema, with_probabilities=with_probabilities)
                 for index, answer in zip(indices, answers, strict=True):
                     predictions[index] = _combined(predictions[index], answer, role)
+                    probabilities[index] |= answer.probabilities or {}
+            if with_probabilities:
+                both = zip(predictions, probabilities, strict=True)
+                predictions = [replace(prediction, probabilities=own) for prediction, own in both]
             yield from zip(chunk, map(self._finished, predictions), strict=True)
 
     def _input_of(self, document: Document, question: Question) -> Document:

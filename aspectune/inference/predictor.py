@@ -91,8 +91,14 @@ class Predictor:
             outputs += self._infer_by_part(examples, schema) if self.task.parts(schema) else self._infer(examples)
         return outputs
 
-    def annotate(self, documents: Sequence[Document], schema: LabelSchema) -> list[Document]:
-        return self.task.decoder.decode_all(documents, self.outputs(documents, schema), schema)
+    def annotate(
+        self, documents: Sequence[Document], schema: LabelSchema, *, with_probabilities: bool = False
+    ) -> list[Document]:
+        decoder, outputs = self.task.decoder, self.outputs(documents, schema)
+        answers = decoder.decode_all(documents, outputs, schema)
+        if not with_probabilities:
+            return answers
+        return [decoder.with_probabilities(*pair, schema) for pair in zip(answers, outputs, strict=True)]
 
     def answer(self, gold: Sequence[Document]) -> list[Document]:
         """The predictions that `evaluate` scores."""

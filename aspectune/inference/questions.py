@@ -24,10 +24,12 @@ class Question:
     categories: tuple[str, ...] = ()  # those that the user has named
     spellings: Mapping[str, str] = field(default_factory=dict)  # the model's own, for the data's categories
     takes_bare_targets: bool = True  # whether a target without a category can be classified
+    ignores_opinions: bool = False  # those of the input
+    with_probabilities: bool = False
 
     def given_aspects(self, document: Document) -> tuple[Opinion, ...]:
         """What a model is to classify in a document: its own opinions without their polarities, or else the user's."""
-        if document.opinions is None:
+        if document.opinions is None or self.ignores_opinions:
             return tuple(map(Opinion, self.categories))
         if not self.takes_bare_targets and any(opinion.category == NO_CATEGORY for opinion in document.opinions):
             raise InputError(

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aspectune.errors import InputError
+from aspectune.files import size_of
 from aspectune.result import Result
 from aspectune.search.finishing.plan import unfinished_plan
 from aspectune.search.locking import driving, require_ended_search
-from aspectune.search.results.disk import size_of, spare_models
+from aspectune.search.results.disk import spare_models
 from aspectune.search.results.summary import require_best, winning_model
 from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder

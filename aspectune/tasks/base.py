@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from aspectune.data.document import Document, Opinion
+from aspectune.data.document import Document, Label, Opinion
 from aspectune.errors import InputError
 from aspectune.tasks.metrics import Item, Metrics, score_items
 from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output, Probabilities, SigmoidHeadSpec, SigmoidTarget
@@ -143,6 +143,17 @@ class Decoder(ABC):
     ) -> list[tuple[Item, float]]:
         """For fitting a threshold: each answer that a low one would give, with the probability that it must reach."""
         return []
+
+    def scored_categories(self, schema: LabelSchema) -> Sequence[str]:
+        """Those that `probabilities` speaks of."""
+        return ()
+
+    def probabilities(self, output: Output, schema: LabelSchema) -> dict[Label, float]:
+        """Of each label of the whole text that the model weighs, whether or not it gives it."""
+        return {}
+
+    def with_probabilities(self, answer: Document, output: Output, schema: LabelSchema) -> Document:
+        return answer if answer.is_blank else replace(answer, probabilities=self.probabilities(output, schema))
 
     def decode_all(
         self, documents: Sequence[Document], outputs: Sequence[Output], schema: LabelSchema

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from aspectune.data.document import Document
+from aspectune.data.document import Document, Label
 from aspectune.tasks.base import Annotations, Decoder, ExampleBuilder, Role, Scorer, Task
 from aspectune.tasks.metrics import Item, Metrics
 from aspectune.tasks.values import HeadKind, LabelSchema, Output, Probabilities
@@ -81,6 +81,10 @@ class PolarityDecoder(Decoder):
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         label, confidence = _likeliest(output, schema)
         return Document(document.id, document.text, polarity=label, confidence=confidence)
+
+    def probabilities(self, output: Output, schema: LabelSchema) -> dict[Label, float]:
+        labels = (Label(None, polarity) for polarity in schema.labels)
+        return dict(zip(labels, output.probabilities.ravel().tolist(), strict=True))
 
 
 def _task(name: Role, examples: OneLabelExamples, decoder: Decoder) -> Task:

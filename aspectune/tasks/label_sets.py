@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aspectune.data.document import NO_CATEGORY, Document, Opinion, categories_in
+from aspectune.data.document import NO_CATEGORY, Document, Label, Opinion, categories_in
 from aspectune.tasks.base import Annotations, Decoder, ExampleBuilder, Scorer, Task, polarity_of, split_label
 from aspectune.tasks.metrics import Item
 from aspectune.tasks.values import HeadKind, LabelSchema, Output
@@ -57,6 +57,18 @@ class ThresholdDecoder(Decoder):
 
     def opinion(self, label: str, confidence: float) -> Opinion:
         return Opinion(label, confidence=confidence)
+
+    def scored_categories(self, schema: LabelSchema) -> Sequence[str]:
+        return schema.categories or sorted({self.opinion(label, 0).category for label in schema.labels})
+
+    def probabilities(self, output: Output, schema: LabelSchema) -> dict[Label, float]:
+        """A category is as likely as its likeliest polarity."""
+        probabilities: dict[Label, float] = {}
+        for name, probability in self.candidates(output, schema):
+            opinion = self.opinion(name, probability)
+            for label in (Label(opinion.category), Label(opinion.category, opinion.polarity)):
+                probabilities[label] = max(probabilities.get(label, 0.0), probability)
+        return probabilities
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         opinions = tuple(

@@ -2,24 +2,16 @@
 
 import inspect
 import sysconfig
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-import ray
-from filelock import FileLock
 from ray import cloudpickle
 
 from aspectune.errors import InputError, SweepError, cause
-from aspectune.files import new_folder
 from aspectune.tasks.objective import Objective
 from aspectune.trainables.job import Job, TrialRequest
-
-CHUNK_BYTES = 32 * 2**20
-
-_Chunks = dict[str, list[Any]]  # for each file's name, Ray's references to its chunks
+from aspectune.trainables.model_shipping import Chunks, get_files, put_files, unpack_model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +20,7 @@ class Shipment:
 
     job: Job  # without the objective's function
     packed_objective: bytes  # unpacked apart, so that a node that lacks one of its imports can say so
-    encoder_files: dict[str, _Chunks]  # empty where the workers see the driver's files
+    encoder_files: dict[str, Chunks]  # empty where the workers see the driver's files
     storage: tuple[str, str] | None  # its URI, and the sweep's folder in it
     version: str  # the driver's, for nodes that join after it has checked the cluster
 
@@ -38,7 +30,7 @@ class Shipment:
         return cls(
             job=replace(job, objective=Objective(job.objective.name)),
             packed_objective=pack_objective(job.objective),
-            encoder_files={name: _put_files(encoder.files()) for name, encoder in encoders.items()},
+            encoder_files={name: put_files(encoder.files()) for name, encoder in encoders.items()},
             storage=storage,
             version=metadata.version("aspectune"),
         )
@@ -51,7 +43,7 @@ class Shipment:
         encoders = dict(self.job.encoders)
         for number, (name, files) in enumerate(self.encoder_files.items()):
             encoders[name] = replace(encoders[name], folder=folder / f"encoder-{number}")
-            _get_files(files, encoders[name].folder)
+            get_files(files, encoders[name].folder)
         return replace(self.job, encoders=encoders, objective=cloudpickle.loads(self.packed_objective))
 
 
@@ -75,38 +67,9 @@ def pack_objective(objective: Objective) -> bytes:
     return packed
 
 
-def pack_model(folder: Path) -> bytes:
-    """Put a saved model's files into Ray, where they stay until the command ends."""
-    packed: bytes = cloudpickle.dumps(_put_files(folder.iterdir()))
-    return packed
-
-
-def unpack_model(packed: bytes, folder: Path) -> None:
-    """Write it into a new folder, unless another worker on this node has."""
-    _get_files(cloudpickle.loads(packed), folder)
-
-
 def with_first_stage_here(request: TrialRequest, folder: Path) -> TrialRequest:
     """The request on a worker. The first worker on a node that needs a first stage writes it into `folder`."""
     if request.first_stage is None or request.first_stage_files is None:
         return request
     unpack_model(request.first_stage_files, folder / request.first_stage.name)
     return replace(request, first_stage=folder / request.first_stage.name)
-
-
-def _put_files(paths: Iterable[Path]) -> _Chunks:
-    files = {}
-    for path in paths:
-        with path.open("rb") as stream:
-            files[path.name] = [ray.put(stream.read(CHUNK_BYTES)) for _ in range(0, path.stat().st_size, CHUNK_BYTES)]
-    return files
-
-
-def _get_files(files: _Chunks, folder: Path) -> None:
-    with FileLock(f"{folder}.lock"):
-        if folder.exists():
-            return
-        with new_folder(folder) as scratch:
-            for name, chunks in files.items():
-                with (scratch / name).open("wb") as stream:
-                    stream.writelines(map(ray.get, chunks))

@@ -4,7 +4,8 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from aspectune.errors import InputError, cause
@@ -18,7 +19,7 @@ class Storage:
 
         self.uri = uri
         try:
-            self._system, root = fs.FileSystem.from_uri(uri) if "://" in uri else (fs.LocalFileSystem(), uri)
+            self._system, root = fs.FileSystem.from_uri(uri if "://" in uri else Path(uri).absolute())
         except (OSError, ValueError) as error:
             raise self._unusable(error) from None
         self._is_local = self._system.type_name == "local"
@@ -48,7 +49,8 @@ class Storage:
 
     def upload(self, source: Path, name: str) -> None:
         """Upload a file. It appears whole or not at all, which an object store ensures by itself."""
-        target = f"{name}.{uuid.uuid4().hex}.partial" if self._is_local else name
+        hidden = PurePosixPath(name).with_name(f".{uuid.uuid4().hex}.partial")
+        target = str(hidden) if self._is_local else name
         with source.open("rb") as reader, self._create(target) as writer:
             shutil.copyfileobj(reader, writer, _BUFFER_BYTES)
         if target != name:
@@ -56,8 +58,42 @@ class Storage:
 
     def download(self, name: str, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with self._system.open_input_stream(f"{self._root}/{name}") as reader, target.open("wb") as writer:
+        source = f"{self._root}/{name}".rstrip("/")
+        with self._system.open_input_stream(source, compression=None) as reader, target.open("wb") as writer:
             shutil.copyfileobj(reader, writer, _BUFFER_BYTES)
+
+    @contextmanager
+    def local_copy(self, name: str, scratch: Path) -> Iterator[Path]:
+        """Yield one of the `files` on this machine, with its name."""
+        if self._is_local:
+            yield Path(self._root, name)
+            return
+        with TemporaryDirectory(dir=scratch) as folder:
+            copy = Path(folder, PurePosixPath(self._root, name).name)
+            self.download(name, copy)
+            yield copy
+
+    def files(self) -> list[str] | None:
+        """The paths of all files below it, but for those under a name that begins with a dot or an underscore.
+
+        If it is a file itself, its path is empty. None if nothing is there.
+        """
+        from pyarrow import fs
+
+        try:
+            kind = self._system.get_file_info(self._root).type
+            if kind != fs.FileType.Directory:
+                return [""] if kind == fs.FileType.File else None
+            found = self._system.get_file_info(fs.FileSelector(self._root, recursive=True))
+        except OSError as error:
+            raise self._unusable(error) from None
+        paths = (PurePosixPath(info.path).relative_to(self._root) for info in found if info.is_file)
+        return sorted(str(path) for path in paths if not any(part.startswith((".", "_")) for part in path.parts))
+
+    def remove_partial_files(self) -> None:
+        """Those that a killed `upload` has left."""
+        for path in Path(self._root).glob(".*.partial") if self._is_local else ():
+            path.unlink(missing_ok=True)
 
     def names(self, folder: str = "") -> list[str]:
         from pyarrow import fs

@@ -19,7 +19,8 @@ from aspectune.errors import SweepError, cause, is_disk_full
 from aspectune.planning.memory import DoesNotFit
 from aspectune.trainables import heartbeat
 from aspectune.trainables.job import Fault, TrialRequest, TrialUpdate, snapshot_folder
-from aspectune.trainables.shipping import CHUNK_BYTES, Shipment, with_first_stage_here
+from aspectune.trainables.model_shipping import CHUNK_BYTES
+from aspectune.trainables.shipping import Shipment, with_first_stage_here
 from aspectune.trainables.storage import Storage
 
 if TYPE_CHECKING:

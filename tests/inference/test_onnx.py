@@ -21,6 +21,8 @@ from hypothesis import strategies as st
 import aspectune
 from aspectune import Document, InputError
 from aspectune.inference.onnx import conversion, graph, quantising
+from aspectune.inference.predictor import Predictor
+from aspectune.inference.stored_outputs import pack_outputs
 from aspectune.inference.wheel import FOR_ONNX
 from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
@@ -87,9 +89,11 @@ def test_int8_is_a_quarter_of_the_size_and_the_card_states_its_score(original, e
     assert sys.prefix.encode() not in (exported.model / "model.onnx").read_bytes()
 
 
-def test_an_answer_does_not_depend_on_the_texts_beside_it(exported):
-    model = aspectune.load(exported.model)
-    assert [model.predict([text])[0] | {"id": number} for number, text in enumerate(TEXTS, 1)] == model.predict(TEXTS)
+@pytest.mark.parametrize("cores", [1, 2])
+def test_an_answer_does_not_depend_on_the_texts_beside_it(exported, cores):
+    model, documents = Predictor(exported.model, cores=cores), [*sample("test"), Document(0, LONG), Document(0, "")]
+    alone = [output for document in documents for output in model.outputs([document], model.metadata.schema)]
+    assert pack_outputs(alone) == pack_outputs(model.outputs(documents, model.metadata.schema))
 
 
 @pytest.mark.parametrize("dev", [SAMPLE / "dev.jsonl", None], ids=["on dev", "without dev"])
@@ -141,7 +145,8 @@ def test_the_wheel_predicts_with_only_the_libraries_that_it_asks_for(exported, t
         return subprocess.run([python.with_name("aspectune"), *args], capture_output=True, text=True, cwd=tmp_path)
 
     result = run("predict", exported.model, "in.csv", "--column=text=Antwort", "--delimiter=;")
-    assert json.loads(result.stdout) == aspectune.load(exported.model).predict(["The soup was delicious."])[0]
+    (expected,) = aspectune.load(exported.model).predict(["The soup was delicious."])
+    assert json.loads(result.stdout) == expected | {"no": "1", "Antwort": "The soup was delicious."}
     refused = run("check", "in.csv")
     assert (refused.returncode, "is not installed" in refused.stderr) == (1, True)
 

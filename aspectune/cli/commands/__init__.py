@@ -18,8 +18,10 @@ from aspectune.cli.commands import (
     register,
     report,
     resume,
+    review,
     score,
     status,
+    summarize,
     sweep,
     train,
     ui,
@@ -28,6 +30,6 @@ from aspectune.cli.commands import (
 COMMANDS = (
     *(demo, auto, check, plan, sweep, train, pretrain, label, resume, confirm, finish),
     *(status, best, report, export, register, ui, clean),
-    *(evaluate, predict, score, fetch),
+    *(evaluate, predict, summarize, review, score, fetch),
 )
 """In the order of `--help`."""

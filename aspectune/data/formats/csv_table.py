@@ -4,6 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from aspectune.data import limits
@@ -105,20 +107,15 @@ def read(file: InputFile) -> Table:
         raise _unknown_format(file)
     first = next((line for number, line in file.lines() if number == header.line), "")
     is_spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
-    _require_few_cells(file, delimiter)
-    rows, broken = [], 0
-    try:
-        rows = list(_rows(_lines(file), delimiter, strict=True, skipinitialspace=is_spaced))
-    except csv.Error as error:
-        broken = error.args[0]
+    split = partial(_rows, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+    survey = _survey(file, header, split(_lines(file)))
     if delimiter == "\t":  # which many programs write without any quoting
-        plain = list(_rows(_lines(file), delimiter, quoted=False))
-        lines = [row for row in plain if width(row) and row.line >= header.line]
-        if len(plain) > len(rows) and (broken or all(len(row.cells) == len(header.cells) > 1 for row in lines)):
-            file.repairs.add(broken or 1, "quotes that enclose no cell, so all quotes are read as text")
-            rows, broken = plain, 0
-    too_wide = (row for row in rows if row.line > header.line and any(map(str.strip, row.cells[len(header.cells) :])))
-    too_wide_row = next(too_wide, None) if len(header.cells) > 1 else None
+        split_plainly = partial(_rows, delimiter=delimiter, quoted=False)
+        plain = _survey(file, header, split_plainly(_lines(file)))
+        if plain.row_count > survey.row_count and (survey.broken_line or plain.is_regular):
+            file.repairs.add(survey.broken_line or 1, "quotes that enclose no cell, so all quotes are read as text")
+            split, survey = split_plainly, plain
+    broken, too_wide_row = survey.broken_line, survey.too_wide_row
     if may_be_unknown and (broken or too_wide_row):
         raise _unknown_format(file)
     if broken:
@@ -130,24 +127,39 @@ def read(file: InputFile) -> Table:
             f"{len(too_wide_row.cells)} cells, but the header on line {header.line} has {len(header.cells)}. "
             f"Put a text that holds {delimiter!r} in quotes. If another mark parts the cells, pass --delimiter.",
         )
-    rows = _with_cells_cleaned(file, header, rows)
+    rows = _with_cells_cleaned(file, header, split(_lines(file)))
     if len(header.cells) == 1:  # a lone column needs no quotes around its commas
         return with_header(file, (Row(row.line, [delimiter.join(row.cells)]) for row in rows if row.cells))
     return with_header(file, rows)
 
 
-def _require_few_cells(file: InputFile, delimiter: str) -> None:
-    """Count a large file's cells before any is kept."""
-    if file.size < limits.CELLS:
-        return
-    columns = 0
-    with suppress(csv.Error):  # which reading reports
-        for count, row in enumerate(_rows(_lines(file), delimiter), 1):
-            columns = max(columns, len(row.cells))
-            require_shape(file, count, columns)
+@dataclass
+class _Survey:
+    row_count: int = 0
+    broken_line: int | None = None
+    too_wide_row: Row | None = None  # the first
+    is_regular: bool = True  # whether all rows are as wide as the header
 
 
-def _with_cells_cleaned(file: InputFile, header: Row, rows: list[Row]) -> list[Row]:
+def _survey(file: InputFile, header: Row, rows: Iterator[Row]) -> _Survey:
+    """Go through the rows without keeping any."""
+    survey, header_width, widest = _Survey(), len(header.cells), 0
+    try:
+        for row in rows:
+            survey.row_count += 1
+            widest = max(widest, len(row.cells))
+            require_shape(file, survey.row_count, widest)
+            if len(row.cells) == header_width > 1 or row.line < header.line or not width(row):
+                continue
+            survey.is_regular = False
+            if header_width > 1 and not survey.too_wide_row and any(map(str.strip, row.cells[header_width:])):
+                survey.too_wide_row = row
+    except csv.Error as error:
+        return _Survey(broken_line=error.args[0])
+    return survey
+
+
+def _with_cells_cleaned(file: InputFile, header: Row, rows: Iterable[Row]) -> Iterator[Row]:
     """Give the cells plain line ends, and take off the apostrophes that `predict` has put on.
 
     In any other table an apostrophe is the user's, but before a code.
@@ -160,7 +172,7 @@ def _with_cells_cleaned(file: InputFile, header: Row, rows: list[Row]) -> list[R
             cell = file.with_plain_line_ends(cell)
         return file.changed(cell, cell[1:]) if cell[:1] == "'" and is_guarded(cell) else cell
 
-    return [Row(line, list(map(cleaned, cells))) for line, cells in rows]
+    return (Row(line, list(map(cleaned, cells))) for line, cells in rows)
 
 
 def _unknown_format(file: InputFile) -> InputError:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TextIO
 
-from aspectune.data.formats import table_writers
+from aspectune.data.formats import sheets, table_writers
 from aspectune.data.formats.table_writers import RowLayout
 from aspectune.data.formats.writers import WRITERS, Pairs
 
@@ -19,8 +19,11 @@ def write_stream(pairs: Pairs, output_format: str, stream: TextIO, delimiter: st
 
 def write_file(pairs: Pairs, output_format: str, path: Path, delimiter: str, layout: RowLayout) -> None:
     if output_format == "xlsx":
-        table_writers.write_xlsx(pairs, layout, path)
-        return
-    encoding = "utf-8" if output_format in WRITERS else "utf-8-sig"  # Excel needs the mark to read UTF-8
-    with path.open("w", encoding=encoding, newline="") as stream:
-        write_stream(pairs, output_format, stream, delimiter, layout)
+        sheets.write_xlsx(table_writers.rows_of(pairs, layout), path, "predictions")
+    elif output_format == "parquet":
+        from aspectune.data.formats.parquet_writer import write_parquet  # slow to import
+
+        write_parquet(pairs, layout, path)
+    else:
+        with path.open("w", encoding="utf-8" if output_format in WRITERS else sheets.ENCODING, newline="") as stream:
+            write_stream(pairs, output_format, stream, delimiter, layout)

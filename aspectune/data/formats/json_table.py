@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from aspectune.data.formats.base import table_format
 from aspectune.data.formats.jsonl import looks_like_objects
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import is_polarity, is_truth
-from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name, require_shape
+from aspectune.data.tables.table import USUAL_NAMES, Row, Table, in_blocks, plain_name, require_shape
 from aspectune.data.tables.tools import time_made
 from aspectune.errors import brief
 
@@ -23,19 +25,36 @@ def _after_separators(content: str, position: int) -> int:
 
 
 def objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
-    content, decoder = "".join(file.chunks()).rstrip(), json.JSONDecoder()
-    is_array = content.lstrip().startswith("[")
+    """Each with its line. As long as a line is one object, no more than that line is held."""
+    if file.first_text.startswith("["):
+        yield from _objects_in(file, "".join(file.chunks()), first_line=1)
+        return
+    lines = file.lines()
+    for number, line in lines:
+        record = None
+        with suppress(ValueError, RecursionError):
+            record = json.loads(line)
+        if isinstance(record, dict):
+            yield number, record
+        elif line.strip():
+            yield from _objects_in(file, "\n".join([line, *(later for _, later in lines)]), first_line=number)
+
+
+def _objects_in(file: InputFile, content: str, first_line: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    content, decoder = content.rstrip(), json.JSONDecoder()
+    is_array = file.first_text.startswith("[")
     position, end = 0, len(content)
     if is_array:
         position, end = content.index("[") + 1, len(content.removesuffix("]"))
-    line, counted = 1, 0
+    line, counted = first_line, 0
     position = _after_separators(content, position)
     while position < end:
         line, counted = line + content.count("\n", counted, position), position
         try:
             record, position = decoder.raw_decode(content, position)
         except json.JSONDecodeError as error:
-            raise file.error(error.lineno, f"not valid JSON: {error.msg} at column {error.colno}. Mend it.") from None
+            problem = f"not valid JSON: {error.msg} at column {error.colno}"
+            raise file.error(first_line + error.lineno - 1, f"{problem}. Mend it.") from None
         except (ValueError, RecursionError):
             raise file.error(line, "the JSON is nested too deeply or has too long a number. Flatten it.") from None
         if not isinstance(record, dict):
@@ -47,7 +66,8 @@ def objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def read(file: InputFile) -> Table:
-    return table_of(file, objects(file))
+    first, later = in_blocks(file, objects(file))
+    return replace(table_of(file, first), later_blocks=(table_of(file, block) for block in later))
 
 
 def table_of(file: InputFile, numbered_objects: Iterable[tuple[int, dict[str, Any]]]) -> Table:

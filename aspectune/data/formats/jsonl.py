@@ -1,12 +1,13 @@
 """Aspectune's own format: one JSON object a line, for training data and for predictions."""
 
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aspectune.data.document import Document, Opinion
+from aspectune.data.document import Document, Opinion, category_scores
 from aspectune.data.formats.base import Format
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import read_category, read_polarity, read_truth, whole_characters
@@ -18,6 +19,8 @@ from aspectune.data.tables.table import USUAL_NAMES, plain_name
 from aspectune.errors import InputError, brief
 
 KEYS = ("id", "text", "relevant", "polarity", "opinions", "group", "model_labelled_by")
+SCORES = "scores"
+_LABEL_KEYS = ("relevant", "polarity", "opinions", "model_labelled_by", SCORES)
 _OPINION_KEYS = ("category", "polarity", "start", "end", "confidence")
 _SAMPLED_LINES = 20
 _FOREIGN_LABEL_KEYS = {name for role in ("labels", "category", "polarity") for name in USUAL_NAMES[role]} - set(KEYS)
@@ -34,11 +37,36 @@ def to_record(document: Document) -> dict[str, Any]:
     record = _present(document, KEYS)
     if document.opinions is not None:
         record["opinions"] = [_present(opinion, _OPINION_KEYS) for opinion in document.opinions]
+    if document.probabilities is not None:
+        record[SCORES] = category_scores(document)
     return record
 
 
-def to_line(document: Document) -> str:
-    return json.dumps(to_record(document), ensure_ascii=False).translate(_LINE_BREAKS)
+def to_line(document: Document, columns: Mapping[str, object] | None = None) -> str:
+    """With the input's `columns` after our keys. One that has the name of such a key becomes `input_NAME`."""
+    record = to_record(document)
+    for name, cell in (columns or {}).items():
+        is_there = name in ("id", "text") and str(cell) == str(record[name])
+        if is_there:
+            continue
+        key = name
+        while key in (*KEYS, SCORES) or (key != name and key in (columns or {})):
+            key = f"input_{key}"
+        record.setdefault("opinions", None)  # by which a reader tells our labels from the input's
+        record[key] = _as_json(cell)
+    return whole_characters(json.dumps(record, ensure_ascii=False)).translate(_LINE_BREAKS)
+
+
+def _as_json(cell: Any) -> object:
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return None
+    if isinstance(cell, str | int | float | None):
+        return cell
+    if isinstance(cell, dict):
+        return {key: _as_json(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple):
+        return list(map(_as_json, cell))
+    return cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
 
 
 def _present(item: Document | Opinion, keys: tuple[str, ...]) -> dict[str, Any]:
@@ -151,7 +179,8 @@ class _RecordReader:
         return self.origin.error(self.number, message)
 
     def document(self, parsed: object) -> Document:
-        record = self.record(parsed, KEYS, '{"text": "..."}')
+        may_have_columns = self.origin.purpose != "gold" or self.origin.is_weak
+        record = self.record(parsed, None if may_have_columns else (*KEYS, SCORES), '{"text": "..."}')
         text = self.field(record, "text", str, "a string")
         if text is None and "text" in record:
             raise self.error('"text" is null. Put the review there, or remove the line.')
@@ -160,9 +189,13 @@ class _RecordReader:
         identifier = self.field(record, "id", (str, int), "a string or a whole number")
         group = self.field(record, "group", (str, int), "a string or a whole number")
         opinions = self.field(record, "opinions", list, "a list")
+        identifier = self.number if identifier is None else identifier
+        columns = {key: value for key, value in record.items() if key not in _LABEL_KEYS}
+        has_columns = self.origin.purpose.startswith("texts") and columns.keys() - {"id", "text"}
         return Document(
-            id=self.number if identifier is None else identifier,
+            id=identifier,
             text=text,
+            cells={"id": identifier, **columns, "text": text} if has_columns else None,
             relevant=read_truth(self.origin, self.number, '"relevant"', record.get("relevant")),
             polarity=self.polarity(record),
             opinions=None if opinions is None else tuple(self.opinion(item, text) for item in opinions),
@@ -187,11 +220,11 @@ class _RecordReader:
         value = self.field(record, "polarity", (str, int), "a string or a whole number")
         return read_polarity(self.origin, self.number, None if value is None else str(value))
 
-    def record(self, value: object, keys: tuple[str, ...], example: str) -> dict[str, Any]:
+    def record(self, value: object, keys: tuple[str, ...] | None, example: str) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise self.error(f"found {brief(value)}. Write an object such as {example}.")
         for key in value:
-            if key not in keys:
+            if keys and key not in keys:
                 self.origin.repairs.add(self.number, f"unknown key {brief(key)} ignored")
         return value
 

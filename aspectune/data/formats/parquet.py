@@ -1,12 +1,14 @@
 """Parquet."""
 
 import json
+from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 from aspectune.data import limits
 from aspectune.data.formats.base import table_format
-from aspectune.data.input_file import InputFile
-from aspectune.data.tables.table import Row, Table, require_shape
+from aspectune.data.input_file import CHUNK, InputFile
+from aspectune.data.tables.table import ROWS_IN_A_BLOCK, Row, Table, in_blocks, require_shape
 
 _MOST_ROWS_MEASURED_AT_ONCE = 256
 _MOST_BYTES_MEASURED_AT_ONCE = 256 << 20
@@ -18,14 +20,26 @@ def read(file: InputFile) -> Table:
     with file.opening_as("Parquet"), parquet.ParquetFile(file.path) as stored:
         require_shape(file, stored.metadata.num_rows, stored.metadata.num_columns)
         _require_unpacked_size(file, stored.metadata)
-        table = stored.read()
-        features = _hugging_face_features(table.schema.metadata)
-        columns = [
-            [with_class_names(cell, features.get(name)) for cell in column.to_pylist()]
-            for name, column in zip(table.column_names, table.columns, strict=True)
-        ]
-        rows = [Row(line, cells) for line, cells in enumerate(zip(*columns, strict=True), 1)]
-        return Table(Row(1, table.column_names), rows)
+        header = Row(1, stored.schema_arrow.names)
+    first, later = in_blocks(file, starmap(Row, enumerate(_cells_by_row(file), 1)))
+    return Table(header, first, (Table(header, block) for block in later))
+
+
+def _cells_by_row(file: InputFile) -> Iterator[tuple[Any, ...]]:
+    from pyarrow import parquet  # slow to import
+
+    with parquet.ParquetFile(file.path, buffer_size=CHUNK, pre_buffer=False) as stored:
+        batches = stored.iter_batches(ROWS_IN_A_BLOCK)
+        while True:
+            with file.opening_as("Parquet"):
+                if (batch := next(batches, None)) is None:
+                    return
+                features = _hugging_face_features(stored.schema_arrow.metadata)
+                columns = [
+                    [with_class_names(cell, features.get(name)) for cell in column.to_pylist()]
+                    for name, column in zip(batch.column_names, batch.columns, strict=True)
+                ]
+            yield from zip(*columns, strict=True)
 
 
 def _require_unpacked_size(file: InputFile, metadata: Any) -> None:

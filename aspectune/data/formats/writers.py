@@ -17,7 +17,7 @@ _NOT_TSV = re.compile("[\t\n\r\x00\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
 def _json_lines(pairs: Pairs) -> Iterator[str]:
-    return (to_line(predicted) for _, predicted in pairs)
+    return (to_line(predicted, given.cells) for given, predicted in pairs)
 
 
 def _element(tag: str, text: str) -> str:

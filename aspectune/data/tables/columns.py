@@ -6,7 +6,7 @@ from functools import cached_property
 
 from aspectune.data.labels import is_polarity
 from aspectune.data.origin import Origin
-from aspectune.data.read_options import ROLES, ROLES_OF_SEVERAL_COLUMNS
+from aspectune.data.read_options import ROLES, ROLES_OF_SEVERAL_COLUMNS, TEXT_ROLES
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.contents import MOSTLY, SAMPLE, filled, is_number, is_numeric, is_polar, word_count, words
 from aspectune.data.tables.draft import OPINION_ROLES, Draft, column_flag, listed
@@ -25,7 +25,6 @@ _OUR_NAMES = {
     plain_name(name): name for name in (*PREDICTED.values(), PREDICTED_SPANS, *PREDICTED_OPINION.values(), LABELLED_BY)
 }
 _MOST_POLARITIES, _MOST_CATEGORIES = 11, 100  # in a column that is suggested for them
-_TEXT_ROLES = ("text", "id", "group")
 _LABEL_ROLES = ("relevant", "polarity", "labels", "category", "target", "aspects")
 _NAME_OF_OPINIONS = re.compile(r"\b(aspects?|triplets?|triples?|quad\w*|tuples?|annotations?|opinions)\b")
 _NAME_OF_PRODUCTS = re.compile(r"\b(product|asin|brand|price|item)\b")
@@ -66,14 +65,14 @@ def choose(origin: Origin, table: Table) -> Columns:
     predicted = _columns_of_predictions(origin, _spelt_as_ours(names))
     if predicted:  # the user's flags for labels are meant for the other files
         present = set(map(plain_name, names))
-        given = {role: origin.options.columns.get(role, ()) for role in _TEXT_ROLES}
+        given = {role: origin.options.columns.get(role, ()) for role in TEXT_ROLES}
         of_texts = {role: named for role, named in given.items() if named and present >= set(map(plain_name, named))}
         origin.options = replace(origin.options, columns=of_texts)
     draft = by_word_and_name(origin, table)
     if not origin.options.columns.get("text"):
         draft.roles["text"] = _column_of_tokens(draft) or [text_column(draft)]
     find_review_id(draft)
-    texts = {role: draft.roles[role] for role in _TEXT_ROLES}
+    texts = {role: draft.roles[role] for role in TEXT_ROLES}
     if origin.purpose == "texts":
         return Columns(names, texts)
     if predicted:  # its other columns may hold the gold

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from aspectune.data.document import NO_CATEGORY, Document, Opinion
@@ -42,6 +43,9 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
     with_signs = table if origin.purpose == "texts" else with_signs_spelt(origin, table)
     columns = choose(origin, with_signs)
     origin.column_roles = str(columns)
+    if origin.purpose == "texts":
+        yield from _texts(origin, table, columns)
+        return
     reader = RowReader(origin, *spelt_out(origin, with_signs, columns))
     if origin.purpose == "gold" or (origin.purpose == "predictions" and columns.labelled_by is not None):
         gold = reader.gold_documents()
@@ -56,10 +60,21 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
             origin.purpose == "texts with aspects" and reader.is_per_opinion and cell_text(reader.cell(row, "category"))
         )
         text = reader.text(row) or (text if goes_on else "")  # as under a merged cell
-        yield replace(
-            reader.document(number, [row], text),
-            cells=dict(zip(map(str, table.header.cells), given.cells, strict=True)),
-        )
+        yield replace(reader.document(number, [row], text), cells=_by_name(table, given))
+
+
+def _texts(origin: Origin, first: Table, columns: Columns) -> Iterator[Document]:
+    """The first block has settled the columns for all."""
+    numbers = count(1)
+    for block in chain([first], first.later_blocks):
+        table = block.beginning_with(columns.names)
+        reader = RowReader(origin, *spelt_out(origin, table, Columns(list(table.header.cells), columns.roles)))
+        for row, given in zip(reader.table.rows, table.rows, strict=True):
+            yield reader.text_to_label(next(numbers), row, _by_name(table, given))
+
+
+def _by_name(table: Table, row: Row) -> dict[str, object]:
+    return dict(zip(map(str, table.header.cells), row.cells, strict=True))
 
 
 def with_signs_spelt(origin: Origin, table: Table) -> Table:
@@ -186,7 +201,7 @@ class RowReader:
     def _gather_opinions(self) -> list[_DocumentRows]:
         """Rows with one text and one group are a document. Where ids repeat, they must have one id too."""
         ids = [cell_text(self.cell(row, "id")) for row in self.table.rows]
-        has_shared_ids = any(count > 1 for identifier, count in Counter(ids).items() if identifier)
+        has_shared_ids = any(uses > 1 for identifier, uses in Counter(ids).items() if identifier)
         gathered: dict[object, _DocumentRows] = {}
         current: _DocumentRows | None = None
         for number, (row, identifier) in enumerate(zip(self.table.rows, ids, strict=True), 1):
@@ -213,9 +228,8 @@ class RowReader:
                 span = self.span(row, text, entry, [opinion for opinion in opinions if opinion.category == category])
                 opinions.append(Opinion(category, spelt[entry.polarity], *span))
         has_opinions = any(self.roles[role] for role in ("labels", "category", "target", "aspects"))
-        identifier = self.cell(first, "id")
         return Document(
-            id=identifier if type(identifier) is int else cell_text(identifier) or number,
+            id=self.identifier(number, first),
             text=text,
             relevant=read_truth(origin, first.line, "the relevance", cell_text(self.cell(first, "relevant"))),
             polarity=polarities.pop() if len(polarities) == 1 else None,
@@ -224,6 +238,20 @@ class RowReader:
             model_labelled_by=self.model_labelled_by(rows),
             location=origin.location(first.line),
         )
+
+    def text_to_label(self, number: int, row: Row, cells: dict[str, object]) -> Document:
+        return Document(
+            id=self.identifier(number, row),
+            text=self.text(row),
+            group=cell_text(self.cell(row, "group")) or None,
+            cells=cells,
+            model_labelled_by=self.model_labelled_by([row]),
+            location=self.origin.location(row.line),
+        )
+
+    def identifier(self, number: int, row: Row) -> str | int:
+        cell = self.cell(row, "id")
+        return cell if type(cell) is int else cell_text(cell) or number
 
     def model_labelled_by(self, rows: list[Row]) -> str | None:
         """The model that is named in any of the rows."""

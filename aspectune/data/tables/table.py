@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 from aspectune.data import limits
 from aspectune.data.origin import Origin
 
 HEADER_ROWS = 30  # how far down a header is looked for
+ROWS_IN_A_BLOCK = 8192
 
 NAMES = {  # the usual names of each role's column, the likeliest first
     "text": "text, review text, sentence, review, comment, content, review body, body, feedback, tweet, message, "
@@ -30,6 +32,9 @@ USUAL_NAMES = {role: names.split(", ") for role, names in NAMES.items()}
 _ALL_USUAL = {name for names in USUAL_NAMES.values() for name in names}
 
 
+Item = TypeVar("Item")
+
+
 class Row(NamedTuple):
     line: int
     cells: Sequence[Any]
@@ -39,6 +44,23 @@ class Row(NamedTuple):
 class Table:
     header: Row  # of distinct names
     rows: list[Row]  # each as wide as the header
+    later_blocks: Iterable["Table"] = ()  # only of texts to label. They can be read once, and may have other columns
+
+    def beginning_with(self, names: Sequence[str]) -> "Table":
+        """The same rows with these columns first, which are empty where it lacks them."""
+        own = list(self.header.cells)
+        order = [*names, *(name for name in own if name not in names)]
+        if order == own:
+            return self
+        by_name = (dict(zip(own, row.cells, strict=True)) for row in self.rows)
+        rows = [Row(row.line, list(map(cells.get, order))) for row, cells in zip(self.rows, by_name, strict=True)]
+        return Table(Row(self.header.line, order), rows)
+
+
+def in_blocks(origin: Origin, items: Iterable[Item]) -> tuple[list[Item], Iterator[list[Item]]]:
+    """The first block and the others. Texts to label may be millions; any other table is one block."""
+    rest, size = iter(items), ROWS_IN_A_BLOCK if origin.purpose == "texts" else None
+    return list(islice(rest, size)), iter(lambda: list(islice(rest, size)), [])
 
 
 def plain_name(name: object) -> str:
@@ -76,7 +98,7 @@ def find_header(origin: Origin, rows: Sequence[Row]) -> int:
 
 def with_header(origin: Origin, all_rows: Iterable[Row]) -> Table:
     """Find the header among a sheet's rows, and leave out what is no data."""
-    rows = [row for row in all_rows if width(row) or len(row.cells) == 1 == row.cells.count("")]
+    rows, later = in_blocks(origin, (row for row in all_rows if width(row) or list(row.cells) == [""]))
     if not any(map(width, rows)):
         raise origin.error(1, "the file is empty. Name one with a header and rows.")
     if _has_no_header(origin, rows):
@@ -84,11 +106,17 @@ def with_header(origin: Origin, all_rows: Iterable[Row]) -> Table:
     start = find_header(origin, rows)
     for title in rows[:start]:
         origin.repairs.add(title.line, "row above the header left out")
-    header, count = rows[start], max(len(row.cells) for row in rows[start:])
-    require_shape(origin, len(rows), count)
+    header = rows[start]
+    later_blocks = (_below(origin, header, block) for block in later)
+    return replace(_below(origin, header, rows[start + 1 :]), later_blocks=later_blocks)
+
+
+def _below(origin: Origin, header: Row, rows: list[Row]) -> Table:
+    count = max(len(row.cells) for row in (header, *rows))
+    require_shape(origin, len(rows) + 1, count)
     names = [" ".join(str(cell).split()) if not is_blank(cell) else "" for cell in header.cells]
     body = []
-    for row in rows[start + 1 :]:
+    for row in rows:
         if list(row.cells) == list(header.cells) and len(names) > 1:
             origin.repairs.add(row.line, "repeated header left out")
         elif width(row) or width(header) == 1:  # an empty text in a table of texts alone

@@ -4,8 +4,10 @@ import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from aspectune.cgroup import usable_cores
 from aspectune.data.document import Document
 from aspectune.errors import InputError
+from aspectune.files import size_of
 from aspectune.inference.measuring import SizeAndLatency, latency
 from aspectune.inference.onnx import layout
 from aspectune.inference.onnx.conversion import require_onnx_form
@@ -72,7 +74,7 @@ def _measure_untrained(inputs: Inputs, name: str, format: ModelFormat) -> SizeAn
             graph.save_description(Path(scratch), network, tokenizer)
             quantising.save_graph(graph.trace(network), "int8", Path(scratch, layout.GRAPH_FILE))
             write_wheel(Path(scratch))
-            engine, size = OnnxEngine(Path(scratch)), sum(file.stat().st_size for file in Path(scratch).iterdir())
+            engine, size = OnnxEngine(Path(scratch), usable_cores()), size_of(Path(scratch))
         seconds = latency(lambda document: engine.infer(rows(document)), inputs.data.train)
         return SizeAndLatency(size + others, seconds)
     weights = inputs.networks_per_run * sum(weight.nbytes for weight in network.parameters())

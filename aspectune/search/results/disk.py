@@ -1,9 +1,9 @@
 """What takes the room in a sweep's folder."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from aspectune.files import size_of
 from aspectune.result import Result
 from aspectune.search.results.summary import Best
 from aspectune.search.state.folder import SweepFolder
@@ -28,11 +28,3 @@ def spare_models(folder: SweepFolder, best: Best) -> list[Path]:
     """All but the one that the folder stands for, and a winner that the search has found since."""
     needed = [best.delivered_model, best.model if best.final and best.final.winner != best.trial else None]
     return [model for model in folder.models.with_weights() if model not in needed]
-
-
-def size_of(folder: Path) -> int:
-    size = 0
-    for file in folder.rglob("*"):
-        with suppress(OSError):  # a running sweep may have deleted it
-            size += file.stat().st_size if file.is_file() else 0
-    return size

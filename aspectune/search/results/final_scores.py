@@ -115,15 +115,10 @@ def surest_mistakes(
         answers, wanted = annotations.answers(guess, truth), annotations.items(truth)
         if answers == wanted:
             continue
-        confidences = [
-            opinion.confidence
-            for opinion in guess.opinions or ()
-            if annotations.answers(replace(guess, opinions=(opinion,)), truth) - wanted
-        ]
         is_long = len(truth.text) > _EXCERPT_CHARACTERS
         mistakes.append(
             attributes.Mistake(
-                confidence=max(filter(None, (*confidences, guess.confidence)), default=None),
+                confidence=confidence_in_mistake(annotations, truth, guess),
                 location=truth.location,
                 text=f"{truth.text[:_EXCERPT_CHARACTERS]}…" if is_long else truth.text,
                 gold=_in_words(wanted, truth.text),
@@ -133,6 +128,16 @@ def surest_mistakes(
             )
         )
     return sorted(mistakes, key=lambda mistake: -(mistake.confidence or 0))[:_MISTAKES_KEPT]
+
+
+def confidence_in_mistake(annotations: Annotations, gold: Document, predicted: Document) -> float | None:
+    """In the surest of a wrong prediction's answers that the gold lacks. None if it has only missed some."""
+    confidences = [
+        opinion.confidence
+        for opinion in predicted.opinions or ()
+        if annotations.answers(replace(predicted, opinions=(opinion,)), gold) - annotations.items(gold)
+    ]
+    return max(filter(None, (*confidences, predicted.confidence)), default=None)
 
 
 def _in_words(items: set[Item], text: str) -> list[str]:

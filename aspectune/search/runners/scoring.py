@@ -17,7 +17,7 @@ from aspectune.inference.predictor import Predictor
 from aspectune.planning.resources import TrialResources
 from aspectune.search.runners.nodes import living_nodes
 from aspectune.tasks.values import LabelSchema, Output
-from aspectune.trainables.shipping import pack_model, unpack_model
+from aspectune.trainables.model_shipping import pack_model, unpack_model
 
 log = logging.getLogger(__name__)
 

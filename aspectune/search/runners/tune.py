@@ -19,7 +19,8 @@ from aspectune.search.runners.ray_session import ray_logs_to
 from aspectune.search.runners.watchdog import Watchdog
 from aspectune.trainables import heartbeat
 from aspectune.trainables.job import Job
-from aspectune.trainables.shipping import CHUNK_BYTES, Shipment, pack_model
+from aspectune.trainables.model_shipping import CHUNK_BYTES, pack_model
+from aspectune.trainables.shipping import Shipment
 from aspectune.trainables.trainable import FineTuneTrainable
 
 _PROGRESS_REPORTS_PER_SECOND = 5  # from all workers together

@@ -1,14 +1,15 @@
 """Making one consistent list of opinions from what the heads say."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product, starmap
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from aspectune.data.document import NO_CATEGORY, Document, Opinion
+from aspectune.data.document import NO_CATEGORY, Document, Label, Opinion
 from aspectune.tasks.base import Annotations, Decoder
 from aspectune.tasks.metrics import Item
 from aspectune.tasks.opinions.text_scores import TextScores
@@ -60,6 +61,20 @@ class OpinionDecoder(Decoder):
             for item in annotations.answers(Document(gold.id, gold.text, opinions=(opinion,)), gold):
                 confidences[item] = max(confidences[item], confidence)
         return list(confidences.items())
+
+    def scored_categories(self, schema: LabelSchema) -> Sequence[str]:
+        return schema.categories
+
+    def probabilities(self, output: Output, schema: LabelSchema) -> dict[Label, float]:
+        scores = TextScores(output, schema)
+        of_text = (Label(None, polarity) for polarity in schema.text_polarities)
+        probabilities = dict(zip(of_text, scores.text_polarity.tolist(), strict=True))
+        present = scores.category * (scores.relevant if "relevance" in schema.kinds else 1.0)
+        probabilities |= zip(map(Label, schema.categories), present.tolist(), strict=True)
+        if "polarities of categories" in schema.kinds:
+            labels = starmap(Label, product(schema.categories, schema.labels))
+            probabilities |= zip(labels, (present[:, None] * scores.polarity).ravel().tolist(), strict=True)
+        return probabilities
 
 
 def _reading_order(opinion: Opinion) -> tuple[bool, int, float]:

@@ -17,6 +17,7 @@ from sample_files import OPINIONS, SHAPES, TEXTS, as_csv, as_parquet, as_xlsx
 from aspectune import InputError
 from aspectune.data.document import Document, Opinion
 from aspectune.data.formats import detect, plain_text, table_writers
+from aspectune.data.formats.files import write_file
 from aspectune.data.input_file import InputFile
 from aspectune.data.read import read_labelled
 
@@ -230,7 +231,7 @@ def test_what_is_written_reads_back(tmp_path_factory, kind, before, after):
     for has_spans in (True, False):
         layout = table_writers.RowLayout(has_spans=has_spans, has_relevance=True, has_polarity=True)
         if kind == "xlsx":
-            table_writers.write_xlsx([(document, document)], layout, path)
+            write_file([(document, document)], "xlsx", path, ",", layout)
         else:
             with path.open("w", encoding="utf-8", newline="") as stream:
                 table_writers.write_delimited([(document, document)], layout, stream, kind)

@@ -15,7 +15,7 @@ from kubernetes_api import kubernetes_with_gpu_group
 from packaging.requirements import Requirement
 from packaging.version import Version
 from processes import Running, check_record, completed, trials_in, wait_for
-from ray_nodes import ray_nodes
+from ray_nodes import ray_nodes, s3_bucket
 from scripted import MODEL, scripted_workers, without_scoring_here
 
 import aspectune
@@ -130,22 +130,9 @@ def test_a_node_is_killed_in_mid_trial_and_the_trial_goes_on_from_its_epoch(tmp_
 
 
 def test_the_same_with_s3(tmp_path, monkeypatch):
-    for name, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    import boto3
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    try:
-        endpoint = "{}:{}".format(*server.get_host_and_port())
-        s3 = boto3.client("s3", "us-east-1", endpoint_url=f"http://{endpoint}")
-        s3.create_bucket(Bucket="sweeps")
-        uri = f"s3://sweeps/state?region=us-east-1&scheme=http&endpoint_override={endpoint}"
-        sweep_that_loses_a_node(tmp_path / "sweep", uri)
+    with s3_bucket(monkeypatch, "sweeps") as (s3, query):
+        sweep_that_loses_a_node(tmp_path / "sweep", f"s3://sweeps/state{query}")
         assert not [item for item in s3.list_objects_v2(Bucket="sweeps").get("Contents", []) if item["Size"]]
-    finally:
-        server.stop()
 
 
 def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):

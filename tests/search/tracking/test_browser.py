@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import ROOT, new_driver, play, sample
 from in_process import quick_auto
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import aspectune
 from aspectune.search.results.report import write_report
@@ -19,28 +19,7 @@ from aspectune.search.state.folder import SweepFolder
 from aspectune.search.tracking.ui import mlflow_server, mlflow_ui
 from aspectune.trainables.job import TrialUpdate
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 STORED = ROOT / "tests" / "stored"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[only_loopback, "--no-proxy-server"])
-        expect.set_options(timeout=30_000)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.set_default_timeout(30_000)
-    yield page
-    page.close()
 
 
 def with_pruned_and_failed_trials(path):

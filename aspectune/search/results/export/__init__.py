@@ -9,7 +9,7 @@ from pathlib import Path
 from aspectune.data.document import Document
 from aspectune.data.read import LabelledData
 from aspectune.errors import InputError
-from aspectune.files import new_folder, require_unused
+from aspectune.files import new_folder, require_unused, size_of
 from aspectune.inference.chain import new_chain
 from aspectune.inference.fingerprints import FINGERPRINTS_FILE
 from aspectune.inference.integrity import CHECKSUMS
@@ -21,7 +21,6 @@ from aspectune.inference.predictor import Predictor
 from aspectune.inference.questions import known_names
 from aspectune.inference.wheel import write_wheel
 from aspectune.result import Result
-from aspectune.search.results.disk import size_of
 from aspectune.search.results.export.model_card import CARD_FILE, chain_card, light_install, onnx_section, with_size
 from aspectune.search.results.export.sources import Source
 from aspectune.search.results.headline import size_in_words

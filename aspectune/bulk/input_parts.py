@@ -1,0 +1,79 @@
+"""Reading the input once, and cutting it into parts that wait on the driver's disk."""
+
+import hashlib
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from aspectune.bulk.job import BulkJob
+from aspectune.data.document import Document
+from aspectune.data.formats import detect, plain_text
+from aspectune.data.formats.parquet_writer import noting_types
+from aspectune.data.formats.table_writers import input_cells
+from aspectune.data.input_file import InputFile
+from aspectune.data.origin import Purpose
+from aspectune.data.prepare import join_reviews
+from aspectune.errors import InputError
+from aspectune.inference.pipeline import InputSummary
+from aspectune.inference.predictor import DOCUMENTS_AT_ONCE
+from aspectune.redaction import without_secrets
+from aspectune.trainables.storage import Storage
+
+TEXTS_IN_A_PART = 4 * DOCUMENTS_AT_ONCE  # so that a model meets the texts in the same groups as in a local run
+SOURCE_COLUMN = "source_file"
+
+
+@dataclass
+class InputParts:
+    folder: Path  # with a file of pickled documents for each part
+    summary: InputSummary
+    sizes: dict[str, int] = field(default_factory=dict)  # how many texts each part has, by its name
+    column_types: dict[str, Any] = field(default_factory=dict)
+    digest: str = ""  # of all rows
+
+
+def cut_into_parts(job: BulkJob, purpose: Purpose, scratch: Path) -> InputParts:
+    parts = InputParts(scratch / "parts", InputSummary(without_secrets(job.source)))
+    parts.folder.mkdir()
+    documents, digest = noting_types(_documents(job, purpose, scratch), parts.column_types), hashlib.sha256()
+    while part := list(islice(documents, TEXTS_IN_A_PART)):
+        name = f"part-{len(parts.sizes):06}.{job.output_format}"
+        for document in part:
+            parts.summary.add(document)
+        digest.update(ascii([(one.id, one.text, one.opinions, one.cells) for one in part]).encode())
+        (parts.folder / name).write_bytes(pickle.dumps(part))
+        parts.sizes[name] = len(part)
+    if not parts.sizes:
+        raise InputError(f"{job.source} holds no texts. Name a data file, or a folder of them.")
+    parts.digest = digest.hexdigest()
+    return parts
+
+
+def _documents(job: BulkJob, purpose: Purpose, scratch: Path) -> Iterator[Document]:
+    """Those of a folder say which file they are from, as each file counts its rows from 1."""
+    storage = Storage(job.source)
+    names = storage.files()
+    if names is None:
+        raise InputError(f"{job.source}: no such file or folder. Check the path.")
+    told = set()
+    for name in names:
+        shown = without_secrets(job.source).partition("?")[0].rstrip("/") + (f"/{name}" if name else "")
+        with storage.local_copy(name, scratch) as path:
+            file = InputFile(path, shown, job.read_options, purpose)
+            documents: Iterable[Document] = (plain_text.FORMAT if job.is_plain_text else detect(file)).read(file)
+            for document in join_reviews(documents) if job.level == "text" else documents:
+                yield _with_source(document, name) if name else document
+        if file.column_roles in told:
+            file.column_roles = ""
+        told.add(file.column_roles)
+        file.log_reading()
+
+
+def _with_source(document: Document, name: str) -> Document:
+    cells, column = input_cells(document), SOURCE_COLUMN
+    while column in cells:
+        column += "_"
+    return replace(document, cells={**cells, column: name})
