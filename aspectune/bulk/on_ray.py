@@ -3,6 +3,7 @@
 import logging
 import pickle
 import uuid
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import metadata
@@ -37,14 +38,17 @@ def labelled_parts(
     gpus, most_workers = _workers(can_use_gpu=can_use_gpu)
     run_name, packed = f"predict-{uuid.uuid4().hex}", list(map(pack_model, job.models))
     part_server = _part_server(folder)
-    labelled = ray.data.from_items([{"name": name} for name in names], override_num_blocks=len(names)).map(
-        _Labeller,
-        fn_constructor_args=(job, question, layout, part_server, packed, run_name, metadata.version("aspectune")),
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=min(most_workers, len(names))),
-        num_cpus=1,
-        num_gpus=gpus,
-        ray_remote_args_fn=lambda: {"max_task_retries": _TRIES_OF_A_PART - 1},
-    )
+    arguments = job, question, layout, part_server, packed, run_name, metadata.version("aspectune")
+    parts = ray.data.from_items([{"name": name} for name in names], override_num_blocks=len(names))
+    with warnings.catch_warnings(action="ignore"):  # Ray deprecates the only way to limit the tries
+        labelled = parts.map(
+            _Labeller,
+            fn_constructor_args=arguments,
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=min(most_workers, len(names))),
+            num_cpus=1,
+            num_gpus=gpus,
+            max_task_retries=_TRIES_OF_A_PART - 1,
+        )
     try:
         for batch in labelled.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for part in batch.to_pylist():
@@ -75,7 +79,7 @@ def _workers(*, can_use_gpu: bool) -> tuple[int, int]:
     gpus = int(can_use_gpu and any(node.slots(1, 1) for node in (*living, *grown)))
     now, at_most = (sum(node.slots(1, gpus) for node in among) for among in (living, grown))
     if now:
-        log.info("Labelling on %d %s", now, "GPUs" if gpus else "cores")
+        log.info("Labelling on %d %s%s", now, "GPU" if gpus else "core", "s" if now > 1 else "")
     else:
         log.info("Waiting for a node with a %s", "GPU" if gpus else "CPU")
     return gpus, max(now, at_most, 1)

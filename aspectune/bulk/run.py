@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -49,7 +50,7 @@ def label_in_parts(job: BulkJob, address: str) -> None:
                     output.write(name, content)
                     progress.add(parts.sizes[name])
         output.end()
-    log.info("%s holds the labels of %s texts, in %d parts", job.out, f"{parts.summary.count:,}", len(parts.sizes))
+    log.info("%s holds the labels of %s texts", job.out, f"{parts.summary.count:,}")
 
 
 def _model_files(job: BulkJob) -> list[str]:
@@ -69,5 +70,19 @@ def _ray_at(address: str, *, can_use_gpu: bool) -> Iterator[None]:
 
         gpus = torch.cuda.device_count()
     ray = local_ray(usable_cores(), gpus) if address == "local" else joined_ray(address)
-    with environment(_QUIET_CORE), ray:
+    with environment(_QUIET_CORE), ExitStack() as session:
+        with _without_stderr():  # where Ray's core would announce that it is quiet
+            session.enter_context(ray)
         yield
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    stderr, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        os.close(nowhere)

@@ -12,6 +12,7 @@ from aspectune.tasks.values import LabelSchema, Output
 
 class Engine(ABC):
     tokenizer: Any  # for `models.tokens.tokenize`
+    calls_at_once = 1  # with two, the cores run one call's network while Python decodes the other's outputs
 
     @abstractmethod
     def infer(self, examples: Sequence[Sequence[TokenRow]]) -> list[list[Output]]:

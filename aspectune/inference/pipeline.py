@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from aspectune.data import in_memory
@@ -16,6 +17,7 @@ from aspectune.errors import InputError, brief
 from aspectune.inference.pickling import ModelFiles, files_of, model_from
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE, Predictor
 from aspectune.inference.questions import AskedAspects, Question, question_for
+from aspectune.inference.threads import map_on_threads
 from aspectune.tasks.base import CLASSIFIES_GIVEN_ASPECTS, FINDS_ASPECTS, Role
 from aspectune.tasks.phrases import Descriptions, descriptions_of
 
@@ -203,27 +205,30 @@ class Pipeline:
 
     def annotate(self, documents: Iterable[Document], question: Question) -> Iterator[tuple[Document, Document]]:
         """Yield each document with its prediction. All predicting comes here."""
-        stream, with_probabilities = iter(documents), question.with_probabilities
-        scored = list(map(Label, self.scored_categories(question))) if with_probabilities else []
-        for chunk in iter(lambda: list(islice(stream, DOCUMENTS_AT_ONCE)), []):
-            predictions = [self._input_of(document, question) for document in chunk]
-            probabilities = [dict.fromkeys(scored, 0.0) for _ in chunk]  # which a blank or irrelevant text keeps
-            for stage, schema in zip(self.stages, question.schemas, strict=True):
-                role = stage.task.role
-                indices = [
-                    index
-                    for index, so_far in enumerate(predictions)
-                    if so_far.relevant is not False or role == "polarity"
-                ]
-                asked = [predictions[index] for index in indices]
-                answers = stage.annotate(asked, schema, with_probabilities=with_probabilities)
-                for index, answer in zip(indices, answers, strict=True):
-                    predictions[index] = _combined(predictions[index], answer, role)
-                    probabilities[index] |= answer.probabilities or {}
-            if with_probabilities:
-                both = zip(predictions, probabilities, strict=True)
-                predictions = [replace(prediction, probabilities=own) for prediction, own in both]
-            yield from zip(chunk, map(self._finished, predictions), strict=True)
+        stream = iter(documents)
+        chunks = iter(lambda: list(islice(stream, DOCUMENTS_AT_ONCE)), [])
+        first = next(chunks, [])
+        threads = min(stage.engine.calls_at_once for stage in self.stages) if len(first) == DOCUMENTS_AT_ONCE else 1
+        for pairs in map_on_threads(partial(self._annotate_chunk, question=question), chain([first], chunks), threads):
+            yield from pairs
+
+    def _annotate_chunk(self, chunk: Sequence[Document], question: Question) -> list[tuple[Document, Document]]:
+        scored = list(map(Label, self.scored_categories(question))) if question.with_probabilities else []
+        predictions = [self._input_of(document, question) for document in chunk]
+        probabilities = [dict.fromkeys(scored, 0.0) for _ in chunk]  # which a blank or irrelevant text keeps
+        for stage, schema in zip(self.stages, question.schemas, strict=True):
+            role = stage.task.role
+            indices = [
+                index for index, one in enumerate(predictions) if one.relevant is not False or role == "polarity"
+            ]
+            asked = [predictions[index] for index in indices]
+            answers = stage.annotate(asked, schema, with_probabilities=question.with_probabilities)
+            for index, answer in zip(indices, answers, strict=True):
+                predictions[index] = _combined(predictions[index], answer, role)
+                probabilities[index] |= answer.probabilities or {}
+        if question.with_probabilities:
+            predictions = [replace(one, probabilities=own) for one, own in zip(predictions, probabilities, strict=True)]
+        return list(zip(chunk, map(self._finished, predictions), strict=True))
 
     def _input_of(self, document: Document, question: Question) -> Document:
         """All that the models see of a document: its text, and the aspects that a polarity model is to classify."""

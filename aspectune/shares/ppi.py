@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-REFIT_SHIFT = 0.05
+REFIT_SHIFT = 0.03
 """How far a refit's mean probability lies from that of the runs on folds, in standard deviations of the probability.
 
 `benchmarks/refit_shift.py` measures it.
@@ -20,7 +20,7 @@ REFIT_SHIFT = 0.05
 
 _Z = 1.96
 _UNSEEN_ERRORS = 1.0  # added to the squared errors, as a few texts may show none
-_TEXTS_WORTH_THE_WHOLE = 100  # with so many labelled texts, a group's own error counts as much as that of all
+_TEXTS_WORTH_THE_WHOLE = 300  # with so many labelled texts, a group's own error counts as much as that of all
 _TINY = 1e-12
 
 
@@ -76,14 +76,14 @@ class Correction:
         own, share = self._sample.of(members), self.without_own_errors(unlabelled)
         if not len(own):
             return Corrected(share, np.zeros_like(share), np.ones_like(share))
-        errors = self._sample.truth - self._slope.clip(0, 1) * self._sample.probabilities
+        errors = self._sample.truth - self._sample.probabilities
         share = share + (errors[members].mean(0) - errors.mean(0)) * len(own) / (len(own) + _TEXTS_WORTH_THE_WHOLE)
         _, low, high = self._by_own_errors(own, unlabelled)
         return Corrected(share.clip(low, high), low, high)
 
     def without_own_errors(self, unlabelled: Unlabelled) -> Array:
         """A group's share, if the model errs there as it does overall."""
-        share: Array = self.of_all.share + self._slope.clip(0, 1) * (unlabelled.mean - self._unlabelled.mean)
+        share: Array = self.of_all.share + unlabelled.mean - self._unlabelled.mean
         return share.clip(0, 1)
 
     def _by_own_errors(self, sample: Sample, unlabelled: Unlabelled) -> Corrected:

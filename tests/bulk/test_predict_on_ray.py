@@ -49,7 +49,7 @@ def test_each_row_is_written_once_though_the_driver_and_a_node_are_killed(cli, t
             assert len(parts_in(out)) < 60
             err = second.communicate(timeout=240)[1]
     assert (second.returncode, f"{len(written)} of 60 parts are done already" in err) == (0, True), err
-    assert ("Traceback" in err, "Warning" in err, "core_worker" in err) == (False, False, False), err
+    assert ("Traceback" in err, "Warning" in err, ".cc:" in err) == (False, False, False), err
     assert written == {part: part.stat().st_mtime_ns for part in written}
     assert cli("predict", MODEL, tmp_path / "in.csv", "--out", tmp_path / "local.parquet")[0] == 0
     pd.testing.assert_frame_equal(pd.read_parquet(out), pd.read_parquet(tmp_path / "local.parquet"))

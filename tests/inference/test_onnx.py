@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 
 import aspectune
 from aspectune import Document, InputError
+from aspectune.inference import pipeline
 from aspectune.inference.onnx import conversion, graph, quantising
 from aspectune.inference.predictor import Predictor
 from aspectune.inference.stored_outputs import pack_outputs
@@ -94,6 +95,13 @@ def test_an_answer_does_not_depend_on_the_texts_beside_it(exported, cores):
     model, documents = Predictor(exported.model, cores=cores), [*sample("test"), Document(0, LONG), Document(0, "")]
     alone = [output for document in documents for output in model.outputs([document], model.metadata.schema)]
     assert pack_outputs(alone) == pack_outputs(model.outputs(documents, model.metadata.schema))
+
+
+def test_chunks_that_are_labelled_at_once_keep_their_order(exported, monkeypatch):
+    one, two = (pipeline.Pipeline([Predictor(exported.model, cores=cores)]) for cores in (1, 2))
+    expected = one.predict(TEXTS * 8)
+    monkeypatch.setattr(pipeline, "DOCUMENTS_AT_ONCE", 17)
+    assert two.predict(TEXTS * 8) == expected
 
 
 @pytest.mark.parametrize("dev", [SAMPLE / "dev.jsonl", None], ids=["on dev", "without dev"])

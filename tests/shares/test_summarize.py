@@ -47,7 +47,7 @@ def test_a_sweep_corrects_by_its_held_out_predictions(raced, reviews, cli):
     assert all(share["low"] <= share["share"] <= share["high"] for share in summary["shares"])
 
     records = aspectune.load(raced).predict(pd.read_csv(reviews))
-    for share in (share for share in summary["shares"] if not share["group"]):
+    for share in (share for share in summary["shares"] if share["category"] and not share["group"]):
         having = [
             any(
                 one["category"] == share["category"] and share["polarity"] in (None, one["polarity"])

@@ -23,7 +23,7 @@ from aspectune.tasks.values import LabelSchema, Output
 
 class OnnxEngine(Engine):
     def __init__(self, folder: Path, cores: int) -> None:
-        self._folder = folder
+        self._folder, self.calls_at_once = folder, min(cores, 2)
         with reporting_damage(folder):
             description = layout.read_description(folder)
             self.tokenizer = LightTokenizer(folder / layout.TOKENIZER_FILE, description.unknown_token_id)

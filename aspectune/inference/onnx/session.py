@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 import onnxruntime
 
 from aspectune.inference.onnx import layout
+from aspectune.inference.threads import map_on_threads
 from aspectune.models.tokens import TokenRow
 from aspectune.models.viterbi import Scores
 
@@ -43,12 +43,9 @@ class Session:
         batches = [[rows[index] for index in batch] for batch in indices]
         is_shared_out = self._cores > 1 and len(rows) >= _ROWS_TO_SHARE_OUT
         run_batch = partial(self._run_batch, self._for_many if is_shared_out else self._for_few)
-        pool = ThreadPoolExecutor(self._cores)  # which starts no thread until it is used
-        try:
-            for batch, outputs in zip(indices, (pool.map if is_shared_out else map)(run_batch, batches), strict=True):
-                yield from zip(batch, outputs, strict=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        by_batch = map_on_threads(run_batch, batches, self._cores if is_shared_out else 1)
+        for batch, outputs in zip(indices, by_batch, strict=True):
+            yield from zip(batch, outputs, strict=True)
 
     def _batches(self, rows: Sequence[TokenRow]) -> Iterator[list[int]]:
         by_length = defaultdict(list)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 from tokenizers import Encoding, Tokenizer
@@ -18,6 +19,7 @@ class LightTokenizer:
         self._tokenizer = Tokenizer.from_file(str(file))
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
         self._tokenizer.no_padding()
+        self._lock = Lock()  # as each call sets the truncation
 
     def num_special_tokens_to_add(self, *, pair: bool) -> int:
         return int(self._tokenizer.num_special_tokens_to_add(pair))
@@ -32,9 +34,10 @@ class LightTokenizer:
         add_special_tokens: bool = True,
         verbose: bool = False,
     ) -> Encoded:
-        if truncation:
-            self._tokenizer.enable_truncation(max_length)
-        else:
-            self._tokenizer.no_truncation()
         pairs = zip_longest(texts, phrases or ())
-        return Encoded([self._tokenizer.encode(*pair, add_special_tokens=add_special_tokens) for pair in pairs])
+        with self._lock:
+            if truncation:
+                self._tokenizer.enable_truncation(max_length)
+            else:
+                self._tokenizer.no_truncation()
+            return Encoded([self._tokenizer.encode(*pair, add_special_tokens=add_special_tokens) for pair in pairs])

@@ -5,6 +5,7 @@ from aspectune.search.results.final_scores import confidence_in_mistake
 from aspectune.tasks.base import Annotations
 
 _OF_A_MERE_MISS = 0.25
+_NEXT_TO_NEVER = 0.001  # smaller probabilities are not told apart
 
 
 def doubt_of(annotations: Annotations, gold: Document, predicted: Document) -> float:
@@ -17,7 +18,7 @@ def doubt_of(annotations: Annotations, gold: Document, predicted: Document) -> f
     given = labels_of(gold)
     least_of_given = min((value for label, value in probabilities.items() if label in given), default=1.0)
     most_of_others = max((value for label, value in probabilities.items() if label not in given), default=0.0)
-    return (1 - least_of_given + most_of_others) / 2
+    return most_of_others / (most_of_others + least_of_given + _NEXT_TO_NEVER)
 
 
 def _of_finest_labels(predicted: Document) -> dict[Label, float]:
