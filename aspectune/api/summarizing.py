@@ -70,10 +70,13 @@ def summarize(
         raise InputError(f"{model} finds neither categories nor polarities by itself, so it has nothing to sum up.")
     levels = {reading.preparation.level, *(stage.metadata.preparation.level for stage in pipeline.stages)}
     level = "text" if "text" in levels else ""
-    texts = _texts(data, reading.read_options, level, log_reading=True)
+    rows = _texts(data, reading.read_options, level, log_reading=True)
+    texts = [text for text in rows if not text.is_blank]
     name = Path(str(data)).name if is_file(data) else "the data"
     if not texts:
         raise InputError(f"{name} holds no texts. Name a data file.")
+    if len(texts) < len(rows):
+        log.info("%s: %d blank texts are left out", name, len(rows) - len(texts))
     question = replace(pipeline.question(InputSummary(name), (), level), with_probabilities=True)
 
     gold: LabelledTexts | str
@@ -104,8 +107,12 @@ def _texts(data: Data, options: ReadOptions, level: str, *, log_reading: bool = 
     texts = read_texts(data, options.for_texts(), "data", log_reading=log_reading)
     if level != "text":
         return texts
-    firsts = {text.location: text.cells for text in reversed(texts)}
-    return [replace(review, cells=firsts[review.location]) for review in join_reviews(texts)]
+    firsts: dict[object, Document] = {}
+    for number, text in enumerate(texts):
+        firsts.setdefault(number if text.group is None else text.group, text)
+    return [
+        replace(review, cells=first.cells) for review, first in zip(join_reviews(texts), firsts.values(), strict=True)
+    ]
 
 
 def _of_file(
@@ -123,7 +130,7 @@ def _of_file(
         log.warning("an export does not know which texts it has learnt. Be sure that %s holds none of them", name)
     new = [document for document in gold if id(document) not in learnt]
     predicted = [answer for _, answer in pipeline.annotate(new, question)]
-    return LabelledTexts(name=f"labelled texts in {name}", gold=new, predicted=predicted, more_gold=gold, rows=rows)
+    return LabelledTexts(name=f"labelled texts in {name}", gold=new, predicted=predicted, all_gold=gold, rows=rows)
 
 
 def _of_sweep(folder: SweepFolder, level: str, *, needs_columns: bool) -> LabelledTexts | str:
@@ -141,7 +148,7 @@ def _of_sweep(folder: SweepFolder, level: str, *, needs_columns: bool) -> Labell
         gold=held_out.gold,
         predicted=held_out.predicted,
         is_of_other_runs=held_out.is_of_folds,
-        more_gold=held_out.data.labelled,
+        all_gold=held_out.data.labelled,
         rows=rows,
         unasked=held_out.data.whole_schema.without_examples,
     )

@@ -1,11 +1,12 @@
 """Reading the input once, and cutting it into parts that wait on the driver's disk."""
 
 import hashlib
+import logging
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from aspectune.bulk.job import BulkJob
@@ -16,14 +17,17 @@ from aspectune.data.formats.table_writers import input_cells
 from aspectune.data.input_file import InputFile
 from aspectune.data.origin import Purpose
 from aspectune.data.prepare import join_reviews
-from aspectune.errors import InputError
+from aspectune.errors import InputError, listed
 from aspectune.inference.pipeline import InputSummary
 from aspectune.inference.predictor import DOCUMENTS_AT_ONCE
 from aspectune.redaction import without_secrets
 from aspectune.trainables.storage import Storage
 
+log = logging.getLogger(__name__)
+
 TEXTS_IN_A_PART = 4 * DOCUMENTS_AT_ONCE  # so that a model meets the texts in the same groups as in a local run
 SOURCE_COLUMN = "source_file"
+_DATA_SUFFIXES = ("", ".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".txt", ".xml")
 
 
 @dataclass
@@ -38,7 +42,7 @@ class InputParts:
 def cut_into_parts(job: BulkJob, purpose: Purpose, scratch: Path) -> InputParts:
     parts = InputParts(scratch / "parts", InputSummary(without_secrets(job.source)))
     parts.folder.mkdir()
-    documents, digest = noting_types(_documents(job, purpose, scratch), parts.column_types), hashlib.sha256()
+    documents, digest = _documents(job, purpose, scratch, parts.column_types), hashlib.sha256()
     while part := list(islice(documents, TEXTS_IN_A_PART)):
         name = f"part-{len(parts.sizes):06}.{job.output_format}"
         for document in part:
@@ -52,24 +56,31 @@ def cut_into_parts(job: BulkJob, purpose: Purpose, scratch: Path) -> InputParts:
     return parts
 
 
-def _documents(job: BulkJob, purpose: Purpose, scratch: Path) -> Iterator[Document]:
+def _documents(job: BulkJob, purpose: Purpose, scratch: Path, column_types: dict[str, Any]) -> Iterator[Document]:
     """Those of a folder say which file they are from, as each file counts its rows from 1."""
     storage = Storage(job.source)
     names = storage.files()
     if names is None:
         raise InputError(f"{job.source}: no such file or folder. Check the path.")
+    others = [name for name in names if name and not _is_data(PurePosixPath(name.lower()))]
+    if others:
+        log.warning("%s: these are taken for no data, and passed over: %s", job.source, listed(others))
     told = set()
-    for name in names:
+    for name in (name for name in names if name not in others):
         shown = without_secrets(job.source).partition("?")[0].rstrip("/") + (f"/{name}" if name else "")
         with storage.local_copy(name, scratch) as path:
             file = InputFile(path, shown, job.read_options, purpose)
             documents: Iterable[Document] = (plain_text.FORMAT if job.is_plain_text else detect(file)).read(file)
-            for document in join_reviews(documents) if job.level == "text" else documents:
-                yield _with_source(document, name) if name else document
+            documents = join_reviews(documents) if job.level == "text" else documents
+            yield from noting_types((_with_source(one, name) if name else one for one in documents), file, column_types)
         if file.column_roles in told:
             file.column_roles = ""
         told.add(file.column_roles)
         file.log_reading()
+
+
+def _is_data(path: PurePosixPath) -> bool:
+    return path.suffix in _DATA_SUFFIXES and not path.name.startswith(("readme", "license", "licence"))
 
 
 def _with_source(document: Document, name: str) -> Document:

@@ -45,7 +45,7 @@ def _first_pass(source: PredictInput, level: str, output_format: str) -> tuple[I
     if output_format == "parquet":
         from aspectune.data.formats.parquet_writer import noting_types  # slow to import
 
-        documents = noting_types(documents, types)
+        documents = noting_types(documents, source.file, types)
     summary = InputSummary.of(documents, source.file)
     return summary, summary.columns | types
 

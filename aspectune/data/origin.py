@@ -39,6 +39,7 @@ class Origin:
         self.repairs = RepairLog()
         self.column_roles = ""  # what a table's columns were taken for, in words
         self.warnings: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line
+        self.stored_types: dict[str, object] = {}  # of the columns of Parquet
         self.as_written: dict[str, str] = {}  # for each cell that reading has changed
 
     def changed(self, written: str, text: str) -> str:

@@ -13,7 +13,9 @@ PERIODS = ("day", "week", "month")
 
 _MOST_DAYS = {"day": 31, "week": 26 * 7}  # that the dates may span, for this to be the default
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?!\d)")
+_MONTH_ALONE = re.compile(r"(\d{4})-(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d.])")
+_VERSION = re.compile(r"(\d\.\d\d?|\d\d\.\d)\.\d\d(?!\d)")
 _MONTH_NAME = re.compile(r"(?=.*\b\d{4}\b).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
 _LONGEST = 50  # characters
 _MOSTLY = 0.9
@@ -21,6 +23,8 @@ _MOSTLY = 0.9
 
 def read_dates(values: Collection[str], column: str) -> dict[str, date]:
     """The date of each value that is one, as it is written, in whatever time zone. Nothing unless most are."""
+    if any(map(_VERSION.match, values)):
+        return {}
     is_day_first = _is_day_first(values, column)
     dates = {value: day for value in values if (day := _date(value, is_day_first=is_day_first))}
     return dates if len(dates) >= _MOSTLY * len(values) else {}
@@ -45,7 +49,10 @@ def _date(value: str, *, is_day_first: bool) -> date | None:
             return date(int(match[1]), int(match[3]), int(match[4]))
         if match := _YEAR_LAST.match(value):
             day, month = (match[1], match[3]) if is_day_first else (match[3], match[1])
-            return date(int(match[4]) + (2000 if len(match[4]) == 2 else 0), int(month), int(day))
+            year = datetime.strptime(match[4], "%y" if len(match[4]) == 2 else "%Y").year
+            return date(year, int(month), int(day))
+        if match := _MONTH_ALONE.fullmatch(value):
+            return date(int(match[1]), int(match[2]), 1)
         if len(value) <= _LONGEST and _MONTH_NAME.match(value):
             parsed: datetime = parser.parse(value, default=datetime(2000, 1, 1), ignoretz=True)
             return parsed.date()
@@ -53,6 +60,8 @@ def _date(value: str, *, is_day_first: bool) -> date | None:
 
 
 def usual_period(dates: Collection[date]) -> str:
+    if all(day.day == 1 for day in dates):  # as in "March 2026"
+        return "month"
     days = (max(dates) - min(dates)).days + 1
     return next((period for period, most in _MOST_DAYS.items() if days <= most), "month")
 

@@ -1,7 +1,7 @@
 """The labelled texts by which a model's counts are corrected."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,14 +19,13 @@ class LabelledTexts:
     gold: Sequence[Document]
     predicted: Sequence[Document]  # with probabilities, by a model that has not learnt the text
     is_of_other_runs: bool = False  # than the model that is summed up
-    more_gold: Sequence[Document] = ()  # texts with known labels, of which there is no such prediction
+    all_gold: Sequence[Document] = ()  # `gold`, and further texts with known labels but no such prediction
     rows: Sequence[Document] = ()  # texts with the columns of their files
     unasked: Sequence[str] = ()  # categories that nobody has labelled the texts for
 
-    @cached_property
-    def known(self) -> dict[str, Document]:
-        """By `copy_key`."""
-        return {copy_key(document.text): document for document in (*self.more_gold, *self.gold)}
+    def without_blanks(self) -> "LabelledTexts":
+        kept = [index for index, document in enumerate(self.gold) if not document.is_blank]
+        return replace(self, gold=[self.gold[i] for i in kept], predicted=[self.predicted[i] for i in kept])
 
     def cells(self, texts: Sequence[Document]) -> list[Cells]:
         """The columns of each labelled text: those in its own file, and those where it is among `texts`."""

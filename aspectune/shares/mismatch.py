@@ -53,7 +53,8 @@ def _groups(gold_rows: Sequence[Cells], groupings: Sequence[Grouping], tally: Ta
             continue
         (column,), numbers = grouping.columns, grouping.numbers_of(gold_rows)
         sizes = sums.texts / sums.texts.sum()
-        yield f"have a {brief(column.name)} that no other text has", float((numbers == NO_GROUP).mean()), 0.0
+        alone = sizes[sums.texts == 1].sum()
+        yield f"have a {brief(column.name)} that no other text has", float((numbers == NO_GROUP).mean()), alone
         for (value,), number in grouping.numbers.items():
             yield f"have the {brief(column.name)} {brief(value)}", float((numbers == number).mean()), sizes[number]
             if column.period:

@@ -28,12 +28,15 @@ def sum_up(
     by: Sequence[str],
     labelled: LabelledTexts | str,
 ) -> Summary:
-    """`pairs` has each of the texts with its prediction. Where there are no `labelled` texts, that says why."""
-    if isinstance(labelled, LabelledTexts) and len(labelled.gold) < FEWEST_LABELLED:
-        labelled = f"There are only {len(labelled.gold)} {labelled.name}."
+    """`pairs` has the texts, none blank, with their predictions. Where there are no `labelled` texts, that says why."""
+    if isinstance(labelled, LabelledTexts):
+        labelled = labelled.without_blanks()
+        if len(labelled.gold) < FEWEST_LABELLED:
+            labelled = f"There are only {len(labelled.gold)} {labelled.name}."
     gold_rows = labelled.cells(texts) if by and isinstance(labelled, LabelledTexts) else []
     parts = groupings(by, texts, gold_rows)
-    tally, rest = Tally(parts, labelled.known if isinstance(labelled, LabelledTexts) else {}), iter(pairs)
+    known = () if isinstance(labelled, str) else labelled.all_gold or labelled.gold
+    tally, rest = Tally(parts, known), iter(pairs)
     while chunk := list(islice(rest, DOCUMENTS_AT_ONCE)):
         tally.add(chunk)
     labels = _labels_to_show(tally)

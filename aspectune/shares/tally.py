@@ -1,6 +1,7 @@
 """Adding up predictions by group and label, a part at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,13 +43,15 @@ class GroupSums:
 
 
 class Tally:
-    def __init__(self, groupings: Sequence[Grouping], known: Mapping[str, Document]) -> None:
-        """`known` has the texts with true labels, by their `copy_key`."""
-        self._groupings, self._known = groupings, known
+    def __init__(self, groupings: Sequence[Grouping], known: Sequence[Document]) -> None:
+        """Each `known` text gives its true labels to one copy. Further copies stay, as the sample stands for them."""
+        self._groupings, self._known = groupings, defaultdict[str, list[Document]](list)
+        for document in known:
+            self._known[copy_key(document.text)].append(document)
         self.sums = [GroupSums(len(grouping.numbers)) for grouping in groupings]
         self.indices: dict[Label, int] = {}
         self.of_model: set[Label] = set()  # the labels that it has given or weighed
-        self._number(label for document in known.values() for label in labels_of(document))
+        self._number(label for document in known for label in labels_of(document))
 
     def add(self, pairs: Sequence[tuple[Document, Document]]) -> None:
         """Each text with its prediction."""
@@ -59,8 +62,8 @@ class Tally:
         for row, ((text, predicted), own) in enumerate(zip(pairs, probabilities, strict=True)):
             counted, true, probability, square = values[row]
             counted[self._indices(labels_of(predicted))] = 1
-            if gold := self._known and self._known.get(copy_key(text.text)):
-                is_known[row], true[self._indices(labels_of(gold))] = True, 1
+            if copies := self._known.get(copy_key(text.text)):
+                is_known[row], true[self._indices(labels_of(copies.pop()))] = True, 1
             else:
                 probability[self._indices(own)] = list(own.values())
                 square[:] = probability**2

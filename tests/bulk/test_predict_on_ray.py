@@ -62,7 +62,8 @@ def test_a_folder_on_s3_is_labelled_by_a_worker_with_a_gpu(cli, tmp_path, monkey
         nodes.add(2, num_gpus=1)
         s3.put_object(Bucket="texts", Key="in/2026/a.parquet", Body=reviews(3).to_parquet())
         s3.put_object(Bucket="texts", Key="in/b.csv", Body="shop,text\nX,Tasty soup\n".encode("utf-16"))
-        s3.put_object(Bucket="texts", Key="in/_SUCCESS", Body=b"")
+        for other in ("_SUCCESS", "README.txt", "notes.md"):
+            s3.put_object(Bucket="texts", Key=f"in/{other}", Body=b"No review")
         flags = ["--out", f"s3://texts/out{query}", "--format=jsonl", "--all-scores", "--address", nodes.address]
         result = run("predict", TORCH_MODEL, f"s3://texts/in{query}", *flags)
         assert (result.returncode, "Labelling on 1 GPU" in result.stderr) == (0, True), result.stderr

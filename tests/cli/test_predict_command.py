@@ -5,8 +5,10 @@ import subprocess
 from functools import partial
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import COMMAND, ROOT, sample
+from pyarrow import parquet
 
 import aspectune
 from aspectune.data.formats import parquet_writer
@@ -165,3 +167,29 @@ def test_all_scores_has_every_category_also_for_a_text_without_opinions(task):
 def test_all_scores_is_refused_for_a_model_without_categories():
     with pytest.raises(aspectune.InputError, match="--all-scores takes"):
         aspectune.load(ROOT / "tests/stored/format-1-kinds/models/polarity").predict(TEXTS, all_scores=True)
+
+
+def test_parquet_keeps_the_stored_types_and_the_columns_of_an_earlier_prediction(cli, tmp_path):
+    columns = {
+        "text": TEXTS[:2],
+        "at": pa.array([1, 2], pa.timestamp("ns")),
+        "key": pa.array([2**63 + 1, 2], pa.uint64()),
+        "stars": pa.array([None, None], pa.int16()),
+        "pairs": pa.array([[("a", 1)], []], pa.map_(pa.string(), pa.int8())),
+        "predicted_score_food": ["0.5", "0.1"],
+    }
+    parquet.write_table(pa.table(columns), tmp_path / "in.parquet")
+    assert cli("predict", MODEL, tmp_path / "in.parquet", "--out", tmp_path / "out.parquet")[0] == 0
+    assert parquet.read_table(tmp_path / "out.parquet", columns=list(columns)).equals(pa.table(columns))
+
+
+def test_json_lines_keep_a_group_and_the_users_own_scores(cli, tmp_path):
+    (tmp_path / "in.jsonl").write_text(json.dumps({"text": "Soup", "opinions": [], "group": "r1", "scores": [1]}))
+    record = json.loads(cli("predict", MODEL, tmp_path / "in.jsonl")[1])
+    assert (record["group"], record["input_scores"]) == ("r1", [1])
+
+
+def test_texts_that_move_to_another_key_are_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "ROWS_IN_A_BLOCK", 1)
+    (tmp_path / "in.jsonl").write_text('{"review": "a"}\n{"body": "b"}\n')
+    assert "in.jsonl:2: the texts are no longer under 'review'" in cli("predict", MODEL, tmp_path / "in.jsonl")[2]

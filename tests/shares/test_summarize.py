@@ -66,6 +66,13 @@ def test_without_labelled_texts_the_counts_are_marked(reviews, cli, tmp_path):
     assert {(row["is_corrected"], row["low"], row["share"] == row["counted"]) for row in rows} == {("False", "", True)}
 
 
+def test_a_review_has_the_columns_of_its_first_sentence_and_blank_texts_are_left_out(tmp_path):
+    rows = [{"group": number // 2, "shop": "AB"[number // 4], "text": "Tasty soup."} for number in range(6)]
+    (tmp_path / "in.json").write_text(json.dumps([*rows, {"shop": "B", "text": " "}]))
+    summary = aspectune.summarize(EXPORT, tmp_path / "in.json", by="shop", settings={"data.level": "text"})
+    assert {share.group["shop"]: share.texts for share in summary.by("shop")} == {"A": 2, "B": 1}
+
+
 def test_labelled_texts_must_be_new_to_the_model(raced, reviews):
     model = aspectune.open(raced).best().delivered_model
     summary = aspectune.summarize(model, reviews, labelled=[*sample("train")[95:], *sample("test")])

@@ -84,3 +84,17 @@ def test_labelled_texts_that_are_plainly_no_random_draw_correct_nothing(labelled
     assert message in " ".join([*summary.warnings, summary.method])
     assert (summary.is_corrected, "uncorrected" in summary.method) == (False, True)
     assert all(share.share == share.counted and share.low is None for share in summary.shares)
+
+
+def test_a_text_with_many_copies_does_not_bias_the_share():
+    great = Document(0, "Great!", cells={"shop": "A"}, opinions=[])
+    pairs = [*PAIRS, *[(great, great)] * 2000]
+    shares = [late(summary_of(pairs, random.Random(seed).sample(pairs, 400), by=()))[None] for seed in range(10)]
+    assert all(share.is_corrected for share in shares)
+    assert sum(share.share for share in shares) / 10 == pytest.approx(true_share(pairs), abs=0.01)
+
+
+def test_many_small_groups_are_no_mismatch():
+    rng = random.Random(0)
+    pairs = [(replace(text, cells={"shop": rng.randrange(500)}), guess) for text, guess in PAIRS[:900]]
+    assert summary_of(pairs[:600], pairs[600:]).is_corrected

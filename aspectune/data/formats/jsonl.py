@@ -20,7 +20,7 @@ from aspectune.errors import InputError, brief
 
 KEYS = ("id", "text", "relevant", "polarity", "opinions", "group", "model_labelled_by")
 SCORES = "scores"
-_LABEL_KEYS = ("relevant", "polarity", "opinions", "model_labelled_by", SCORES)
+_LABEL_KEYS = ("relevant", "polarity", "opinions", "model_labelled_by")
 _OPINION_KEYS = ("category", "polarity", "start", "end", "confidence")
 _SAMPLED_LINES = 20
 _FOREIGN_LABEL_KEYS = {name for role in ("labels", "category", "polarity") for name in USUAL_NAMES[role]} - set(KEYS)
@@ -48,6 +48,9 @@ def to_line(document: Document, columns: Mapping[str, object] | None = None) -> 
     for name, cell in (columns or {}).items():
         is_there = name in ("id", "text") and str(cell) == str(record[name])
         if is_there:
+            continue
+        if name == "group" and type(cell) in (str, int):
+            record[name] = cell
             continue
         key = name
         while key in (*KEYS, SCORES) or (key != name and key in (columns or {})):
@@ -190,7 +193,10 @@ class _RecordReader:
         group = self.field(record, "group", (str, int), "a string or a whole number")
         opinions = self.field(record, "opinions", list, "a list")
         identifier = self.number if identifier is None else identifier
-        columns = {key: value for key, value in record.items() if key not in _LABEL_KEYS}
+        is_predicted = "opinions" in record and isinstance(record.get(SCORES), dict)
+        columns = {
+            key: record[key] for key in record if key not in _LABEL_KEYS and not (key == SCORES and is_predicted)
+        }
         has_columns = self.origin.purpose.startswith("texts") and columns.keys() - {"id", "text"}
         return Document(
             id=identifier,

@@ -21,6 +21,7 @@ def read(file: InputFile) -> Table:
         require_shape(file, stored.metadata.num_rows, stored.metadata.num_columns)
         _require_unpacked_size(file, stored.metadata)
         header = Row(1, stored.schema_arrow.names)
+        file.stored_types = {column.name: column.type for column in stored.schema_arrow}
     first, later = in_blocks(file, starmap(Row, enumerate(_cells_by_row(file), 1)))
     return Table(header, first, (Table(header, block) for block in later))
 

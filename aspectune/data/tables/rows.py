@@ -67,6 +67,8 @@ def _texts(origin: Origin, first: Table, columns: Columns) -> Iterator[Document]
     """The first block has settled the columns for all."""
     numbers = count(1)
     for block in chain([first], first.later_blocks):
+        if (name := columns.names[columns.roles["text"][0]]) not in block.header.cells:
+            raise origin.error(block.rows[0].line, f"the texts are no longer under {brief(name)}. Use one key for all.")
         table = block.beginning_with(columns.names)
         reader = RowReader(origin, *spelt_out(origin, table, Columns(list(table.header.cells), columns.roles)))
         for row, given in zip(reader.table.rows, table.rows, strict=True):
