@@ -44,7 +44,7 @@ if __name__ == "__main__":
     parser.add_argument("--against", type=Path, required=True, help="the other checkout")
     args = parser.parse_args()
     files = [DATA / "m-absa" / f"{domain}-en" / "train.txt" for domain in ("phone", "food", "laptop", "coursera")]
-    texts = [document.text for file in files for document in read_labelled(file, log_reading=False).documents]
+    texts = 3 * [document.text for file in files for document in read_labelled(file, log_reading=False).documents]
     with tempfile.TemporaryDirectory() as scratch:
         source, exports = Path(scratch, "texts.txt"), {HERE: Path(scratch, "new"), args.against: Path(scratch, "old")}
         source.write_text("\n".join(texts), encoding="utf-8")

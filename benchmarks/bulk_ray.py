@@ -35,9 +35,7 @@ def write_texts(path, count):
 
 def predict(title, *args, meanwhile=lambda: None):
     started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "aspectune", "predict", *map(str, args)], stderr=subprocess.DEVNULL
-    )
+    process = subprocess.Popen([sys.executable, "-m", "aspectune", "predict", *map(str, args)])
     meanwhile()
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0

@@ -27,7 +27,7 @@ from aspectune.trainables.model_shipping import pack_model, unpack_model
 
 log = logging.getLogger(__name__)
 
-_TRIES_OF_A_PART = 5  # where its worker dies
+_TRIES_OF_A_PART = 100  # Ray spends some on a dead node, until it knows of its death
 
 
 def labelled_parts(

@@ -15,8 +15,6 @@ from aspectune.search.state import attributes
 from aspectune.search.state.folder import SweepFolder
 from aspectune.search.state.integrity import open_study
 
-_LOCK_SECONDS = 2
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cleaned(Result):
@@ -37,7 +35,7 @@ def require_cleanable(folder: SweepFolder) -> None:
 
 def clean_sweep(path: Path) -> Cleaned:
     folder = SweepFolder(path)
-    with driving(folder, _LOCK_SECONDS) as study:
+    with driving(folder) as study:
         require_cleanable(folder)
         best, size_before = require_best(folder), size_of(folder.path)
         model = best.delivered_model

@@ -26,8 +26,11 @@ def require_ended_search(folder: SweepFolder, trials: Sequence[Trial]) -> None:
         raise InputError(f"{folder.path}: the search is not finished. Run `aspectune resume` first.")
 
 
+_WAIT_SECONDS = 2
+
+
 @contextmanager
-def driving(folder: SweepFolder, wait_seconds: float) -> Iterator[Study]:
+def driving(folder: SweepFolder, wait_seconds: float = _WAIT_SECONDS) -> Iterator[Study]:
     """Be the folder's one driver for the length of the block."""
     with folder.lock(wait_seconds) as is_ours:
         if not is_ours:
@@ -39,7 +42,7 @@ def driving(folder: SweepFolder, wait_seconds: float) -> Iterator[Study]:
             yield study
 
 
-def for_each_task(path: Path, work: Work, started: float, wait_seconds: float) -> None:
+def for_each_task(path: Path, work: Work, started: float, wait_seconds: float = _WAIT_SECONDS) -> None:
     """Work on a sweep, or on each of a suite's in turn, and say how to go on if that ends early."""
     resume_command, failures = f"aspectune resume {shlex.quote(str(path.resolve()))}", []
     is_suite = bool(suite.members(path))

@@ -23,7 +23,6 @@ from aspectune.spaces.spec import SweepSpec
 from aspectune.tasks.objective import Objective
 from aspectune.units import format_duration
 
-_LOCK_SECONDS = 2
 _DATA_PATHS = ("data.train", "data.dev", "data.test", "data.weak")  # only where the files lie
 _MAY_CHANGE = ("budget", "resources", "precision", "finish", "storage", *_DATA_PATHS)
 
@@ -40,14 +39,14 @@ class Reopening:
     def for_each_task(self, path: Path, work: Work, started: float) -> None:
         self._require_possible(path)
         with self._ray:
-            for_each_task(path, work, started, _LOCK_SECONDS)
+            for_each_task(path, work, started)
 
     def store_budgets(self, path: Path) -> None:
         """Give all tasks of a suite their new budget at once, so that an interruption loses none."""
         if self.overrides and suite.members(path):
             self._require_possible(path)
             for folder in map(SweepFolder, suite.members(path)):
-                with driving(folder, _LOCK_SECONDS) as study:
+                with driving(folder) as study:
                     folder.save_spec(folder.spec.replace(budget=self._changed_spec(folder, study).budget))
 
     def session(self, folder: SweepFolder, study: Study, *, new_models: int = 1, trials: int | None = None) -> Session:
