@@ -55,7 +55,9 @@ def _by_label(summary: Summary, column: str) -> list[list[Share]]:
 
 def _scale(shares: Sequence[Share]) -> float:
     """The share at the end of an axis. The wide interval of a small group may run off it."""
-    return min(math.ceil(max(share.share for share in shares) * 12.5 + 0.01) / 10, 1.0)
+    largest = max(share.share for share in shares)
+    end = min(max(share.high or share.share for share in shares), 3 * largest)
+    return max(math.ceil(10 * end) / 10, 0.1)
 
 
 def _points(shares: Sequence[Share]) -> list[Point]:
