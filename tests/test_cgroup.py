@@ -41,13 +41,8 @@ def test_without_a_quota_all_cores_count_and_memory_has_its_own_limit(limit):
 
 def test_prediction_keeps_to_the_quota(limit, monkeypatch):
     limit(*VERSION_2)
-    assert (
-        aspectune.load(ROOT / "tests/stored/onnx-1/model")
-        .stages[0]
-        .engine._session.get_session_options()
-        .intra_op_num_threads
-        == 1
-    )
+    engine = aspectune.load(ROOT / "tests/stored/onnx-1/model").stages[0].engine
+    assert (engine._session._for_few.get_session_options().intra_op_num_threads, engine.calls_at_once) == (1, 1)
     counts, infer = [], torch_engine.infer
     monkeypatch.setattr(
         torch_engine, "infer", lambda *given: (counts.append(torch.get_num_threads()), infer(*given))[1]

@@ -33,7 +33,7 @@ from aspectune.spaces.data_settings import data_settings_of
 
 log = logging.getLogger(__name__)
 
-_LEAST_KEPT = 0.95  # of its files' texts, for a sweep's to be a random draw
+_LEAST_KEPT = 0.98  # of its files' texts, for a sweep's to be a random draw
 
 
 def summarize(

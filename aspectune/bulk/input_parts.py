@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import pickle
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 TEXTS_IN_A_PART = 4 * DOCUMENTS_AT_ONCE  # so that a model meets the texts in the same groups as in a local run
 SOURCE_COLUMN = "source_file"
+_NOTES = re.compile(r"(^|/)(readme|licen[sc]e)(\.txt)?$|\.md$", re.IGNORECASE)
 _DATA_SUFFIXES = ("", ".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".txt", ".xml")
 
 
@@ -62,11 +64,8 @@ def _documents(job: BulkJob, purpose: Purpose, scratch: Path, column_types: dict
     names = storage.files()
     if names is None:
         raise InputError(f"{job.source}: no such file or folder. Check the path.")
-    others = [name for name in names if name and not _is_data(PurePosixPath(name.lower()))]
-    if others:
-        log.warning("%s: these are taken for no data, and passed over: %s", job.source, listed(others))
     told = set()
-    for name in (name for name in names if name not in others):
+    for name in _data_files(names, job.source):
         shown = without_secrets(job.source).partition("?")[0].rstrip("/") + (f"/{name}" if name else "")
         with storage.local_copy(name, scratch) as path:
             file = InputFile(path, shown, job.read_options, purpose)
@@ -79,8 +78,15 @@ def _documents(job: BulkJob, purpose: Purpose, scratch: Path, column_types: dict
         file.log_reading()
 
 
-def _is_data(path: PurePosixPath) -> bool:
-    return path.suffix in _DATA_SUFFIXES and not path.name.startswith(("readme", "license", "licence"))
+def _data_files(names: list[str], source: str) -> list[str]:
+    """Any other file would be read as plain text."""
+    notes = [name for name in names if _NOTES.search(name)]
+    if notes:
+        log.info("%s: passing over %s", source, listed(notes))
+    others = [name for name in names if name not in notes]
+    if unknown := [name for name in others if PurePosixPath(name).suffix.lower() not in _DATA_SUFFIXES]:
+        raise InputError(f"{source}: {listed(unknown)} has no ending of a data file. Unpack it, rename it or move it.")
+    return others
 
 
 def _with_source(document: Document, name: str) -> Document:

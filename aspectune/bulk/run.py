@@ -26,7 +26,8 @@ _NOT_OF_THE_MODEL = (".md", ".whl", ".yaml")
 
 
 def label_in_parts(job: BulkJob, address: str) -> None:
-    if Path(job.out).resolve().is_relative_to(Path(job.source).resolve()):
+    out, source = (Path(uri.partition("?")[0]).resolve() for uri in (job.out, job.source))
+    if out.is_relative_to(source):
         raise InputError(f"--out {job.out} lies in the input, and would be read as texts. Name a folder beside it.")
     pipeline = job.pipeline(job.models, allow_gpu=False)
     with TemporaryDirectory(prefix="aspectune-parts-") as scratch:

@@ -1,5 +1,6 @@
 """A file being read: its size, its first content, and its decoding."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from aspectune.errors import InputError, cause
 from aspectune.units import format_size
 
 CHUNK = 1 << 16
+_BEFORE_FENCED_JSON = re.compile(r"\A```\w*\s+(?=\[\s*\{|\{\s*\")")
 _BYTES_INSPECTED_OF_TEXTS = 16 << 20  # labelled data is held whole anyway, and inspected whole
 
 COPY_SUFFIX = ".documents.jsonl"
@@ -52,7 +54,12 @@ class InputFile(Origin):
     @cached_property
     def first_text(self) -> str:
         """The start of a text file, without leading white space. Formats are recognised by it."""
-        return next(self.chunks(), "").lstrip()
+        return _BEFORE_FENCED_JSON.sub("", next(self.chunks(), "").lstrip())
+
+    @cached_property
+    def is_fenced_json(self) -> bool:
+        """As it is copied from a chat or from Markdown. Its `lines` are then empty where a fence stands."""
+        return bool(_BEFORE_FENCED_JSON.match(next(self.chunks(), "").lstrip()))
 
     def require_size(self, size: int, limit: int = limits.FILE_BYTES) -> None:
         if size > limit:
@@ -108,6 +115,8 @@ class InputFile(Origin):
                     raise self.error(
                         number, f"the line has over {len(line):,} characters. Put a document on each line."
                     )
+                if line.startswith("```") and self.is_fenced_json:
+                    line = "\n"
                 yield number, line if with_ends else line.rstrip("\r\n")
 
     @cached_property

@@ -96,6 +96,8 @@ def test_a_folder_goes_on_only_with_the_same_model_input_and_flags(cli, tmp_path
         ("in", "file", "never overwritten"),
         ("nowhere", "out", "no such file or folder"),
         ("in", "out", "in/a.jsonl:3: not valid JSON"),
+        ("packed", "out", "'a.csv.gz' has no ending of a data file"),
+        ("file:///in?x=1", "file:///in/out?x=1", "lies in the input"),
         ("in", "out.csv", "a folder of Parquet or JSON Lines"),
     ],
 )
@@ -105,5 +107,7 @@ def test_bad_input_is_refused_before_ray_starts(cli, tmp_path, monkeypatch, sour
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "a.jsonl").write_text('{"text": "a"}\n{"text": "b"}\n{"text": \n')
     (tmp_path / "file").touch()
+    (tmp_path / "packed").mkdir()
+    (tmp_path / "packed" / "a.csv.gz").touch()
     code, _, err = cli("predict", MODEL, source, "--out", out, "--address=local")
     assert (code, message in err, (tmp_path / "out").exists()) == (2, True, False), err

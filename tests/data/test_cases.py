@@ -5,7 +5,7 @@ import resource
 import subprocess
 
 import pytest
-from helpers import COMMAND, ROOT, opinions_in_words
+from helpers import COMMAND, ROOT, opinions_in_words, read
 
 from aspectune import InputError
 from aspectune.data.read import read_labelled
@@ -145,3 +145,12 @@ def test_a_parquet_file_that_unpacks_to_gigabytes_is_refused_in_little_memory():
     command = [*COMMAND, "check", CASES / "repeated-text.parquet"]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
     assert (result.returncode, "beyond the limit of 2.00GiB" in result.stdout + result.stderr) == (2, True)
+
+
+def test_json_in_a_markdown_fence():
+    documents = documents_of("fenced-json.jsonl")
+    assert (len(documents), sum(len(document.opinions) for document in documents)) == (6, 8)
+    row = '{"review": "Cold soup", "label": "food:negative"}'
+    for content in (row, f"[\n{row}\n]"):
+        (document,) = read(f"```json\r\n{content}\r\n```\r\n").documents
+        assert (document.text, opinions_in_words([document])) == ("Cold soup", [["food negative"]])

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ROOT, SAMPLE, TINY, sample
-from in_process import quick_auto
+from helpers import ROOT, SAMPLE, SMALLEST, TINY, sample
+from in_process import ONE_AT_A_TIME, quick_auto, without_ray
 
 import aspectune
 from aspectune.data.read import read_labelled
@@ -81,10 +81,14 @@ def test_labelled_texts_must_be_new_to_the_model(raced, reviews):
         aspectune.summarize(model, reviews, labelled=SAMPLE / "train.jsonl")
 
 
-def test_a_plain_sweep_corrects_by_dev(sweep):
-    summary = aspectune.summarize(sweep.path, [document.text for document in sample("test")])
-    assert "the 55 held-out texts" in summary.method
-    assert {share.polarity for share in summary.shares} == {None}
+@pytest.mark.parametrize(("keeps_irrelevant", "method"), [(False, "on the 50 held-out"), (True, "has left out texts")])
+def test_a_plain_sweep_corrects_by_dev_unless_its_task_has_left_out_texts(tmp_path, keeps_irrelevant, method):
+    files = {name: [one for one in sample(name) if one.relevant or keeps_irrelevant] for name in ("train", "dev")}
+    settings = {"space.epochs": 1, "baseline": False, **ONE_AT_A_TIME}
+    with without_ray():
+        aspectune.sweep(out=tmp_path, task="aspects", model=SMALLEST, trials=1, settings=settings, **files)
+    summary = aspectune.summarize(tmp_path, [document.text for document in sample("test")])
+    assert (method in summary.method, {share.polarity for share in summary.shares}) == (True, {None})
 
 
 def test_a_final_model_of_format_3_has_no_held_out_predictions(stored_auto, reviews):

@@ -26,7 +26,7 @@ def _after_separators(content: str, position: int) -> int:
 
 def objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each with its line. As long as a line is one object, no more than that line is held."""
-    if file.first_text.startswith("["):
+    if file.first_text.startswith("[") and not file.is_fenced_json:
         yield from _objects_in(file, "".join(file.chunks()), first_line=1)
         return
     lines = file.lines()
