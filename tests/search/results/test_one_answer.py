@@ -36,7 +36,7 @@ def finished(searched):
     """Its MLflow run held the search's winner first."""
     sweep = aspectune.open(shutil.copytree(searched.path, searched.path.with_name("finished")))
     (sweep.path / "mlflow.json").unlink()
-    sweep.register("finished")
+    sweep.register("unfinished")
     sweep.report()
     with without_ray(), pytest.MonkeyPatch.context() as patch:
         patch.setattr("aspectune.search.finishing.plan._ENOUGH_HELD_OUT", 1)
@@ -127,7 +127,7 @@ def test_a_refit_that_is_not_in_the_final_model_is_not_finished(searched, tmp_pa
 def test_finish_renews_the_report_and_tells_an_earlier_version_from_the_final_model(finished):
     assert f"Expect f1 {finished.best().score:.3f}" in (finished.path / "report.html").read_text()
     note = check_record(finished.path).data.tags["mlflow.note.content"]
-    assert "another model of this sweep, trial-1, as [version 1 of finished]" in note
+    assert "another model of this sweep, trial-1, as [version 1 of unfinished]" in note
 
 
 def test_a_name_and_a_description_that_the_user_has_given_stay(raced, tmp_path):
