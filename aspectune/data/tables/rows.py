@@ -40,12 +40,12 @@ class _DocumentRows(NamedTuple):
 def documents(origin: Origin, table: Table) -> Iterator[Document]:
     if origin.purpose == "gold":
         table = with_answers_applied(origin, table)
-    with_signs = table if origin.purpose == "texts" else with_signs_spelt(origin, table)
+    if origin.purpose == "texts":
+        yield from _texts(origin, table)
+        return
+    with_signs = with_signs_spelt(origin, table)
     columns = choose(origin, with_signs)
     origin.column_roles = str(columns)
-    if origin.purpose == "texts":
-        yield from _texts(origin, table, columns)
-        return
     reader = RowReader(origin, *spelt_out(origin, with_signs, columns))
     if origin.purpose == "gold" or (origin.purpose == "predictions" and columns.labelled_by is not None):
         gold = reader.gold_documents()
@@ -63,8 +63,10 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
         yield replace(reader.document(number, [row], text), cells=_by_name(table, given))
 
 
-def _texts(origin: Origin, first: Table, columns: Columns) -> Iterator[Document]:
-    """The first block has settled the columns for all."""
+def _texts(origin: Origin, first: Table) -> Iterator[Document]:
+    """The first block settles the columns for all."""
+    columns = choose(origin, first)
+    origin.column_roles = str(columns)
     numbers = count(1)
     for block in chain([first], first.later_blocks):
         if (name := columns.names[columns.roles["text"][0]]) not in block.header.cells:
