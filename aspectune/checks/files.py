@@ -11,7 +11,8 @@ from pathlib import Path
 from aspectune.checks.learnable import learnable_split
 from aspectune.checks.rules import CheckedSplits, Finding, find_all
 from aspectune.data.document import Document
-from aspectune.data.in_memory import Data, read_data
+from aspectune.data.in_memory import Data, is_file, read_data
+from aspectune.data.origin import SharedDecisions
 from aspectune.data.prepare import Preparation
 from aspectune.data.read import LabelledData, spelt_alike
 from aspectune.data.read_options import ReadOptions
@@ -58,13 +59,15 @@ def check_data(
     named: Sequence[tuple[str, Data]], task: Task | None, options: ReadOptions, preparation: Preparation
 ) -> CheckReport:
     """Check each file or table. One that cannot be read or used is an error, and the others are still checked."""
-    findings, readable = [], []
-    for name, data in named:
+    findings, readable = [], {}
+    shared: SharedDecisions = {}
+    splits = _guess_splits([str(data) if is_file(data) else name for name, data in named])
+    for number, (name, data) in sorted(enumerate(named), key=lambda item: splits[item[0]] != "train"):
         try:
-            readable.append(read_data(data, name, options, log_reading=False))
+            readable[number] = read_data(data, name, options, log_reading=False, shared_decisions=shared)
         except InputError as error:
             findings.append(Finding("error", str(error)))
-    data_sets = spelt_alike(readable)
+    data_sets = spelt_alike(readable[number] for number in sorted(readable))
     if not findings:
         preparation.require_known([document for data in data_sets for document in data.documents])
 

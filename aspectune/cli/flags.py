@@ -13,7 +13,7 @@ TASKS = (
     "pair-aspect, pair-polarity, pair-combined, per-aspect"
 )
 # Each of these keys has a flag of its name.
-_DATA_KEYS = ("sheet", "delimiter", "separator", "encoding", "level", "drop", "only_with_spans")
+_DATA_KEYS = ("sheet", "delimiter", "separator", "encoding", "skip_bad_rows", "level", "drop", "only_with_spans")
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -126,7 +126,7 @@ def add_data(parser: ArgumentParser, *, is_labelled: bool = True, has_level: boo
         action="append",
         default=[],
         metavar="ROLE=NAME",
-        help=f"a table's column for one of: {', '.join(ROLES)}; may be repeated",
+        help=f"a column, or a path such as opinions[].term, for one of: {', '.join(ROLES)}; may be repeated",
     )
     group.add_argument("--sheet", metavar="NAME", help="of an XLSX file")
     group.add_argument("--delimiter", metavar="MARK", help="between the cells of a CSV file: , ; | or tab")
@@ -136,6 +136,7 @@ def add_data(parser: ArgumentParser, *, is_labelled: bool = True, has_level: boo
         group.add_argument("--level", choices=("sentence", "text"), help="`text` joins each review's sentences")
     if is_labelled:
         group.add_argument("--drop", action="append", default=[], metavar="NAME", help="a category, polarity or label")
+        group.add_argument("--skip-bad-rows", action="store_true", help="leave out a few rows that cannot be read")
         group.add_argument("--only-with-spans", action="store_true", help="leave out documents with no gold span")
 
 

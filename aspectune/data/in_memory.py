@@ -6,16 +6,17 @@ Tables are read by the rules for files. Documents are checked as lines of JSON L
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aspectune.data.document import Document
 from aspectune.data.formats import jsonl
 from aspectune.data.formats.parquet import with_class_names
-from aspectune.data.origin import Origin, Purpose
-from aspectune.data.read import LabelledData, collect, read_labelled
+from aspectune.data.origin import Origin, Purpose, SharedDecisions
+from aspectune.data.read import LabelledData, collect, read_labelled, read_or_advise
 from aspectune.data.read_options import ReadOptions
-from aspectune.data.tables import rows
+from aspectune.data.tables import reading
 from aspectune.data.tables.table import Row, Table
 from aspectune.errors import InputError, brief, cause
 from aspectune.files import write_text
@@ -48,17 +49,23 @@ def read_data(
     *,
     log_reading: bool = True,
     is_weak: bool = False,
+    shared_decisions: SharedDecisions | None = None,
 ) -> LabelledData:
     """Read labelled data from a file or from memory. `name` stands for the latter in messages."""
     if is_file(data):
         path = Path(os.fspath(data)).expanduser()  # type: ignore[arg-type]
-        return read_labelled(path, options, purpose, log_reading=log_reading, is_weak=is_weak)
-    origin = Origin(name, options, purpose)
-    origin.is_weak = is_weak
-    documents = collect(read_documents(data, origin), origin)
+        return read_labelled(
+            path, options, purpose, log_reading=log_reading, is_weak=is_weak, shared_decisions=shared_decisions
+        )
+    items = list(data) if isinstance(data, Iterator) else data  # it may be read several times
+
+    def read(origin: Origin) -> LabelledData:
+        return LabelledData(collect(read_documents(items, origin), origin), origin, "in memory")
+
+    found = read_or_advise(partial(Origin, name, purpose=purpose), read, options, shared_decisions, is_weak=is_weak)
     if log_reading:
-        origin.log_reading()
-    return LabelledData(documents, origin, "in memory")
+        found.origin.log_reading()
+    return found
 
 
 def read_documents(data: Data, origin: Origin) -> Iterator[Document]:
@@ -97,7 +104,7 @@ def _table_documents(data: Any, origin: Origin) -> Iterator[Document]:
         return iter(())
     cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     header = Row(1, [str(name) for name in frame.columns])
-    return rows.documents(origin, Table(header, [Row(line, _plain(row)) for line, row in enumerate(cells, 1)]))
+    return reading.documents(origin, Table(header, [Row(line, _plain(row)) for line, row in enumerate(cells, 1)]))
 
 
 def _to_frame(data: Any, origin: Origin) -> Any:

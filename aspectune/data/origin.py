@@ -2,7 +2,10 @@
 
 import logging
 from collections import Counter
-from typing import Literal
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from operator import itemgetter
+from typing import Any, Literal, TypeVar
 
 from aspectune.data.read_options import ReadOptions
 from aspectune.errors import InputError, visible
@@ -11,6 +14,21 @@ log = logging.getLogger(__name__)
 
 Purpose = Literal["gold", "predictions", "texts", "texts with aspects"]
 """What data is read as. Texts are to be labelled, so each row of a table is one, and keeps its cells."""
+
+Decisions = dict[Hashable, Any]
+SharedDecisions = dict[frozenset[object], Decisions]
+"""For each header, what was guessed for the first table that had it. Later tables with it are read alike."""
+
+Decided = TypeVar("Decided")
+_FEW_BAD_ROWS = 0.2
+
+
+class Unclear(InputError):
+    """A refusal that flags may settle. `advice.py` finds them."""
+
+    def __init__(self, message: str, confirmation: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.confirmation = confirmation  # the options with which the data is read as it just was
 
 
 class RepairLog:
@@ -29,6 +47,7 @@ class Origin:
     """A file or a table in memory that is being read. Readers use it for their messages and repairs."""
 
     mends_offsets_by_words = True  # those without a target, and those whose target differs in white space
+    takes_any_row_for_a_header = False  # with a usual name in it, however like the others it is
     narrows_letters = True  # of a polarity that was typed on an East Asian keyboard
 
     def __init__(self, name: str, options: ReadOptions | None = None, purpose: Purpose = "gold") -> None:
@@ -38,9 +57,49 @@ class Origin:
         self.is_weak = False  # whether its labels may be a model's, so that a table's predictions count as labels
         self.repairs = RepairLog()
         self.column_roles = ""  # what a table's columns were taken for, in words
-        self.warnings: dict[str, int] = {}  # each guess that may be wrong, with the way out; and its line
+        self.warnings: dict[str, int] = {}  # each with its line
         self.stored_types: dict[str, object] = {}  # of the columns of Parquet
         self.as_written: dict[str, str] = {}  # for each cell that reading has changed
+        self.table: Any = None  # of labelled data, as the format gave it
+        self.bad_rows: list[tuple[int, InputError]] = []  # of labelled data, each with its line
+        self.shared_decisions: SharedDecisions = {}
+        self.decisions: Decisions = {}
+
+    def share_decisions(self, header: Iterable[object]) -> None:
+        self.decisions = self.shared_decisions.setdefault(frozenset(header), {})
+        self.options = self.settle("options", lambda: self.options)
+
+    def settle(self, question: Hashable, guess: Callable[[], Decided]) -> Decided:
+        """The guess, unless an earlier table with this header has answered the question."""
+        if question not in self.decisions:
+            self.decisions[question] = guess()
+        decided: Decided = self.decisions[question]
+        return decided
+
+    @contextmanager
+    def reading_row(self, line: int) -> Iterator[None]:
+        """A bad row of labelled data is noted, and the reading goes on, so that all can be counted."""
+        try:
+            yield
+        except InputError as error:
+            if self.purpose != "gold":
+                raise
+            self.bad_rows.append((line, error))
+
+    def require_few_bad_rows(self, good_rows: int) -> None:
+        """With more, the file is most likely misunderstood."""
+        count = len(self.bad_rows)
+        if count > max(_FEW_BAD_ROWS * (good_rows + count), 1) or (count and not good_rows):
+            more = f" {count:,} of {good_rows + count:,} rows cannot be read." if count > 1 else ""
+            raise InputError(f"{min(self.bad_rows, key=itemgetter(0))[1]}{more}")
+
+    def settle_bad_rows(self, good_rows: int) -> None:
+        self.require_few_bad_rows(good_rows)
+        if self.bad_rows and not self.options.skip_bad_rows:
+            counted = f"{len(self.bad_rows):,} of {good_rows + len(self.bad_rows):,} rows cannot be read."
+            raise Unclear(f"{min(self.bad_rows, key=itemgetter(0))[1]} {counted}", {"skip_bad_rows": True})
+        for line in sorted(line for line, _ in self.bad_rows):
+            self.repairs.add(line, "bad row left out, with any other rows of its text")
 
     def changed(self, written: str, text: str) -> str:
         """Return `text`, and remember how the file has written it, as its offsets may count those characters."""
@@ -59,6 +118,9 @@ class Origin:
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.location(line)}: {message}")
+
+    def unclear(self, line: int, message: str) -> Unclear:
+        return Unclear(f"{self.location(line)}: {message}")
 
     def log_reading(self) -> None:
         """Tell the user what the columns were taken for, and what was repaired."""

@@ -1,20 +1,26 @@
 """Reading labelled data whole, from a file or from memory."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from aspectune.data import limits
+from aspectune.data.advice import obvious_options
 from aspectune.data.document import Document
 from aspectune.data.formats import csv_table, detect, plain_text
 from aspectune.data.input_file import InputFile
-from aspectune.data.origin import Origin, Purpose
+from aspectune.data.origin import Origin, Purpose, SharedDecisions, Unclear
 from aspectune.data.read_options import ReadOptions
 from aspectune.data.spelling import names_in, respellings, respelt
 from aspectune.errors import InputError, brief
 
 log = logging.getLogger(__name__)
+
+AnOrigin = TypeVar("AnOrigin", bound=Origin)
 
 
 @dataclass(frozen=True)
@@ -46,16 +52,52 @@ def read_labelled(
     *,
     log_reading: bool = True,
     is_weak: bool = False,
+    shared_decisions: SharedDecisions | None = None,
 ) -> LabelledData:
     """Read a file of labelled documents in any format."""
-    file = InputFile(path, options=options, purpose=purpose)
-    file.is_weak = is_weak
-    format = detect(file)
-    reader = csv_table.FORMAT if format is plain_text.FORMAT else format  # plain text holds no labels
-    documents = collect(reader.read(file), file)
+
+    def read(file: InputFile) -> LabelledData:
+        format = detect(file)
+        reader = csv_table.FORMAT if format is plain_text.FORMAT else format  # plain text holds no labels
+        return LabelledData(collect(reader.read(file), file), file, format.name, format.shared_task)
+
+    new_file = partial(InputFile, path, None, purpose=purpose)
+    data = read_or_advise(new_file, read, options or ReadOptions(), shared_decisions, is_weak=is_weak)
     if log_reading:
-        file.log_reading()
-    return LabelledData(documents, file, format.name, format.shared_task)
+        data.origin.log_reading()
+    return data
+
+
+def file_reader(options: ReadOptions) -> Callable[[Path], LabelledData]:
+    """For the files of one run. Each is read once, and those with one header by the mapping of the first."""
+    return cache(partial(read_labelled, options=options, shared_decisions={}))
+
+
+def read_or_advise(
+    new_origin: Callable[[ReadOptions], AnOrigin],
+    read: Callable[[AnOrigin], LabelledData],
+    options: ReadOptions,
+    shared_decisions: SharedDecisions | None,
+    *,
+    is_weak: bool,
+) -> LabelledData:
+    """If the data is refused, other readings are tried. An obvious one is taken, and the others are offered."""
+    shared = {} if shared_decisions is None else shared_decisions
+
+    def opened(own_options: ReadOptions, decisions: SharedDecisions) -> AnOrigin:
+        origin = new_origin(own_options)
+        origin.is_weak, origin.shared_decisions = is_weak, decisions
+        return origin
+
+    origin = opened(options, deepcopy(shared))
+    try:
+        data = read(origin)
+    except InputError as error:
+        is_first = origin.table is None or frozenset(origin.table.header.cells) not in shared
+        obvious = obvious_options(origin, error, lambda tried: read(opened(tried, {})).documents, may_choose=is_first)
+        data = read(opened(obvious, deepcopy(shared)))
+    shared |= data.origin.shared_decisions
+    return data
 
 
 def collect(stream: Iterable[Document], origin: Origin) -> list[Document]:
@@ -65,13 +107,11 @@ def collect(stream: Iterable[Document], origin: Origin) -> list[Document]:
     for document in stream:
         labels.update(names_in([document]))
         if len(labels) > limits.LABELS:
-            raise InputError(
-                f"{document.location}: over {limits.LABELS:,} different labels. "
-                "If these are targets or texts, name their column, as in --column target=NAME."
-            )
+            raise Unclear(f"{document.location}: over {limits.LABELS:,} different labels. Are they targets or texts?")
         if len(document.text) > limits.TEXT_CHARACTERS:
             raise InputError(f"{document.location}: the text has over {limits.TEXT_CHARACTERS:,} characters. Split it.")
         documents.append(document)
+    origin.settle_bad_rows(len(documents))
     marked = [document for document in documents if document.model_labelled_by]
     if marked and origin.purpose == "gold" and not origin.is_weak:
         by_whom = f"{len(marked)} texts are model-labelled, by {brief(marked[0].model_labelled_by)}"

@@ -9,6 +9,7 @@ from aspectune.errors import brief
 Span = tuple[int, int] | tuple[None, None]
 NO_SPAN = (None, None)
 TARGET_MARK = "$T$"
+INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"  # a soft hyphen, spaces without width, and marks of direction
 _GAP = " * "
 _INSIDE_A_SPACED_WORD = re.compile(r"((?=\w)[\0-\u04ff\u1e00-\u1eff]){2}")  # Latin, Greek and Cyrillic
 _MOST_OVERSHOOT = 3  # characters, such as a line end that was cut from the text after labelling
@@ -71,7 +72,7 @@ def _mended_without_target(origin: Origin, line: int, text: str, start: int, end
             return converted
         if fits == fits_converted:
             origin.repairs.add(line, "offsets after an emoji kept, which is wrong if they count in UTF-16")
-    elif origin.purpose == "gold" and end <= len(text) and _cuts_a_spaced_word(text, start, end):
+    elif origin.purpose == "gold" and end <= len(text) and cuts_a_spaced_word(text, start, end):
         origin.repairs.add(line, "offsets cut a word, kept as they are")
     if start < len(text) < end <= len(text) + _MOST_OVERSHOOT:
         origin.repairs.add(line, "span ends just past the text, clipped to it")
@@ -85,11 +86,12 @@ def fits(text: str, start: int, end: int, target: str) -> bool:
 
 
 def moved(span: Span, source: str, text: str) -> Span:
-    """The span of `text` that a span of `source` stands for. The two differ in white space, or in their start."""
+    """The span of `text` that a span of `source` stands for. The two differ in spaces or marks, or in their start."""
     start, end = span
     if source == text or start is None or end is None:
         return span
-    in_source, in_text = ([mark.start() for mark in re.finditer(r"\S", version)] for version in (source, text))
+    shared = r"\S" if "".join(source.split()).endswith("".join(text.split())) else r"\w"
+    in_source, in_text = ([mark.start() for mark in re.finditer(shared, version)] for version in (source, text))
     from_the_end = zip(reversed(in_source), reversed(in_text), strict=False)
     covered = [new for old, new in from_the_end if start <= old < end]
     return (covered[-1], covered[0] + 1) if covered else NO_SPAN
@@ -101,7 +103,7 @@ def _covers_whole_words(text: str, start: int, end: int) -> bool:
     return end <= len(text) and bool(stretch) and stretch == stretch.strip() and not cuts_a_word
 
 
-def _cuts_a_spaced_word(text: str, start: int, end: int) -> bool:
+def cuts_a_spaced_word(text: str, start: int, end: int) -> bool:
     return any(edge and _INSIDE_A_SPACED_WORD.fullmatch(text[edge - 1 : edge + 1]) for edge in (start, end))
 
 

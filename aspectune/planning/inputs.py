@@ -4,12 +4,11 @@ import logging
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 
 from aspectune.data.copies import copy_key
 from aspectune.data.document import Document, categories_in
-from aspectune.data.read import read_labelled
+from aspectune.data.read import file_reader
 from aspectune.models.config import Config
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder, load_tokenizer, resolve
 from aspectune.models.tokens import TokenRow, seen_ids, tokenize
@@ -115,7 +114,7 @@ def read_inputs(
 ) -> Inputs:
     """Read the data, fetch the encoders and complete their spaces. `objective` is the user's function, if any."""
     objective = spec.search.objective_with(objective)
-    files = read_files(spec, read_file or partial(read_labelled, options=spec.data.read_options))
+    files = read_files(spec, read_file or file_reader(spec.data.read_options))
     records = [record_of(path, files[path]) for path in spec.data.files]
     return inputs_of(spec, split_files(spec, files), records, objective, find_encoder)
 

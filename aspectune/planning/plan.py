@@ -8,7 +8,7 @@ from itertools import chain, islice, product, repeat
 from statistics import fmean
 from typing import Any
 
-from aspectune.data.read import read_labelled
+from aspectune.data.read import file_reader
 from aspectune.errors import InputError
 from aspectune.models.config import Config
 from aspectune.models.encoder import resolve
@@ -72,7 +72,7 @@ def make_plan(spec: SweepSpec, measure_speed: MeasureSpeed, gpu_memory: int | No
     """Plan a sweep. With `gpu_memory`, or with a GPU and its memory in the sweep file, that GPU need not be here."""
     without_function = spec.search.replace(objective=SearchSettings().objective)  # which costs the same to plan
     find_encoder = cache(partial(resolve, weights=False))
-    read_file = cache(partial(read_labelled, options=spec.data.read_options))
+    read_file = file_reader(spec.data.read_options)
     machine, is_gpu_assumed = _planned_machine(spec, gpu_memory)
     spec = with_encoders(spec, find_encoder, read_file, lambda: machine)
     inputs = read_inputs(spec.replace(search=without_function), find_encoder=find_encoder, read_file=read_file)

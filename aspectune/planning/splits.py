@@ -10,7 +10,7 @@ from pathlib import Path
 from aspectune.checks.learnable import learnable_split
 from aspectune.checks.rules import CheckedSplits, find_all
 from aspectune.data.document import Document, categories_in
-from aspectune.data.read import LabelledData, read_labelled, spelt_alike
+from aspectune.data.read import LabelledData, file_reader, read_labelled, spelt_alike
 from aspectune.data.spelling import folded, names_in
 from aspectune.data.split import DEV_SHARE, SHARE_OF_A_FOLD, folds_of
 from aspectune.errors import InputError, brief, listed
@@ -53,7 +53,9 @@ def read_files(spec: SweepSpec, read_file: ReadFile) -> dict[Path, LabelledData]
             "with --weak. If you have checked a text's labels, empty its `model_labelled_by`."
         )
     weak = (path for path in spec.data.weak if path not in files)
-    return files | {path: read_labelled(path, spec.data.read_options, is_weak=True) for path in weak}
+    shared = {header: own for file in files.values() for header, own in file.origin.shared_decisions.items()}
+    read_weak = partial(read_labelled, options=spec.data.read_options, is_weak=True, shared_decisions=shared)
+    return files | {path: read_weak(path) for path in weak}
 
 
 def record_of(path: Path, file: LabelledData) -> FileRecord:
@@ -120,7 +122,7 @@ def weak_labels_for(splits: Splits, spec: SweepSpec, files: Sequence[LabelledDat
 def only_weak_splits(spec: SweepSpec) -> Splits:
     """For a run whose training data is the weak labels. Where categories are listed, others are dropped."""
     task, settings = get_task(spec.task), spec.data
-    files = read_files(spec, partial(read_labelled, options=settings.read_options))
+    files = read_files(spec, file_reader(settings.read_options))
     settings.preparation.require_known([document for file in files.values() for document in file.documents])
     categories = settings.categories or None
     weak_files = spelt_alike(files[path] for path in settings.weak)

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from aspectune.data.in_memory import Data
-from aspectune.data.read import read_labelled
+from aspectune.data.read import file_reader
 from aspectune.data.unlabelled import read_unlabelled
 from aspectune.files import require_space, require_unused
 from aspectune.models.encoder import resolve
@@ -51,7 +51,7 @@ def start_sweep(
 
         pack_objective(objective)  # raises if no worker could be sent it
     tracking_uri, address, is_suite = chosen_uri(), address or LOCAL, len(specs) > 1
-    find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=specs[0].data.read_options))
+    find_encoder, read_file = cache(resolve), file_reader(specs[0].data.read_options)
     data = specs[0].data
     texts = [] if unlabelled is None else read_unlabelled(unlabelled, data.read_options, data.preparation)
 

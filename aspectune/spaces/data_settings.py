@@ -13,7 +13,7 @@ from aspectune.settings import Name, Settings
 from aspectune.spaces.categories import parse_categories
 from aspectune.spaces.entries import Entry
 from aspectune.spaces.overrides import Override
-from aspectune.spaces.read_settings import PARSERS, data_section, names
+from aspectune.spaces.read_settings import PARSERS, data_section
 
 
 class DataSettings(Settings):
@@ -27,7 +27,9 @@ class DataSettings(Settings):
     categories: dict[str, str | None] = Field(
         default={}, description="a file, a list, or `CATEGORY: its description`; a category needs no example"
     )
-    columns: dict[str, tuple[str, ...]] = Field(default={}, description="`ROLE: NAME` for a table's columns")
+    columns: dict[str, tuple[str, ...]] = Field(
+        default={}, description="`ROLE: NAME` for a table's columns or nested fields"
+    )
     sheet: Name | None = Field(default=None, description="the sheet of an XLSX file")
     delimiter: Literal[",", ";", "|", "tab"] | None = Field(
         default=None, description="the mark between the cells of a CSV file"
@@ -36,6 +38,7 @@ class DataSettings(Settings):
     encoding: str | None = Field(
         default=None, description="of text files that are not in UTF-8, UTF-16 or Windows-1252"
     )
+    skip_bad_rows: bool = Field(default=False, description="leave out a few labelled rows that cannot be read")
     level: Literal["sentence", "text"] = Field(default="sentence", description="`text` joins each review's sentences")
     drop: tuple[str, ...] = Field(
         default=(), description="categories, polarities or `category:polarity` labels to remove"
@@ -78,7 +81,6 @@ def parse_data(section: Entry) -> DataSettings:
         weak=_paths,
         phrases=_phrases,
         categories=parse_categories,
-        drop=names,
         **PARSERS,
     )
 

@@ -52,11 +52,19 @@ def _encoding(value: object) -> str:
     raise ValueError("the name of a text encoding, such as cp1251, shift_jis or utf-8")
 
 
+def _truth(value: object) -> bool:
+    if str(value).lower() not in ("true", "false"):
+        raise ValueError("true or false")
+    return str(value).lower() == "true"
+
+
 PARSERS: dict[str, Callable[[Entry], Any]] = {
     "columns": _columns,
     "sheet": Entry.as_name,
     "delimiter": lambda entry: entry.parse(_delimiter),
     "separator": lambda entry: " " if entry.value == " " else entry.as_name(),
     "encoding": lambda entry: entry.parse(_encoding),
+    "skip_bad_rows": lambda entry: entry.parse(_truth),
+    "drop": names,
 }
 """For each field of `ReadOptions` that a user can set."""

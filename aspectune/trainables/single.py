@@ -5,13 +5,13 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from aspectune.data.document import Document
-from aspectune.data.read import read_labelled
+from aspectune.data.read import file_reader
 from aspectune.data.split import NO_FOLD
 from aspectune.files import new_folder, require_unused
 from aspectune.inference import caveats
@@ -58,7 +58,7 @@ def train_one(
     require_one_config(spec, "train")
     if not spec.data.train:
         return train_on_weak_labels(spec, objective, out.resolve(), on_update, deadline)
-    find_encoder, read_file = cache(resolve), cache(partial(read_labelled, options=spec.data.read_options))
+    find_encoder, read_file = cache(resolve), file_reader(spec.data.read_options)
     spec = with_encoders(spec, find_encoder, read_file)
     inputs = read_inputs(spec, objective, find_encoder=find_encoder, read_file=read_file)
     data, config = inputs.data, centre(inputs.spaces[spec.encoder_names[0]])

@@ -60,11 +60,10 @@ FINDINGS = {
     "doccano-emoji.jsonl": "offsets counted in UTF-16",
     "germeval-spaced-label.tsv": ":1: 1 x space inside a label",
     "header-only-wide.csv": "error: header-only-wide.csv: it holds no documents",
-    "metadata-columns.csv": "If they are aspects, pass --column aspects=origin,destination",
     "null-text.jsonl": 'error: null-text.jsonl:1: "text" is null',
     "one-bad-byte.csv": "error: one-bad-byte.csv:62: bytes that are not valid utf-8",
     "one-class.csv --task=polarity": "error: one-class.csv: every training example is 'positive'",
-    "sentiment-and-gold-column.csv": "--column polarity=ferry_sentiment; or --column polarity=ferry_sentiment_gold",
+    "sentiment-and-gold-column.csv": "--column polarity=ferry_sentiment  (documents 4, polarities of texts 4)",
     "sentinel.csv": (
         "sentinel.csv:4: the polarity '-999' (6) looks like a code for no label. If it is, pass --drop -999"
     ),

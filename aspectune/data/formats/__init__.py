@@ -1,7 +1,5 @@
 """The file formats. Each has a file here with its `FORMAT`s, and an entry in `FORMATS` below."""
 
-import re
-
 from aspectune.data.formats import (
     acos,
     conll,
@@ -16,9 +14,9 @@ from aspectune.data.formats import (
     semeval,
     tuples,
     xlsx,
+    xml_table,
 )
 from aspectune.data.formats.base import Format
-from aspectune.data.formats.xml_stream import root_tag
 from aspectune.data.input_file import InputFile
 
 FORMATS: tuple[Format, ...] = (
@@ -36,6 +34,7 @@ FORMATS: tuple[Format, ...] = (
     conll.ATEPC_FORMAT,
     conll.FORMAT,
     germeval.TSV_FORMAT,
+    xml_table.FORMAT,
     csv_table.FORMAT,
 )
 """The first that recognises a file reads it. So those with a distinctive mark come before the looser ones."""
@@ -47,14 +46,4 @@ def detect(file: InputFile) -> Format:
     """Tell a file's format from its content. What no format recognises is plain text."""
     if file.first_bytes.startswith(_OLD_EXCEL_SIGNATURE):
         raise file.error(1, "this is an old or password-protected Excel file. Save it as XLSX or CSV, without one.")
-    recognised = next((format for format in FORMATS if format.recognises(file)), plain_text.FORMAT)
-    if recognised in (csv_table.FORMAT, plain_text.FORMAT) and _is_xml(file):
-        raise file.error(1, f"XML with the root <{root_tag(file)}> is not a known format. docs/formats.md lists them.")
-    return recognised
-
-
-def _is_xml(file: InputFile) -> bool:
-    """Without a declaration, a line of text to label may as well begin with a tag."""
-    if file.purpose == "gold":
-        return bool(re.match(r"<\?xml|<[A-Za-z][^<>]*>\s*<", file.first_text))
-    return file.first_text.startswith("<?xml")
+    return next((format for format in FORMATS if format.recognises(file)), plain_text.FORMAT)

@@ -29,12 +29,17 @@ def read(file: InputFile) -> Iterator[Document]:
     for number, line in file.lines():
         if not line.strip():
             continue
-        text, *columns = line.split("\t")
-        opinions = [_opinion(file, number, text, column.strip()) for column in columns if column.strip()]
-        if not opinions:
-            raise file.error(number, "no opinion follows the text. Check for a line break inside a text.")
-        file.repairs.add(number, WORDS_LEFT_OUT)
-        yield Document(number, text, opinions=tuple(dict.fromkeys(opinions)), location=file.location(number))
+        with file.reading_row(number):
+            yield _document(file, number, line)
+
+
+def _document(file: InputFile, number: int, line: str) -> Document:
+    text, *columns = line.split("\t")
+    opinions = [_opinion(file, number, text, column.strip()) for column in columns if column.strip()]
+    if not opinions:
+        raise file.error(number, "no opinion follows the text. Check for a line break inside a text.")
+    file.repairs.add(number, WORDS_LEFT_OUT)
+    return Document(number, text, opinions=tuple(dict.fromkeys(opinions)), location=file.location(number))
 
 
 def _opinion(file: InputFile, line: int, text: str, column: str) -> Opinion:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aspectune.data.document import Document
 from aspectune.data.input_file import InputFile
-from aspectune.data.tables import rows
+from aspectune.data.tables import reading
 from aspectune.data.tables.table import Table
 
 
@@ -20,4 +20,4 @@ class Format:
 
 def table_format(name: str, recognises: Callable[[InputFile], bool], read: Callable[[InputFile], Table]) -> Format:
     """A format that holds named columns. The rules for tables then find what they mean."""
-    return Format(name, recognises, read=lambda file: rows.documents(file, read(file)), read_table=read)
+    return Format(name, recognises, read=lambda file: reading.documents(file, read(file)), read_table=read)

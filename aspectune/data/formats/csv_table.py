@@ -121,16 +121,28 @@ def read(file: InputFile) -> Table:
     if broken:
         advice = 'Put the whole cell in quotes, and write a quote inside it as "".'
         raise file.error(broken, f"a quote is not closed where its cell ends. {advice}")
-    if too_wide_row:
-        raise file.error(
-            too_wide_row.line,
-            f"{len(too_wide_row.cells)} cells, but the header on line {header.line} has {len(header.cells)}. "
-            f"Put a text that holds {delimiter!r} in quotes. If another mark parts the cells, pass --delimiter.",
-        )
-    rows = _with_cells_cleaned(file, header, split(_lines(file)))
+    rows = _with_cells_cleaned(file, header, _without_too_wide(file, header, delimiter, split(_lines(file))))
     if len(header.cells) == 1:  # a lone column needs no quotes around its commas
         return with_header(file, (Row(row.line, [delimiter.join(row.cells)]) for row in rows if row.cells))
     return with_header(file, rows)
+
+
+def _without_too_wide(file: InputFile, header: Row, delimiter: str, rows: Iterable[Row]) -> Iterator[Row]:
+    for row in rows:
+        if not _is_too_wide(row, header):
+            yield row
+            continue
+        with file.reading_row(row.line):
+            raise file.error(
+                row.line,
+                f"{len(row.cells)} cells, but the header on line {header.line} has {len(header.cells)}. "
+                f"Put a text that holds {delimiter!r} in quotes. If another mark parts the cells, pass --delimiter.",
+            )
+
+
+def _is_too_wide(row: Row, header: Row) -> bool:
+    count = len(header.cells)
+    return count > 1 and row.line > header.line and any(map(str.strip, row.cells[count:]))
 
 
 @dataclass
@@ -152,7 +164,7 @@ def _survey(file: InputFile, header: Row, rows: Iterator[Row]) -> _Survey:
             if len(row.cells) == header_width > 1 or row.line < header.line or not width(row):
                 continue
             survey.is_regular = False
-            if header_width > 1 and not survey.too_wide_row and any(map(str.strip, row.cells[header_width:])):
+            if not survey.too_wide_row and _is_too_wide(row, header):
                 survey.too_wide_row = row
     except csv.Error as error:
         return _Survey(broken_line=error.args[0])

@@ -11,11 +11,12 @@ from aspectune.data.formats.base import table_format
 from aspectune.data.formats.jsonl import looks_like_objects
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import is_polarity, is_truth
-from aspectune.data.tables.table import USUAL_NAMES, Row, Table, in_blocks, plain_name, require_shape
+from aspectune.data.tables.table import USUAL_NAMES, Row, Table, in_blocks, known_names, plain_name, require_shape
 from aspectune.data.tables.tools import time_made
 from aspectune.errors import brief
 
 _LABEL_NAMES = {name for role in ("labels", "category", "polarity") for name in USUAL_NAMES[role]}  # but no annotation
+_ROWS = re.compile(r'\[\s*\[\s*["\d]')
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -29,13 +30,17 @@ def objects(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     if file.first_text.startswith("[") and not file.is_fenced_json:
         yield from _objects_in(file, "".join(file.chunks()), first_line=1)
         return
-    lines = file.lines()
+    lines, whole_lines = file.lines(), 0
     for number, line in lines:
         record = None
         with suppress(ValueError, RecursionError):
             record = json.loads(line)
         if isinstance(record, dict):
+            whole_lines += 1
             yield number, record
+        elif whole_lines > 1 and len(line.strip()) > 1 and not file.first_text.startswith("["):
+            with file.reading_row(number):
+                yield from _objects_in(file, line, first_line=number)
         elif line.strip():
             yield from _objects_in(file, "\n".join([line, *(later for _, later in lines)]), first_line=number)
 
@@ -57,6 +62,8 @@ def _objects_in(file: InputFile, content: str, first_line: int) -> Iterator[tupl
             raise file.error(first_line + error.lineno - 1, f"{problem}. Mend it.") from None
         except (ValueError, RecursionError):
             raise file.error(line, "the JSON is nested too deeply or has too long a number. Flatten it.") from None
+        if is_array and isinstance(record, list):  # a row without names
+            record = {f"#{number}": cell for number, cell in enumerate(record, 1)}
         if not isinstance(record, dict):
             raise file.error(line, f'found {brief(record)}. Write objects such as {{"text": "..."}}.')
         yield line, record
@@ -82,7 +89,10 @@ def table_of(file: InputFile, numbered_objects: Iterable[tuple[int, dict[str, An
     if len(records) == 1 and all(isinstance(column, dict) for column in records[0][1].values()):  # pandas' default
         line, columns = records[0]
         indices = dict.fromkeys(index for column in columns.values() for index in column)
-        records = [(line, {name: column.get(index) for name, column in columns.items()}) for index in indices]
+        if known_names(file, indices) > known_names(file, columns) or all(map(str.isdecimal, columns)):  # by their ids
+            records = [(line, record) for record in columns.values()]
+        else:
+            records = [(line, {name: column.get(index) for name, column in columns.items()}) for index in indices]
     names = list(dict.fromkeys(key for _, record in records for key in record))
     require_shape(file, len(records), len(names))
     return Table(Row(1, names), [Row(line, [record.get(name) for name in names]) for line, record in records])
@@ -118,4 +128,8 @@ def _label_studio(file: InputFile, line: int, task: dict[str, Any]) -> dict[str,
     return record | ({"spans": list(spans.values())} if spans else {})
 
 
-FORMAT = table_format("JSON", lambda file: looks_like_objects(file.first_text), read)
+def _recognises(file: InputFile) -> bool:
+    return looks_like_objects(file.first_text) or (file.purpose == "gold" and bool(_ROWS.match(file.first_text)))
+
+
+FORMAT = table_format("JSON", _recognises, read)

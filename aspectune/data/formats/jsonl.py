@@ -14,7 +14,8 @@ from aspectune.data.labels import read_category, read_polarity, read_truth, whol
 from aspectune.data.origin import Origin
 from aspectune.data.tables.contents import Quotes
 from aspectune.data.tables.items import USUAL_KEYS
-from aspectune.data.tables.opinion_columns import TARGET_NAME
+from aspectune.data.tables.opinion_columns import ASPECT_NAME, CATEGORY_NAME, TARGET_NAME
+from aspectune.data.tables.paths import EACH
 from aspectune.data.tables.table import USUAL_NAMES, plain_name
 from aspectune.errors import InputError, brief
 
@@ -81,7 +82,19 @@ def recognises(file: InputFile) -> bool:
     """Whether the first lines are objects with a text and our keys for labels. Other objects are rows of a table."""
     if file.is_copy:
         return True
-    return has_our_keys(file) and not (has_foreign_opinions(file) or has_target_key(file) or _quotes_its_texts(file))
+    if any(EACH in name for names in file.options.columns.values() for name in names):
+        return False
+    is_foreign = (has_foreign_opinions, has_target_key, _quotes_its_texts, _has_other_labels)
+    return has_our_keys(file) and not any(test(file) for test in is_foreign)
+
+
+def _has_other_labels(file: InputFile) -> bool:
+    """Whether a key that is not ours is named for categories, or holds a list of objects."""
+    foreign = [(key, value) for record in _first_records(file) for key, value in record.items() if key not in KEYS]
+    return "opinions" not in _first_keys(file) and any(
+        CATEGORY_NAME.search(name := plain_name(key)) or ASPECT_NAME.search(name) or str(value).startswith(("[{", "[["))
+        for key, value in foreign
+    )
 
 
 def _first_records(file: InputFile) -> list[dict[str, Any]]:
@@ -157,12 +170,16 @@ def read(file: InputFile) -> Iterator[Document]:
     for number, line in file.lines():
         if not line.strip():
             continue
-        try:
-            parsed = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            problem = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-            raise file.error(number, f"not valid JSON: {problem}. Write one whole object on each line.") from None
-        yield from_record(parsed, file, number)
+        with file.reading_row(number):
+            yield from_record(_parsed(file, number, line), file, number)
+
+
+def _parsed(file: InputFile, number: int, line: str) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError) as error:
+        problem = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+        raise file.error(number, f"not valid JSON: {problem}. Write one whole object on each line.") from None
 
 
 def from_record(record: object, origin: Origin, line: int) -> Document:

@@ -1,5 +1,6 @@
 """The XML of SemEval-2015 and 2016, and that of SemEval-2014, which MAMS uses too."""
 
+import re
 from collections.abc import Iterator
 
 from aspectune.data.document import NO_CATEGORY, Document, Opinion
@@ -8,13 +9,17 @@ from aspectune.data.formats.xml_stream import Element, records, required_text, r
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import read_category, read_polarity, read_truth
 from aspectune.data.spans import read_span
+from aspectune.data.tables.paths import EACH
+
+_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<text>.*?(?:</text>|\Z)|<([A-Za-z][\w.-]*)[\s/>]", re.DOTALL)
 
 
 def read_xml(file: InputFile) -> Iterator[Document]:
     """One document a sentence; or one a review, where the opinions stand on the review (text level)."""
-    for number, review in enumerate(records(file, "Review"), 1):
+    for number, review in enumerate(records(file, "Review", "sentences"), 1):
+        is_review = review.tag == "Review"  # some files leave that level out
         group = review.attributes.get("rid", str(number))
-        sentences = review.all("sentences", "sentence")
+        sentences = review.all("sentences", "sentence") if is_review else review.all("sentence")
         if review.all("Opinions"):
             text = " ".join(required_text(file, sentence) for sentence in sentences)
             opinions = _opinions(file, review, text)
@@ -30,7 +35,7 @@ def read_xml(file: InputFile) -> Iterator[Document]:
                 text=text,
                 relevant=not read_truth(file, sentence.line, "OutOfScope", out_of_scope),
                 opinions=_opinions(file, sentence, text),
-                group=group,
+                group=group if is_review else None,
                 location=file.location(sentence.line),
             )
 
@@ -61,5 +66,24 @@ def read_2014(file: InputFile) -> Iterator[Document]:
         yield Document(identifier, text, opinions=tuple(opinions), location=file.location(sentence.line))
 
 
-FORMAT = Format("SemEval XML", lambda file: root_tag(file) == "Reviews", read_xml, shared_task="semeval")
-FORMAT_OF_2014 = Format("SemEval-2014 XML", lambda file: root_tag(file) == "sentences", read_2014)
+def _has_tags(file: InputFile, root: str, of_labels: set[str], others: set[str]) -> bool:
+    """Other people's XML may have the same root. Without labels, it must have no foreign tags."""
+    if root_tag(file) != root:
+        return False
+    tags = set(_TAG.findall(file.first_text)) - {""}
+    has_paths = any(EACH in name for names in file.options.columns.values() for name in names)
+    is_ours = tags <= {root, *others} or (of_labels <= tags and "sentence" in tags)
+    return is_ours and not has_paths
+
+
+def _is_of_2015(file: InputFile) -> bool:
+    return _has_tags(file, "Reviews", {"Opinion"}, {"Review", "sentences", "sentence", "text", "Opinions"})
+
+
+def _is_of_2014(file: InputFile) -> bool:
+    others = {"sentence", "text", "aspectTerms", "aspectCategories"}
+    return any(_has_tags(file, "sentences", {tag}, others) for tag in ("aspectTerm", "aspectCategory"))
+
+
+FORMAT = Format("SemEval XML", _is_of_2015, read_xml, shared_task="semeval")
+FORMAT_OF_2014 = Format("SemEval-2014 XML", _is_of_2014, read_2014)

@@ -34,29 +34,31 @@ def recognises(file: InputFile) -> bool:
 
 def read(file: InputFile) -> Iterator[Document]:
     has_categories = _has_categories(file)
-    for number, text, tuples in _lines(file, counts_repairs=True):
-        opinions = [_opinion(file, number, text, items, has_categories) for items in tuples]
-        if any(len(items) == 4 or (len(items) == 3 and not has_categories) for items in tuples):
-            file.repairs.add(number, WORDS_LEFT_OUT)
-            opinions = list(dict.fromkeys(opinions))  # tuples that differed only in those words
-        yield Document(number, text, opinions=tuple(opinions), location=file.location(number))
-
-
-def _lines(file: InputFile, *, counts_repairs: bool = False) -> Iterator[tuple[int, str, list[Any]]]:
-    """The number, the text and the tuples of each line."""
     for number, line in file.lines():
-        if not line.strip():
-            continue
-        text, mark, written = line.rpartition(_MARK)
-        tuples = structure(written) if mark else None
-        if mark and not isinstance(tuples, list):
-            tuples = structure(_APOSTROPHE_WITHIN.sub(r"\\'", written))
-            if counts_repairs:
-                file.repairs.add(number, "apostrophe within single quotes, read as part of the term")
-        if not isinstance(tuples, list) or not all(map(_is_tuple, tuples)):
-            problem = f"{brief(written)} is no list of tuples" if mark else f"the line has no {_MARK}"
-            raise file.error(number, f"{problem}. Check its quotes and brackets. A line reads: {_EXAMPLE}")
-        yield number, text, tuples
+        with file.reading_row(number):
+            if line.strip():
+                yield _document(file, number, line, has_categories)
+
+
+def _document(file: InputFile, number: int, line: str, has_categories: bool) -> Document:
+    text, mark, written = line.rpartition(_MARK)
+    if not mark or (tuples := _tuples_in(written)) is None:
+        problem = f"{brief(written)} is no list of tuples" if mark else f"the line has no {_MARK}"
+        raise file.error(number, f"{problem}. Check its quotes and brackets. A line reads: {_EXAMPLE}")
+    if not isinstance(structure(written), list):
+        file.repairs.add(number, "apostrophe within single quotes, read as part of the term")
+    opinions = [_opinion(file, number, text, items, has_categories) for items in tuples]
+    if any(len(items) == 4 or (len(items) == 3 and not has_categories) for items in tuples):
+        file.repairs.add(number, WORDS_LEFT_OUT)
+        opinions = list(dict.fromkeys(opinions))  # tuples that differed only in those words
+    return Document(number, text, opinions=tuple(opinions), location=file.location(number))
+
+
+def _tuples_in(written: str) -> list[Any] | None:
+    tuples = structure(written)
+    if not isinstance(tuples, list):
+        tuples = structure(_APOSTROPHE_WITHIN.sub(r"\\'", written))
+    return tuples if isinstance(tuples, list) and all(map(_is_tuple, tuples)) else None
 
 
 def _is_tuple(items: object) -> bool:
@@ -67,8 +69,8 @@ def _has_categories(file: InputFile) -> bool:
     """Whether the second item is a category. In a file of triples it may be opinion words, which stand in the text."""
     is_in_text = [
         not isinstance(items[1], str) or items[1].casefold() in text.casefold()
-        for _, text, tuples in _lines(file)
-        for items in tuples
+        for text, _, written in (line.rpartition(_MARK) for _, line in file.lines())
+        for items in _tuples_in(written) or ()
         if len(items) == 3 and items[1] != "NULL"
     ]
     return sum(is_in_text) <= _MOSTLY * len(is_in_text)

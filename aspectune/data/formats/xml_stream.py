@@ -15,7 +15,16 @@ class Element:
     attributes: dict[str, str]
     line: int
     children: list["Element"] = field(default_factory=list)
-    parts: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)  # of its own text
+    offset: int = 0  # how many of its parent's parts stand before it
+
+    @property
+    def whole_text(self) -> str:
+        """With that of its children, each in its place."""
+        parts = list(self.parts)
+        for child in reversed(self.children):
+            parts.insert(child.offset, child.whole_text)
+        return "".join(parts)
 
     def all(self, *path: str) -> list["Element"]:
         """The descendants reached through these tags."""
@@ -39,19 +48,19 @@ def required_text(file: InputFile, element: Element) -> str:
     return "".join(texts[0].parts)
 
 
-def records(file: InputFile, tag: str) -> Iterator[Element]:
-    """The children of the root element, which must all be `tag`."""
+def records(file: InputFile, *tags: str) -> Iterator[Element]:
+    """The children of the root element, which must have one of the tags, if any are given."""
     parser = expat.ParserCreate()
     stack: list[Element] = []
     finished: list[Element] = []
 
     def start(name: str, attributes: dict[str, str]) -> None:
         line = parser.CurrentLineNumber
-        if len(stack) == 1 and name != tag:
-            raise file.error(line, f"found <{name}> where <{tag}> belongs. Rename or remove it.")
+        if len(stack) == 1 and tags and name not in tags:
+            raise file.error(line, f"found <{name}> where <{tags[0]}> belongs. Rename or remove it.")
         if len(stack) > DEPTH:
             raise file.error(line, f"elements nest more than {DEPTH} deep. Check for unclosed tags.")
-        stack.append(Element(name, attributes, line))
+        stack.append(Element(name, attributes, line, offset=len(stack[-1].parts) if stack else 0))
 
     def end(_name: str) -> None:
         element = stack.pop()

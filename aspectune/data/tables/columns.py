@@ -1,17 +1,16 @@
 """What a table's columns mean: by the user's word, by their usual names, or by what they hold."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from aspectune.data.labels import is_polarity
-from aspectune.data.origin import Origin
+from aspectune.data.origin import Origin, Unclear
 from aspectune.data.read_options import ROLES, ROLES_OF_SEVERAL_COLUMNS, TEXT_ROLES
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.contents import MOSTLY, SAMPLE, filled, is_number, is_numeric, is_polar, word_count, words
-from aspectune.data.tables.draft import OPINION_ROLES, Draft, column_flag, listed
+from aspectune.data.tables.draft import OPINION_ROLES, Draft, listed
 from aspectune.data.tables.opinion_columns import find_opinion_columns
-from aspectune.data.tables.polarity_columns import coded_aspects, find_aspects, find_polarity, flags_for_aspects
+from aspectune.data.tables.polarity_columns import find_aspects, find_polarity
 from aspectune.data.tables.table import USUAL_NAMES, Table, known_names, plain_name
 from aspectune.errors import brief, suggest
 
@@ -19,17 +18,19 @@ PREDICTED = {"relevant": "predicted_relevant", "polarity": "predicted_polarity",
 PREDICTED_SPANS = "predicted_spans"
 PREDICTED_OPINION = {role: f"opinion_{role}" for role in ("category", "polarity", "target", "start", "end")}
 LABELLED_BY = "model_labelled_by"  # the column in which `label` names its language model
+MAPPED = "(opinions)"  # the column of whole opinions that a mapping with paths gives
 ANY_LABEL = ("label", "class", "target")  # names that do not say whether the values are categories or polarities
 
 _OUR_NAMES = {
     plain_name(name): name for name in (*PREDICTED.values(), PREDICTED_SPANS, *PREDICTED_OPINION.values(), LABELLED_BY)
 }
-_MOST_POLARITIES, _MOST_CATEGORIES = 11, 100  # in a column that is suggested for them
 _LABEL_ROLES = ("relevant", "polarity", "labels", "category", "target", "aspects")
-_NAME_OF_OPINIONS = re.compile(r"\b(aspects?|triplets?|triples?|quad\w*|tuples?|annotations?|opinions)\b")
-_NAME_OF_PRODUCTS = re.compile(r"\b(product|asin|brand|price|item)\b")
 _SURE_TEXT_NAMES = USUAL_NAMES["text"][:4]
 _REVIEW_IDS = ("review id", "doc id", "document id", "comment id", "tweet id")
+
+
+class NoHeader(Unclear):
+    """The columns can then be named by their numbers."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,13 @@ class Columns:
         taken = {self.labelled_by, *(index for indices in self.roles.values() for index in indices)}
         return [index for index in range(len(self.names)) if index not in taken]
 
-    def __str__(self) -> str:
-        groups = {role: self.roles[role] for role in ROLES if self.roles.get(role)}
-        groups["ordinal"] = [index for index, name in enumerate(self.names) if name == "ordinal" and "target" in groups]
+    def described(self, paths: str = "") -> str:
+        """`paths` says where the parts of mapped opinions stand."""
+        groups = {role: [n for n in self.roles.get(role, ()) if self.names[n] != MAPPED] for role in ROLES}
+        groups["ordinal"] = [index for index, name in enumerate(self.names) if name == "ordinal" and groups["target"]]
         groups["not used"] = [index for index in self.unused if index not in groups["ordinal"]]
-        parts = (f"{role}: {listed([self.names[n] for n in indices])}" for role, indices in groups.items() if indices)
-        return f"columns for {'; '.join(parts)}"
+        parts = [f"{role}: {listed([self.names[n] for n in indices])}" for role, indices in groups.items() if indices]
+        return f"columns for {'; '.join(filter(None, [parts[0], paths, *parts[1:]]))}"
 
 
 def choose(origin: Origin, table: Table) -> Columns:
@@ -78,9 +80,12 @@ def choose(origin: Origin, table: Table) -> Columns:
     if predicted:  # its other columns may hold the gold
         return Columns(names, texts | predicted)
     _by_contents(draft)
-    if origin.purpose == "gold" and table.rows:
-        _require_labels(draft)
     return Columns(names, draft.roles)
+
+
+def holds_predictions(origin: Origin, table: Table) -> bool:
+    """Whether it is read for what `predict` or `label` has written."""
+    return bool(_columns_of_predictions(origin, _spelt_as_ours(list(map(str, table.header.cells)))))
 
 
 def _spelt_as_ours(names: list[str]) -> list[str]:
@@ -123,8 +128,6 @@ def _by_contents(draft: Draft) -> None:
     draft.left_out |= settle_label(draft)
     find_polarity(draft)
     find_aspects(draft)
-    if not draft.has_given_opinions:
-        _warn_of_unused_columns(draft)
 
 
 def settle_offsets_and_annotations(draft: Draft) -> None:
@@ -144,22 +147,6 @@ def find_review_id(draft: Draft) -> None:
                 if review and text and first_texts.setdefault(review, text) != text:
                     draft.roles["group"] = [index]
                     return
-
-
-def _warn_of_unused_columns(draft: Draft) -> None:
-    """The last net: an unused column whose name speaks of opinions, and a category that may be a product's."""
-    named_so_far = " ".join(draft.origin.warnings)
-    for index in draft.free():
-        is_new = draft.has(*_LABEL_ROLES) and draft.listed([index]) not in named_so_far and words(draft.table, index)
-        if is_new and _NAME_OF_OPINIONS.search(draft.plain_name(index)) and not is_numeric(draft.table, index):
-            draft.warn(
-                f"the column {draft.listed([index])} is not used. To use it, pass {draft.flag('labels', index)}."
-            )
-    is_about_products = any(_NAME_OF_PRODUCTS.search(draft.plain_name(index)) for index in draft.free())
-    if is_about_products and [draft.plain_name(index) for index in draft.roles["category"]] == ["category"]:
-        draft.warn(
-            "'category' is taken for each text's aspect. If it is a product's, pass --column category= to leave it out."
-        )
 
 
 def has_lone_target(draft: Draft) -> bool:
@@ -216,18 +203,20 @@ def _find(origin: Origin, table: Table, role: str, name: str) -> int:
     raise origin.error(table.header.line, f"no column {brief(name)} for the {role}. {suggest(name, names)}")
 
 
-def _require_header(origin: Origin, table: Table) -> None:
+def cell_that_is_no_name(table: Table) -> str | None:
+    """A cell of the header that looks like a text or a label."""
     for index, name in enumerate(map(str, table.header.cells)):
         is_sentence = (len(name.split()) > 4 or name.endswith((".", "!"))) and not name.endswith(("?", "No.", "Nr."))
         is_label = is_polarity(name) and is_polar(table, index, in_any_language=False)
         if is_sentence or is_label or name.lower() in words(table, index):
-            longest = max(range(len(table.header.cells)), key=lambda column: sum(map(len, words(table, column))))
-            raise origin.error(
-                table.header.line,
-                f"{brief(name)} looks like a text or a label, so the header seems to be missing. If so, pass "
-                f"{column_flag('text', f'#{longest + 1}')}, which counts the columns. "
-                f"If it is a header, pass {column_flag('text', str(table.header.cells[longest])[:100])}.",
-            )
+            return name
+    return None
+
+
+def _require_header(origin: Origin, table: Table) -> None:
+    if name := cell_that_is_no_name(table):
+        problem = f"{brief(name)} looks like a text or a label, so the header seems to be missing."
+        raise NoHeader(f"{origin.location(table.header.line)}: {problem}")
     if len(table.header.cells) == 1:
         origin.repairs.add(
             table.header.line, f"{brief(table.header.cells[0])} taken for a header; if it is a text, pass --text"
@@ -256,10 +245,7 @@ def text_column(draft: Draft) -> int:
         return by_name[0]
     stands_out = most_words and most_words >= max(2 * second_most_words, 1.5 * len(filled(table, wordiest)))
     if words_of_named or not stands_out:
-        by_length = sorted(free, key=lambda index: -sum(map(len, words(table, index))))
-        likeliest = sorted(by_length[:2], key=lambda index: "text" not in plain_name(names[index]))
-        flags = "; or ".join(column_flag("text", names[index]) for index in dict.fromkeys([*by_name, *likeliest]))
-        raise draft.error(f"which of {listed(names)} holds the text? Pass {flags or '--column text=NAME'}")
+        raise draft.unclear(f"which of {listed(names)} holds the text?")
     return wordiest
 
 
@@ -272,20 +258,7 @@ def _holds_annotations(table: Table, index: int) -> bool:
     return False
 
 
-def _require_labels(draft: Draft) -> None:
-    """The message has the whole flags for each likely reading."""
-    if draft.has(*_LABEL_ROLES):
-        return
-    table, aspects = draft.table, coded_aspects(draft)
-    readings = [flags_for_aspects(draft, aspects)] if aspects else []
-    counts = {index: len(set(words(table, index))) for index in draft.free() if index not in aspects}
-    repeating = [index for index, count in counts.items() if 0 < count < max(len(table.rows), 6)]
-    few = [
-        index for index in repeating if counts[index] <= _MOST_POLARITIES and "categor" not in draft.plain_name(index)
-    ]
-    readings += [draft.flag("polarity", index) for index in few][:4]
-    named = [index for index in repeating if counts[index] <= _MOST_CATEGORIES and not is_numeric(table, index)]
-    readings += [draft.flag("labels", index) for index in named][:4]
-    readings = readings or ["--column labels=NAME", "--column polarity=NAME", "--column aspects=NAME,NAME"]
-    everything = draft.listed(range(len(table.header.cells)))
-    raise draft.error(f"none of the columns {everything} is known to hold labels. Add {'; or '.join(readings)}")
+def require_labels(origin: Origin, table: Table, columns: Columns) -> None:
+    if not any(map(columns.roles.get, _LABEL_ROLES)):
+        problem = f"none of the columns {listed(columns.names)} is known to hold labels."
+        raise origin.unclear(table.header.line, problem)

@@ -58,7 +58,7 @@ def is_polar(table: Table, index: int, *, in_any_language: bool = True) -> bool:
 
 def lists_polarities(table: Table, index: int) -> bool:
     """Whether its cells hold several polarities, as a list or with a mark between them."""
-    cells = [_listed_values(cell) for cell in filled(table, index)]
+    cells = [listed_values(cell) for cell in filled(table, index)]
     values = [text for cell in cells for text in map(cell_text, cell) if text]
     return not is_polar(table, index) and are_mostly(is_polarity_in_any_language, values)
 
@@ -67,7 +67,7 @@ def has_target_marks(table: Table, text: int) -> bool:
     return are_mostly(lambda cell: TARGET_MARK in cell, [str(cell) for cell in filled(table, text)])
 
 
-def _listed_values(cell: object) -> list[object]:
+def listed_values(cell: object) -> list[object]:
     listed = flat_list(cell)
     return list(re.split("[;|,]", cell_text(cell))) if listed is None else listed
 
@@ -125,5 +125,5 @@ def quotes(table: Table, index: int, text: int) -> Quotes:
     """Of a column, whose cells may be lists."""
     rows = (row for row in table.rows if not is_blank(row.cells[index]))
     return Quotes(
-        (value, text_in(row.cells[text])) for row in islice(rows, SAMPLE) for value in _listed_values(row.cells[index])
+        (value, text_in(row.cells[text])) for row in islice(rows, SAMPLE) for value in listed_values(row.cells[index])
     )

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from aspectune.data.origin import Origin
+from aspectune.data.origin import Origin, Unclear
 from aspectune.data.tables.table import Table, plain_name
-from aspectune.errors import InputError, brief
+from aspectune.errors import brief
 
 OPINION_ROLES = ("labels", "category", "aspects")
 
@@ -66,14 +66,8 @@ class Draft:
     def listed(self, indices: Iterable[int]) -> str:
         return listed([self.name(index) for index in indices])
 
-    def flag(self, role: str, *indices: int) -> str:
-        return column_flag(role, *map(self.name, indices))
-
-    def warn(self, message: str) -> None:
-        self.origin.warn(self.table.header.line, message)
-
-    def error(self, message: str) -> InputError:
-        return self.origin.error(self.table.header.line, message)
+    def unclear(self, message: str) -> Unclear:
+        return self.origin.unclear(self.table.header.line, message)
 
 
 def listed(names: list[str]) -> str:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from aspectune.data.origin import Origin
 from aspectune.data.tables.cells import cell_text
 from aspectune.data.tables.contents import Quotes, are_mostly, is_number, is_rating, term_text
-from aspectune.data.tables.draft import column_flag
 from aspectune.data.tables.items import USUAL_KEYS, Item
 from aspectune.data.tables.table import plain_name
 from aspectune.errors import brief
@@ -45,7 +45,10 @@ class Fields:
             for key, value in _by_key(item).items():
                 values[key].append((value, text))
         self._parts = {
-            length: _parts_of_mappings(column, values) if length is None else _parts_of_tuples(column, values)
+            length: column.origin.settle(
+                (column.name, length or frozenset(values)),
+                partial(_parts_of_tuples if length else _parts_of_mappings, column, values),
+            )
             for length, values in by_shape.items()
         }
 
@@ -99,9 +102,7 @@ def _parts_of_mappings(column: ItemColumn, values: Values) -> Parts:
     hidden = [key for keys in parts.values() for key in keys[1:] if keys[0] in is_always_said and key in is_always_said]
     for key in [*unknown, *hidden]:
         if key not in parts["polarity"][:1] and plain_name(key) not in _MEANINGLESS_KEYS:
-            column.warn(
-                f"the key {brief(key)} is not used. The keys that count are category, polarity, term, start and end."
-            )
+            column.warn(f"the key {brief(key)} is not used.")
     return parts
 
 
@@ -148,12 +149,4 @@ def _terms_among(column: ItemColumn, quotes: dict[Key, Quotes]) -> list[Key]:
 
 def are_terms(column: ItemColumn, quotes: Quotes) -> bool:
     """Whether lone names are terms from the texts, rather than categories."""
-    if column.holds:
-        return column.holds == "terms"
-    if quotes.are_surely_terms:
-        flag = column_flag("category", column.name)
-        column.warn(f"the names stand in their texts, and are read as targets. For categories, pass {flag}.")
-    elif quotes.mostly and quotes.distinct > 1:
-        flag = column_flag("target", column.name)
-        column.warn(f"the names stand in their texts, but are read as categories. For targets, pass {flag}.")
-    return quotes.are_surely_terms
+    return column.holds == "terms" if column.holds else quotes.are_surely_terms

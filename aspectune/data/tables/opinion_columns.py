@@ -9,15 +9,14 @@ from aspectune.data.tables import contents
 from aspectune.data.tables.cells import cell_text, entries, parse_label, structure
 from aspectune.data.tables.contents import MOSTLY, filled, is_numeric, is_polar, is_rating, text_in
 from aspectune.data.tables.draft import Draft
-from aspectune.data.tables.fields import ItemColumn, are_terms
 from aspectune.data.tables.items import Item, items_in
 from aspectune.data.tables.table import USUAL_NAMES
 
 TARGET_NAME = re.compile(r"\b(terms?|targets?|entity|entitas|entidad|mentions?|aspect (words?|phrases?|text|spans?))\b")
 
-_ASPECT_NAME = re.compile(r"\baspe(ct|k|kt|tt)[eios]{0,2}\b|\bkh[ií]a c[aạ]nh\b|аспект|方面|属性|속성|측면")
-_CATEGORY_NAME = re.compile(r"[ck]at[eé]gor|категор|类别|\b(themes?|thema|tema|topics?|features?|attributes?)\b")
-_NO_GOLD_NAME = re.compile(r"\b(pred\w*|opinion (words?|terms?)|sentiment (words?|terms?)|expression|count|num|n)\b")
+ASPECT_NAME = re.compile(r"\baspe(ct|k|kt|tt)[eios]{0,2}\b|\bkh[ií]a c[aạ]nh\b|аспект|方面|属性|속성|측면")
+CATEGORY_NAME = re.compile(r"[ck]at[eé]gor|категор|类别|\b(themes?|thema|tema|topics?|features?|attributes?)\b")
+NO_GOLD_NAME = re.compile(r"\b(pred\w*|opinion (words?|terms?)|sentiment (words?|terms?)|expression|count|num|n)\b")
 _SURE_CATEGORY_NAMES = ("category", "aspect category", "categories", "aspect categories")
 _ROWS_INSPECTED = 200
 
@@ -39,37 +38,32 @@ def _find_whole_opinions(draft: Draft) -> None:
     """Cells that pair names with polarities are labels, whatever their column is called."""
     for role in ("target", "polarity"):
         for index in draft.roles[role]:
-            if (role == "target" or not draft.has("labels", "category", "target")) and _holds_opinions(draft, index):
+            if (role == "target" or not draft.has("labels", "category", "target")) and holds_opinions(draft, index):
                 draft.move(index, "labels")
     if draft.has_given_opinions or draft.is_given("labels"):
         return
-    gold = [index for index in draft.free() if not _NO_GOLD_NAME.search(draft.plain_name(index))]
-    found = [index for index in gold if _holds_opinions(draft, index)]
-    has_opinions = any(_holds_opinions(draft, index) for index in [*draft.roles["labels"], *draft.roles["category"]])
+    gold = [index for index in draft.free() if not NO_GOLD_NAME.search(draft.plain_name(index))]
+    found = [index for index in gold if holds_opinions(draft, index)]
+    has_opinions = any(holds_opinions(draft, index) for index in [*draft.roles["labels"], *draft.roles["category"]])
     if len(found) > 1 and not has_opinions:
-        flags = "; or ".join(draft.flag("labels", *some) for some in [*([index] for index in found), found])
-        raise draft.error(f"each of {draft.listed(found)} holds opinions. Pass {flags}.")
+        raise draft.unclear(f"each of {draft.listed(found)} holds opinions.")
     for index in found:
         if not has_opinions or TARGET_NAME.search(draft.plain_name(index)):
             draft.move(index, "labels")
             _leave_out_category_of_product(draft)
         else:
             draft.left_out.add(index)
-            flag = draft.flag("labels", *draft.roles["labels"], index)
-            draft.warn(
-                f"the column {draft.listed([index])} holds opinions too, and is not used. To use it, pass {flag}."
-            )
 
 
 def _leave_out_category_of_product(draft: Draft) -> None:
     """Beside whole opinions, a plain category is that of the product."""
     for index in draft.roles["category"]:
-        if not _holds_opinions(draft, index):
+        if not holds_opinions(draft, index):
             draft.roles["category"] = []
             draft.left_out.add(index)
 
 
-def _holds_opinions(draft: Draft, index: int) -> bool:
+def holds_opinions(draft: Draft, index: int) -> bool:
     rows = (row for row in draft.table.rows[: contents.SAMPLE] if cell_text(row.cells[index]) not in ("", "[]", "{}"))
     said = [
         _pairs_names_with_polarities(row.cells[index], text_in(row.cells[draft.text]))
@@ -101,14 +95,12 @@ def _leave_out_side_questions(draft: Draft) -> None:
     """Beside its spans or its aspects, a labelling tool may ask anything else about a text."""
     columns = [] if draft.is_given("labels") else draft.roles["labels"]
     side = [index for index in columns if _holds_choices(draft, index) and not _is_named_for_aspects(draft, index)]
-    rivals = side if len(side) == len(columns) else [index for index in columns if _holds_opinions(draft, index)]
+    rivals = side if len(side) == len(columns) else [index for index in columns if holds_opinions(draft, index)]
     if len(rivals) > 1:
-        flags = "; or ".join(draft.flag("labels", index) for index in rivals)
-        draft.warn(f"{draft.listed(rivals)} all give opinions. For only one of them, pass {flags}.")
+        draft.origin.warn(draft.table.header.line, f"{draft.listed(rivals)} all give opinions.")
         side = [index for index in side if index not in rivals]
     if len(columns) > 1 and side:
-        flag = draft.flag("labels", *columns)
-        draft.warn(f"{draft.listed(side)} is taken for a side question, and not used. For categories, pass {flag}.")
+        draft.origin.warn(draft.table.header.line, f"{draft.listed(side)} is taken for a side question, and not used.")
         draft.roles["labels"] = [index for index in columns if index not in side]
         draft.left_out.update(side)
 
@@ -119,7 +111,7 @@ def _holds_choices(draft: Draft, index: int) -> bool:
 
 def _is_named_for_aspects(draft: Draft, index: int) -> bool:
     name = draft.plain_name(index)
-    return name in USUAL_NAMES["labels"] or bool(_ASPECT_NAME.search(name) or _CATEGORY_NAME.search(name))
+    return name in USUAL_NAMES["labels"] or bool(ASPECT_NAME.search(name) or CATEGORY_NAME.search(name))
 
 
 def _find_category(draft: Draft) -> None:
@@ -135,18 +127,13 @@ def _find_category(draft: Draft) -> None:
     found = [
         index
         for index in candidates
-        if _ASPECT_NAME.search(name := draft.plain_name(index)) or (index in varying and _CATEGORY_NAME.search(name))
+        if ASPECT_NAME.search(name := draft.plain_name(index)) or (index in varying and CATEGORY_NAME.search(name))
     ]
     if len(found) > 1:
         found = [index for index in found if not contents.quotes(draft.table, index, draft.text).mostly]
-        found = [index for index in found if _ASPECT_NAME.search(draft.plain_name(index))] or found
+        found = [index for index in found if ASPECT_NAME.search(draft.plain_name(index))] or found
     if len(found) == 1:
         draft.move(found[0], "category")
-    elif not draft.has("target"):
-        for index in [index for index in varying if not contents.quotes(draft.table, index, draft.text).mostly][:3]:
-            flag = draft.flag("category", index)
-            unused = f"{draft.listed([index])} differs between rows with one text, and is not used."
-            draft.warn(f"{unused} If it names their aspects, pass {flag}.")
 
 
 def _names_aspects(draft: Draft, index: int) -> bool:
@@ -161,7 +148,7 @@ def _worded_columns(draft: Draft) -> list[int]:
         if contents.words(draft.table, index)
         and _names_aspects(draft, index)
         and not contents.lists_polarities(draft.table, index)
-        and not _NO_GOLD_NAME.search(draft.plain_name(index))
+        and not NO_GOLD_NAME.search(draft.plain_name(index))
     ]
 
 
@@ -186,40 +173,25 @@ def _take_terms_for_targets(draft: Draft) -> None:
         for index in draft.roles[role]:
             name = draft.plain_name(index)
             is_settled = name in _SURE_CATEGORY_NAMES or (role == "category" and draft.is_given(role))
-            if is_settled or not draft.is_open("target") or _holds_opinions(draft, index):
+            if is_settled or not draft.is_open("target") or holds_opinions(draft, index):
                 continue
             quotes = contents.quotes(draft.table, index, draft.text)
             is_sure = quotes.mostly and (TARGET_NAME.search(name) or _offsets_of(draft, index))
             fills_marks = role == "category" and contents.has_target_marks(draft.table, draft.text)
-            column = ItemColumn(draft.origin, draft.table.header.line, draft.name(index), None)
-            if is_sure or fills_marks or are_terms(column, quotes):
+            if is_sure or fills_marks or quotes.are_surely_terms:
                 draft.move(index, "target")
 
 
 def _find_target(draft: Draft) -> None:
     """A column of words from the texts is the target if its name or some offsets say so."""
-    unsure = []
     for index in _worded_columns(draft):
         if not draft.is_open("target"):
             return
         name, quotes = draft.plain_name(index), contents.quotes(draft.table, index, draft.text)
-        is_named = name == "word" or TARGET_NAME.search(name) or _ASPECT_NAME.search(name)
+        is_named = name == "word" or TARGET_NAME.search(name) or ASPECT_NAME.search(name)
         fills_marks = is_named and contents.has_target_marks(draft.table, draft.text)
         if fills_marks or (quotes.mostly and (is_named or _offsets_of(draft, index))):
             draft.move(index, "target")
-        elif TARGET_NAME.search(name) or (quotes.mostly and quotes.distinct > 1 and _is_short(draft, index)):
-            unsure.append(index)
-    has_a_column_per_aspect = sum(is_polar(draft.table, index) for index in draft.free()) > 2
-    if draft.is_open("target") and not has_a_column_per_aspect:
-        for index in unsure:
-            flag = draft.flag("target", index)
-            draft.warn(f"the column {draft.listed([index])} is not used. If it holds targets, pass {flag}.")
-
-
-def _is_short(draft: Draft, index: int) -> bool:
-    """Whether it is too short to be the text once more, cleaned or cut."""
-    of_column, of_text = (sum(map(len, contents.words(draft.table, column))) for column in (index, draft.text))
-    return 2 * of_column < of_text
 
 
 def _offsets_of(draft: Draft, target: int) -> list[int]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from aspectune.data.document import NO_CATEGORY, Document
-from aspectune.data.origin import Origin
+from aspectune.data.origin import Origin, Unclear
+from aspectune.data.read_options import RoleNames
 from aspectune.data.tables.columns import Columns
-from aspectune.data.tables.draft import column_flag
-from aspectune.errors import InputError, brief
+from aspectune.errors import brief
 
 _FEWEST_TO_TELL = 20
 _NEARLY_ALL = 0.9
@@ -20,24 +20,24 @@ def require_plausible_labels(origin: Origin, documents: Sequence[Document], colu
     of_opinions = [(opinion.polarity, location) for opinion, location in opinions if opinion.polarity]
     of_texts = [(document.polarity, document.location) for document in documents if document.polarity]
     for polarities in (of_opinions, of_texts):
-        _require_plausible(polarities, "Name the right column with --column polarity=NAME, or round the values.")
+        _require_plausible(polarities, "Round the values, if they are meant.")
     categories = [(opinion.category, location) for opinion, location in opinions if opinion.category != NO_CATEGORY]
     if not origin.options.columns.get("category"):
-        names = [columns.names[index] for role in ("category", "labels") for index in columns.roles.get(role, ())]
-        as_targets, as_they_are = (column_flag(role, *names[:1]) for role in ("target", "category"))
-        advice = f"If they are targets, pass {as_targets}; if they are meant so, {as_they_are}."
-        _require_plausible(categories, f"Write labels such as food:positive. {advice}")
+        names = tuple(columns.names[index] for role in ("category", "labels") for index in columns.roles.get(role, ()))
+        _require_plausible(categories, "Write labels such as food:positive.", {"columns": {"category": names[:1]}})
 
 
-def _require_plausible(uses: Sequence[tuple[str, str]], advice: str) -> None:
+def _require_plausible(
+    uses: Sequence[tuple[str, str]], advice: str, confirmation: dict[str, RoleNames] | None = None
+) -> None:
     locations = dict(reversed(uses))
     for label, location in reversed(locations.items()):
         if _looks_like_structure(label):
-            raise InputError(f"{location}: the label {brief(label)} looks like a piece of a list or a tuple. {advice}")
+            raise Unclear(f"{location}: the label {brief(label)} looks like a piece of a list or a tuple. {advice}")
     if len(uses) >= _FEWEST_TO_TELL and len(locations) > _NEARLY_ALL * len(uses):
         (label, location), *_ = uses
         problem = f"{len(locations):,} of {len(uses):,} labels, such as {brief(label)}, are all different"
-        raise InputError(f"{location}: {problem}, so none can be learnt. {advice}")
+        raise Unclear(f"{location}: {problem}, so none can be learnt. {advice}", confirmation)
 
 
 def _looks_like_structure(label: str) -> bool:

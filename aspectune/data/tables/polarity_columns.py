@@ -7,7 +7,7 @@ from aspectune.data.labels import is_truth
 from aspectune.data.tables import contents
 from aspectune.data.tables.contents import FEW_VALUES, has_gaps, is_numeric, is_polar, is_rating, words
 from aspectune.data.tables.draft import Draft
-from aspectune.data.tables.table import Table
+from aspectune.data.tables.table import Table, plain_name
 
 METADATA_NAME = re.compile(
     r"^(is|has|was|verified|recommend\w*)\b|\b(stars?|sterne|ratings?|year|month|day|id|index|helpful\w*|votes?|likes?|count)\b"
@@ -34,7 +34,7 @@ def find_polarity(draft: Draft) -> None:
         return
     polar = [index for index in draft.free() if is_polar(table, index)]
     _refuse_numbered_pairs(draft, polar)
-    subjects = {index: " ".join(_NO_SUBJECT.sub("", draft.plain_name(index)).split()) for index in polar}
+    subjects = {index: subject_of(draft.name(index)) for index in polar}
     is_about_one_subject = len(polar) > 1 and len(set(subjects.values())) == 1
     of_whole = polar if is_about_one_subject else [index for index in polar if not subjects[index]]
     if len(polar) == 1 and draft.is_open("polarity") and not _has_empty_siblings(draft, polar[0]):
@@ -42,17 +42,15 @@ def find_polarity(draft: Draft) -> None:
     has_polar_labels = any(is_polar(table, index) for index in draft.roles["labels"])
     if not draft.is_open("polarity") or (has_polar_labels and len(of_whole) > 1):
         draft.left_out.update(of_whole)
-        if of_whole and not draft.is_given("polarity"):
-            flag = draft.flag("polarity", of_whole[0])
-            draft.warn(f"{draft.listed(of_whole)} also holds polarities, and is not used. To use it, pass {flag}.")
     elif len(of_whole) > 1:
-        flags = "; or ".join(draft.flag("polarity", index) for index in of_whole)
-        as_aspects = draft.flag("aspects", *of_whole)
-        raise draft.error(
-            f"each of {draft.listed(of_whole)} may be the polarity. Pass {flags}; or for aspects, {as_aspects}."
-        )
+        raise draft.unclear(f"each of {draft.listed(of_whole)} may be the polarity.")
     else:
         draft.roles["polarity"] = of_whole
+
+
+def subject_of(name: str) -> str:
+    """What a column of polarities speaks of, by its name."""
+    return " ".join(_NO_SUBJECT.sub("", plain_name(name)).split())
 
 
 def _refuse_numbered_pairs(draft: Draft, polar: list[int]) -> None:
@@ -62,8 +60,7 @@ def _refuse_numbered_pairs(draft: Draft, polar: list[int]) -> None:
         if re.search(r"^(sentiment|polarity) ?\d.*\d$|^(sentiment|polarity) ?\d$", draft.plain_name(index))
     ]
     if len(numbered) > 1:
-        advice = "Give each opinion a row, or each aspect a column; docs/data.md shows both."
-        raise draft.error(f"numbered pairs of aspect and polarity are not read. {advice}")
+        raise draft.unclear(f"{draft.listed(numbered)} seem to be numbered polarities.")
 
 
 def _has_empty_siblings(draft: Draft, index: int) -> bool:
@@ -93,8 +90,6 @@ def find_aspects(draft: Draft) -> None:
         )
         _refuse_ticks_among_codes(draft, found)
         draft.roles["aspects"] = _unless_metadata(draft, found)
-    if not draft.has("aspects"):
-        _warn_of_unused_aspects(draft)
 
 
 def aspects_in_other_words(draft: Draft, free: list[int]) -> list[int]:
@@ -118,28 +113,16 @@ def _refuse_ticks_among_codes(draft: Draft, ticked: list[int]) -> None:
     """Among columns of -1, 0 and 1, some may happen to hold only 0 and 1."""
     coded = coded_aspects(draft) if ticked else []
     others = [index for index in coded if index not in ticked]
-    if others and set(ticked) <= set(coded):
-        readings = f"{flags_for_aspects(draft, coded)}; or for yes and no alone, {draft.flag('aspects', *ticked)}"
-        message = f"{draft.listed(ticked)} hold 0 and 1, and {draft.listed(others)} further codes. Pass {readings}"
-        if 3 * len(others) > len(ticked):
-            raise draft.error(message)
-        draft.warn(message)
+    if 3 * len(others) > len(ticked) and set(ticked) <= set(coded):
+        raise draft.unclear(f"{draft.listed(ticked)} hold 0 and 1, and {draft.listed(others)} further codes.")
 
 
 def _unless_metadata(draft: Draft, found: list[int]) -> list[int]:
     """Places of departure and arrival share their words too. But they hold no sentiment, and every row has them."""
     values = {value for index in found for value in words(draft.table, index)}
-    are_ticks = all(map(is_truth, values))
-    if not found or any(map(is_rating, values)) or (are_ticks and not draft.has("polarity")):
+    if any(map(is_rating, values)) or all(map(is_truth, values)) or not draft.has("polarity"):
         return found
-    if draft.has("polarity") and not are_ticks and not any(has_gaps(draft.table, index) for index in found):
-        flag = draft.flag("aspects", *found)
-        draft.warn(f"{draft.listed(found)} are taken for metadata, and not used. If they are aspects, pass {flag}.")
-        return []
-    draft.warn(
-        f"{draft.listed(found)} are taken for aspects. If they are metadata, pass --column aspects= to leave them out."
-    )
-    return found
+    return found if any(has_gaps(draft.table, index) for index in found) else []
 
 
 def coded_aspects(draft: Draft) -> list[int]:
@@ -156,22 +139,3 @@ def holds_signed_codes(table: Table, index: int) -> bool:
     """In a short table, a column of -1 and 0 may share next to nothing with its siblings."""
     values = set(words(table, index))
     return values <= _SIGNED_CODES and any(value.startswith("-") for value in values)
-
-
-def flags_for_aspects(draft: Draft, indices: list[int]) -> str:
-    """With numbers in every cell, the commonest most likely stands for an aspect that is not mentioned."""
-    flag, values = draft.flag("aspects", *indices), [value for index in indices for value in words(draft.table, index)]
-    ((commonest, _),) = Counter(values).most_common(1)
-    is_coded = contents.is_number(commonest) and not all(map(is_truth, values))
-    if is_coded and not any(has_gaps(draft.table, index) for index in indices):
-        return f"{flag} --drop {commonest} (if {commonest} means not mentioned)"
-    return flag
-
-
-def _warn_of_unused_aspects(draft: Draft) -> None:
-    polar = [index for index in draft.free() if is_polar(draft.table, index)]
-    unused = polar if len(polar) > 1 else coded_aspects(draft)
-    if len(unused) > 1 and draft.has("polarity", "labels", "category", "target"):
-        draft.warn(
-            f"{draft.listed(unused)} are not used. If they are aspects, pass {flags_for_aspects(draft, unused)}."
-        )

@@ -3,9 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 from aspectune.data.document import NO_CATEGORY, Document, Opinion
@@ -15,19 +14,19 @@ from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
 from aspectune.data.tables.cells import Entry, cell_text, entries, separator_in, share_polarity, structure
 from aspectune.data.tables.columns import (
     ANY_LABEL,
+    MAPPED,
     PREDICTED,
     PREDICTED_SPANS,
     Columns,
-    choose,
 )
-from aspectune.data.tables.draft import column_flag
-from aspectune.data.tables.plausible import require_plausible_labels
-from aspectune.data.tables.spelt_out import spelt_out
+from aspectune.data.tables.contents import MOSTLY
+from aspectune.data.tables.counting import USUAL, Counting, Offsets, best_counting
 from aspectune.data.tables.table import Row, Table, is_blank, plain_name
-from aspectune.data.tables.tools import time_made, with_answers_applied
-from aspectune.errors import brief
+from aspectune.data.tables.tools import time_made
+from aspectune.errors import InputError, brief
 
 _SAMPLE = 2000
+_NEARLY_THE_SAME = 0.95
 _OFFSET = re.compile("[0-9]{1,9}")
 _SIGNS = {"+": "positive", "-": "negative", "–": "negative", "0": "neutral", "o": "neutral"}
 
@@ -35,50 +34,6 @@ _SIGNS = {"+": "positive", "-": "negative", "–": "negative", "0": "neutral", "
 class _DocumentRows(NamedTuple):
     number: int  # of its first row, from 1
     rows: list[Row]
-
-
-def documents(origin: Origin, table: Table) -> Iterator[Document]:
-    if origin.purpose == "gold":
-        table = with_answers_applied(origin, table)
-    if origin.purpose == "texts":
-        yield from _texts(origin, table)
-        return
-    with_signs = with_signs_spelt(origin, table)
-    columns = choose(origin, with_signs)
-    origin.column_roles = str(columns)
-    reader = RowReader(origin, *spelt_out(origin, with_signs, columns))
-    if origin.purpose == "gold" or (origin.purpose == "predictions" and columns.labelled_by is not None):
-        gold = reader.gold_documents()
-        if reader.is_per_opinion and len(gold) < len(table.rows):
-            origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"
-        require_plausible_labels(origin, gold, reader.columns)
-        yield from gold
-        return
-    text = ""
-    for number, (row, given) in enumerate(zip(reader.table.rows, table.rows, strict=True), 1):
-        goes_on = (
-            origin.purpose == "texts with aspects" and reader.is_per_opinion and cell_text(reader.cell(row, "category"))
-        )
-        text = reader.text(row) or (text if goes_on else "")  # as under a merged cell
-        yield replace(reader.document(number, [row], text), cells=_by_name(table, given))
-
-
-def _texts(origin: Origin, first: Table) -> Iterator[Document]:
-    """The first block settles the columns for all."""
-    columns = choose(origin, first)
-    origin.column_roles = str(columns)
-    numbers = count(1)
-    for block in chain([first], first.later_blocks):
-        if (name := columns.names[columns.roles["text"][0]]) not in block.header.cells:
-            raise origin.error(block.rows[0].line, f"the texts are no longer under {brief(name)}. Use one key for all.")
-        table = block.beginning_with(columns.names)
-        reader = RowReader(origin, *spelt_out(origin, table, Columns(list(table.header.cells), columns.roles)))
-        for row, given in zip(reader.table.rows, table.rows, strict=True):
-            yield reader.text_to_label(next(numbers), row, _by_name(table, given))
-
-
-def _by_name(table: Table, row: Row) -> dict[str, object]:
-    return dict(zip(map(str, table.header.cells), row.cells, strict=True))
 
 
 def with_signs_spelt(origin: Origin, table: Table) -> Table:
@@ -102,9 +57,14 @@ class RowReader:
     def __init__(self, origin: Origin, table: Table, columns: Columns) -> None:
         self.origin, self.table, self.columns = origin, table, columns
         self.roles = defaultdict(list, columns.roles)
+        self.span_counts = Counter[str]()  # of those found "by offsets", "by words" and "not in the text"
 
     def gold_documents(self) -> list[Document]:
-        return [self.document(number, rows, self.text(rows[0])) for number, rows in self._gather()]
+        documents = []
+        for number, rows in self._gather():
+            with self.origin.reading_row(rows[0].line):
+                documents.append(self.document(number, rows, self.text(rows[0])))
+        return documents
 
     def cell(self, row: Row, role: str) -> Any:
         return row.cells[self.roles[role][0]] if self.roles[role] else None
@@ -112,17 +72,27 @@ class RowReader:
     def text(self, row: Row) -> str:
         cell = self.cell(row, "text")
         if isinstance(cell, list | dict):
-            raise self.origin.error(
-                row.line, f"the text is {brief(cell)}. Name a column of texts with --column text=NAME."
-            )
+            raise self.origin.unclear(row.line, f"the text is {brief(cell)}.")
         return whole_characters(cell) if isinstance(cell, str) else cell_text(cell)
 
     def entries(self, row: Row, index: int) -> list[Entry]:
+        """None for a cell that cannot be read."""
+        found = self._entries_or_error(row, index)
+        return [] if isinstance(found, InputError) else found
+
+    def _entries_or_error(self, row: Row, index: int) -> list[Entry] | InputError:
+        cell = row.cells[index]
         try:
-            return entries(row.cells[index], self.separators[index])
+            return cell if isinstance(cell, InputError) else entries(cell, self.separators[index])
         except ValueError as content:
-            advice = "Write labels such as food:positive, or name another column with --column labels=NAME."
-            raise self.origin.error(row.line, f"{self.columns.names[index]!r} holds {content}. {advice}") from None
+            problem = f"{self.columns.names[index]!r} holds {content}"
+            return self.origin.unclear(row.line, f"{problem}. Write labels such as food:positive.")
+
+    def _checked_entries(self, row: Row, indices: list[int]) -> Iterator[Entry]:
+        for found in (self._entries_or_error(row, index) for index in indices):
+            if isinstance(found, InputError):
+                raise found
+            yield from found
 
     @cached_property
     def separators(self) -> dict[int, str | None]:
@@ -143,7 +113,7 @@ class RowReader:
             return False
         if self.roles["category"] or self.roles["target"] or self.roles["start"]:
             return True
-        return bool(self.roles["polarity"]) and self.has_single_labels
+        return bool(self.roles["polarity"]) and self.origin.settle("single labels", lambda: self.has_single_labels)
 
     @cached_property
     def has_single_labels(self) -> bool:
@@ -151,6 +121,12 @@ class RowReader:
             structure(self.cell(row, "labels")) is None and len(self.entries(row, self.roles["labels"][0])) < 2
             for row in self.table.rows
         )
+
+    @cached_property
+    def polarities_are_listed(self) -> bool:
+        """Then a lone one belongs to the label beside it too, and not only to the text."""
+        cells = ((row, index) for index in self.roles["polarity"] for row in self.table.rows)
+        return self.origin.settle("listed polarities", lambda: any(len(self.entries(*cell)) > 1 for cell in cells))
 
     @cached_property
     def labels_may_be_polarities(self) -> bool:
@@ -164,13 +140,14 @@ class RowReader:
     def aspects_are_ticked(self) -> bool:
         """Whether the aspects' columns say yes or no, rather than a polarity."""
         cells = {cell_text(row.cells[index]) for index in self.roles["aspects"] for row in self.table.rows}
-        return all(map(is_truth, cells - {""}))
+        are_ticks = all(map(is_truth, cells - {""}))
+        return self.origin.settle("ticks", lambda: are_ticks) if cells - {""} else are_ticks
 
     def _gather(self) -> list[_DocumentRows]:
         """The rows of each document."""
         if self.is_of_label_studio():
             return self._gather_annotations()
-        if not self.is_per_opinion:
+        if not self.is_per_opinion and MAPPED not in self.columns.names:
             return [_DocumentRows(number, [row]) for number, row in enumerate(self.table.rows, 1)]
         return self._gather_opinions()
 
@@ -206,10 +183,11 @@ class RowReader:
         """Rows with one text and one group are a document. Where ids repeat, they must have one id too."""
         ids = [cell_text(self.cell(row, "id")) for row in self.table.rows]
         has_shared_ids = any(uses > 1 for identifier, uses in Counter(ids).items() if identifier)
+        spelt_first = self.first_spellings(ids) if has_shared_ids else {}
         gathered: dict[object, _DocumentRows] = {}
         current: _DocumentRows | None = None
         for number, (row, identifier) in enumerate(zip(self.table.rows, ids, strict=True), 1):
-            text = " ".join(self.text(row).split())
+            text = " ".join(self.text(spelt_first.get(number, row)).split())
             if current and not text and identifier in ("", ids[current.number - 1]):  # as under a merged cell
                 self.origin.repairs.add(row.line, "opinion without a text, taken for one more on the text above")
             else:
@@ -217,6 +195,28 @@ class RowReader:
                 current = gathered.setdefault(key, _DocumentRows(number, []))
             current.rows.append(row)
         return list(gathered.values())
+
+    def first_spellings(self, ids: list[str]) -> dict[int, Row]:
+        """For each row whose id has had its text before, but for case and punctuation: that earlier row.
+
+        If it differs in a few letters, and ids otherwise name one text each, nobody can tell which is meant.
+        """
+        by_id = defaultdict[str, dict[str, Row]](dict)
+        firsts = {}
+        for number, (row, identifier) in enumerate(zip(self.table.rows, ids, strict=True), 1):
+            if identifier and (letters := re.sub(r"\W", "", self.text(row).casefold())):
+                firsts[number] = by_id[identifier].setdefault(letters, row)
+                if self.text(firsts[number]).split() != self.text(row).split():
+                    self.origin.repairs.add(row.line, "text read as spelt in the first row of its id")
+        with_several = [texts for texts in by_id.values() if len(texts) > 1]
+        for texts in with_several if 4 * len(with_several) < len(by_id) else ():
+            (one, first), (other, second), *_ = texts.items()
+            if SequenceMatcher(None, one[:1000], other[:1000], autojunk=False).ratio() > _NEARLY_THE_SAME:
+                problem = (
+                    f"this id has nearly the same text on line {first.line}. Make the two alike, or the ids differ."
+                )
+                raise self.origin.error(second.line, problem)
+        return firsts
 
     def document(self, number: int, rows: list[Row], text: str) -> Document:
         origin, first = self.origin, rows[0]
@@ -232,6 +232,7 @@ class RowReader:
                 span = self.span(row, text, entry, [opinion for opinion in opinions if opinion.category == category])
                 opinions.append(Opinion(category, spelt[entry.polarity], *span))
         has_opinions = any(self.roles[role] for role in ("labels", "category", "target", "aspects"))
+        has_opinions = has_opinions or self.has_offsets_alone
         return Document(
             id=self.identifier(number, first),
             text=text,
@@ -264,11 +265,8 @@ class RowReader:
 
     def labels_of(self, row: Row) -> tuple[list[Entry], str | None]:
         """A row's opinions, and its polarity as a whole."""
-        columns = [*self.roles["labels"], *self.roles["category"]]
-        labels = [entry for column in columns for entry in self.entries(row, column)]
-        polarities = [
-            entry.polarity or entry.category for column in self.roles["polarity"] for entry in self.entries(row, column)
-        ]
+        labels = list(self._checked_entries(row, [*self.roles["labels"], *self.roles["category"]]))
+        polarities = [entry.polarity or entry.category for entry in self._checked_entries(row, self.roles["polarity"])]
         if any(str(self.cell(row, role) or "").strip().lower() == "none" for role in ("labels", "polarity")):
             self.origin.repairs.add(row.line, "'none' read as no label; rename it if it is one")
         span = {role: cell_text(self.cell(row, role)) for role in ("start", "end", "target")}
@@ -279,7 +277,7 @@ class RowReader:
         labels = _joined_by_span([entry for entry in labels if entry not in of_whole_text])
         polarities = polarities or [entry.polarity for entry in of_whole_text]
         is_lone_name = len(labels) == 1 and not (polarities or labels[0].polarity or labels[0].end)
-        if len(polarities) > 1 or (polarities and self.is_per_opinion):
+        if len(polarities) > 1 or (polarities and (self.is_per_opinion or self.polarities_are_listed)):
             labels = self._with_polarities(row, labels, polarities)
         elif is_lone_name and self.labels_may_be_polarities:
             polarities = [labels[0].category]
@@ -306,15 +304,37 @@ class RowReader:
     def span(self, row: Row, text: str, entry: Entry, earlier: list[Opinion]) -> Span:
         start, end = cell_text(entry.start), cell_text(entry.end)
         target = entry.target if cell_text(entry.target) else ""
-        if target and target.casefold() not in text.casefold():
-            self._warn_of_text_column(row, text, target)
-        if end not in ("", "0"):
+        has_offsets = end not in ("", "0") or (end == start == "0" and bool(target) and self.counting.includes_end)
+        if target and "".join(target.casefold().split()) not in "".join(text.casefold().split()):
+            self.span_counts["not in the text"] += 1
+        elif has_offsets or target:
+            self.span_counts["by offsets" if has_offsets else "by words"] += 1
+        if has_offsets:
             counted = self.text_that_offsets_count(row, text)
+            if self.counting != USUAL and _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
+                start, end = map(str, self.counting.in_characters(counted, int(start), int(end)))
             span = read_span(self.origin, row.line, counted, {"from": start, "to": end, "target": target})
             return moved(span, counted, text)
         if target:
             return locate(self.origin, row.line, text, target, taken={opinion.start for opinion in earlier})
         return NO_SPAN
+
+    @cached_property
+    def counting(self) -> Counting:
+        counting = best_counting(self._first_offsets)
+        if counting != USUAL:
+            self.origin.column_roles += f". The offsets count {counting}"
+        return counting
+
+    @cached_property
+    def has_offsets_alone(self) -> bool:
+        """Without targets or categories, "from" and "to" must fall on words."""
+        return bool(self.roles["start"]) and self.counting.share_that_fit(self._first_offsets) > MOSTLY
+
+    @cached_property
+    def _first_offsets(self) -> list[Offsets]:
+        found = (Offsets(self.text(row), *one) for row in self.table.rows[:_SAMPLE] for one in self._offsets_in(row))
+        return [offsets for offsets in found if offsets.end or offsets.target]
 
     def text_that_offsets_count(self, row: Row, text_of_document: str) -> str:
         """A row's own text may differ from its document's in white space. Under a merged cell it has none."""
@@ -348,14 +368,6 @@ class RowReader:
             start, end = (cell_text(offset).removesuffix(".0") for offset in (entry.start, entry.end))
             if _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
                 yield int(start), int(end), entry.target
-
-    def _warn_of_text_column(self, row: Row, text: str, target: str) -> None:
-        """Targets may have been marked on another column, such as a cleaned or translated text."""
-        for index in [] if "text" in self.origin.options.columns else self.columns.unused:
-            cell, name = row.cells[index], self.columns.names[index]
-            if isinstance(cell, str) and target in cell and 2 * len(cell) > len(text) and structure(cell) is None:
-                advice = f"If that is the text, pass {column_flag('text', name)}."
-                self.origin.warn(row.line, f"a target stands in {brief(name)}, and not in the text. {advice}")
 
 
 def _joined_by_span(labels: list[Entry]) -> list[Entry]:

@@ -52,7 +52,7 @@ def _refuse_vectors(rewriting: Rewriting, index: int) -> None:
     vectors = [list(map(float, re.findall(_CODE, text))) for text in written]
     has_repeats = any(len(set(vector)) < len(vector) for vector in vectors)
     if has_repeats or all(set(vector) <= {0, 1} for vector in vectors):
-        raise rewriting.origin.error(
+        raise rewriting.origin.unclear(
             rewriting.given.header.line,
             f"{brief(rewriting.names[index])} holds a vector of 0 and 1 or of other codes, such as "
             f"{brief(written[0])}, which does not name its labels. Give each aspect a column; docs/data.md shows how.",
@@ -61,8 +61,9 @@ def _refuse_vectors(rewriting: Rewriting, index: int) -> None:
 
 def _spell_out_items(rewriting: Rewriting, index: int) -> None:
     cells, texts = rewriting.column(index), rewriting.texts()
-    by_row = list(_items_by_row(rewriting, index))
+    by_row = list(_items_by_row(rewriting, index, cells))
     if all(items is None for items in by_row):
+        rewriting.replaced |= {index: cells} if any(isinstance(cell, InputError) for cell in cells) else {}
         return
     name, line = rewriting.names[index], rewriting.given.header.line
     items_and_texts = ((item, text) for items, text in zip(by_row, texts, strict=True) for item in items or ())
@@ -78,14 +79,16 @@ def _spell_out_items(rewriting: Rewriting, index: int) -> None:
     ]
 
 
-def _items_by_row(rewriting: Rewriting, index: int) -> Iterator[list[Item] | None]:
-    cells, texts = rewriting.column(index), rewriting.texts()
+def _items_by_row(rewriting: Rewriting, index: int, cells: list[Any]) -> Iterator[list[Item] | None]:
+    """A cell that cannot be read is replaced by its error, which is raised when its row is read."""
+    texts = rewriting.texts()
     are_lone_tuples = _are_lone_tuples(cells, texts)
-    for line, cell, text in zip(rewriting.lines, cells, texts, strict=True):
+    for number, (line, cell, text) in enumerate(zip(rewriting.lines, cells, texts, strict=True)):
         try:
             yield [tuple(parts)] if are_lone_tuples and (parts := flat_list(cell)) else items_in(cell, text)
         except ValueError as content:
-            raise _unreadable(rewriting, line, index, content) from None
+            cells[number] = _unreadable(rewriting, line, index, content)
+            yield None
 
 
 def _are_lone_tuples(cells: list[Any], texts: list[str]) -> bool:
@@ -112,5 +115,5 @@ def _said_to_hold(origin: Origin, name: str) -> Literal["terms", "categories"] |
 
 
 def _unreadable(rewriting: Rewriting, line: int, index: int, content: ValueError) -> InputError:
-    advice = "Write labels such as food:positive, or name another column with --column labels=NAME."
-    return rewriting.origin.error(line, f"{brief(rewriting.names[index])} holds {content}. {advice}")
+    problem = f"{brief(rewriting.names[index])} holds {content}"
+    return rewriting.origin.unclear(line, f"{problem}. Write labels such as food:positive.")

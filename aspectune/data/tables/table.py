@@ -84,7 +84,10 @@ def width(row: Row) -> int:
 
 
 def find_header(origin: Origin, rows: Sequence[Row]) -> int:
-    """The index of the header. Titles and notes above it are narrower, and seldom hold a column's usual name."""
+    """The index of the header. Titles and notes above it are narrower, and seldom hold a column's usual name.
+
+    Below whole rows of data, a lone "feedback" is somebody's answer.
+    """
     usual = Counter(width(row) for row in rows[:200] if width(row)).most_common(1)[0][0]
     known = {index: known_names(origin, row.cells) for index, row in enumerate(rows[:HEADER_ROWS]) if width(row)}
 
@@ -93,7 +96,10 @@ def find_header(origin: Origin, rows: Sequence[Row]) -> int:
         return width(row) >= (usual - 1 if lacks_first_name else usual)
 
     wide = [index for index, count in known.items() if count > 1 or is_wide(rows[index])]
-    return max(wide[:5] or list(known) or [0], key=lambda index: known.get(index, 0))
+    found = max(wide[:5] or list(known) or [0], key=lambda index: known.get(index, 0))
+    above = [str(cell).strip() for index in wide if index < found for cell in rows[index].cells]
+    is_an_answer = known.get(found) == 1 and any(cell.endswith((".", "!", "。")) or cell.isdecimal() for cell in above)
+    return wide[0] if is_an_answer and not origin.takes_any_row_for_a_header else found
 
 
 def with_header(origin: Origin, all_rows: Iterable[Row]) -> Table:

@@ -9,7 +9,7 @@ from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.contents import are_mostly, flat_list, term_text
 from aspectune.data.tables.rewriting import Rewriting
 from aspectune.data.tables.table import plain_name
-from aspectune.errors import brief
+from aspectune.errors import InputError, brief
 
 _SIDE_BY_SIDE = ("target", "category", "polarity", "start", "end")
 
@@ -51,19 +51,19 @@ def _zip_lists(rewriting: Rewriting) -> None:
     rewriting.add("labels", opinions)
 
 
-def _zipped(rewriting: Rewriting, line: int, text: str, cells: dict[str, Any]) -> list[dict[str, Any]]:
+def _zipped(rewriting: Rewriting, line: int, text: str, cells: dict[str, Any]) -> list[dict[str, Any]] | InputError:
     """A lone category or polarity that is no list goes with each term."""
-    lists = {role: _values(cell, text, rewriting.origin.options.separator) for role, cell in cells.items()}
+    lists = {role: values_in(cell, text, rewriting.origin.options.separator) for role, cell in cells.items()}
     count = max(map(len, lists.values()))
     for role in ("category", "polarity"):
         if len(lists.get(role, ())) == 1 and structure(cells[role]) is None:
             lists[role] *= count
-    if uneven := [role for role, values in lists.items() if len(values) not in (0, count)]:
+    if any(len(values) not in (0, count) for values in lists.values()):
         lengths = (
             f"{len(items)} in {brief(rewriting.names[rewriting.roles[role][0]])}" for role, items in lists.items()
         )
         problem = f"lists of different lengths stand side by side: {', '.join(lengths)}"
-        raise rewriting.origin.error(line, f"{problem}. Mend the row, or leave one out with --column {uneven[0]}=")
+        return rewriting.origin.error(line, f"{problem}. Mend the row.")
     opinions = []
     for position in range(count):
         opinion = {role: values[position] for role, values in lists.items() if values}
@@ -77,7 +77,7 @@ def _zipped(rewriting: Rewriting, line: int, text: str, cells: dict[str, Any]) -
     return opinions
 
 
-def _values(cell: Any, text: str, separator: str | None) -> list[Any]:
+def values_in(cell: Any, text: str, separator: str | None) -> list[Any]:
     held, written = structure(cell), cell_text(cell)
     if isinstance(held, list | tuple):
         return list(held)

@@ -22,6 +22,8 @@ SEEDS = {
     "XML": germeval("Zug zu spät", target="Zug", from_=0, to=3),
     "SemEval": "<Reviews><Review><sentences><sentence><text>a</text></sentence></sentences></Review></Reviews>",
     "SemEval-2014": "<sentences><sentence><text>a</text></sentence></sentences>",
+    "other XML": '<all><one><text>A pie</text><tags><tag term="pie" polarity="neg"/></tags></one></all>',
+    "nested": (ROOT / "tests" / "cases" / "target-pair.json").read_text(),
     "TSV": "a\tx\ttrue\tneutral\tA:negative\n",
     "JSON Lines": json.dumps({"text": TEXT, "opinions": [{"category": "food", "start": 7, "end": 11}]}),
     "tuples": "The soup was cold.####[['soup', 'food', 'negative', 'cold']]\nGood tea####[([1], [0], 'POS')]",

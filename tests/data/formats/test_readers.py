@@ -99,7 +99,7 @@ def test_encodings_and_windows_line_ends(content, encoding):
         ("<Documents>\n<Document><text>a & b</text></Document></Documents>", ":2: broken XML"),
         ("<Documents><Document><text>a<br/>b</text></Document></Documents>", "holds the element <br>"),
         ("<Documents><Document/></Documents>", "has no <text>"),
-        ('<?xml version="1.0"?><html/>', "root <html>"),
+        ('<?xml version="1.0"?><html><body>Hello</body></html>', "none of the columns 'body'"),
         ('<!DOCTYPE d [<!ENTITY a "aaaa">]><Documents>&a;</Documents>', "the entity 'a'"),
         (germeval("a", target="a", to="one"), ":3: the offset to='one'"),
     ],

@@ -1,4 +1,4 @@
-"""Tables in their authors' own layouts: read right, doubted aloud, or refused with flags that work."""
+"""Tables in their authors' own layouts: read right, or refused with flags that work."""
 
 import json
 import random
@@ -112,25 +112,11 @@ def test_many_names_from_the_texts_are_targets_and_few_are_categories():
 
     assert read(table(DISHES)).documents[0].opinions[0].category == "(term)"
     assert said(table(DISHES), columns={"category": ("aspect",)})[0] == ["ryeloaf positive"]
-    assert (said(table(DISHES[:2]))[0], "--column target=aspect" in doubts(table(DISHES[:2]))) == (
-        ["ryeloaf positive"],
-        True,
-    )
+    assert said(table(DISHES[:2]))[0] == ["ryeloaf positive"]
 
 
-@pytest.mark.parametrize(
-    ("content", "flag"),
-    [
-        ("text,facet,sentiment\na b,food,positive\na b,price,negative", "--column category=facet"),
-        ("text,sentiment,food,price\na b,positive,2,-2\nc d,negative,-2,2", "--column aspects=food,price"),
-        ("text,sentiment,vader_label\na b,positive,negative", "--column polarity=vader_label"),
-        ("text,clean,term,polarity\ngr8 fud,great food,food,positive", "--column text=clean"),
-        ("text,product,category\na b,lamp,Home", "--column category="),
-        (with_cells(labels=[{"category": "food", "holder": "me"}]), "the key 'holder' is not used"),
-    ],
-)
-def test_a_guess_that_may_be_wrong_is_said_aloud(content, flag):
-    assert flag in doubts(content)
+def test_a_key_that_is_not_used_is_named():
+    assert "the key 'holder' is not used" in doubts(with_cells(labels=[{"category": "food", "holder": "me"}]))
 
 
 @pytest.mark.parametrize(
@@ -143,6 +129,9 @@ def test_a_guess_that_may_be_wrong_is_said_aloud(content, flag):
         "text,a,b,c\na b,0,1,-1\nc d,1,0,0\ne f,1,1,1",
         "pros,cons,label\nnice bed,loud bar,a",
         "text,Sterne\na b,5\nc d,1",
+        "text,facet,sentiment\na b,food,positive\na b,price,negative",
+        "text,sentiment,food,price\na b,positive,2,-2\nc d,negative,-2,2",
+        "text,product,category,sentiment\na b,lamp,Home,positive",
         as_csv([["text", "labels"], *([f"We had a {dish}.", f"{dish} of note"] for dish in DISHES)]),
     ],
     ids=lambda content: content[:24],
@@ -150,7 +139,7 @@ def test_a_guess_that_may_be_wrong_is_said_aloud(content, flag):
 def test_each_flag_that_a_refusal_prints_works(cli, tmp_path, content):
     (tmp_path / "data.csv").write_text(content)
     code, out, _ = cli("check", tmp_path / "data.csv", "--json")
-    flags = re.findall(r"--column (?:'[^']*'|[\w=,]+)(?: --drop \S+)?", json.loads(out)["findings"][0]["message"])
+    flags = re.findall(r"\n  (--.*)  \(", json.loads(out)["findings"][0]["message"])
     assert (code, bool(flags)) == (2, True)
     assert [flag for flag in flags if cli("check", tmp_path / "data.csv", *shlex.split(flag))[0]] == []
 
@@ -167,7 +156,7 @@ def test_each_flag_that_a_refusal_prints_works(cli, tmp_path, content):
         (with_cells(terms=["soup", "waiter"], polarity=["positive"]), "2 in 'terms', 1 in 'polarity'"),
         (as_csv([["text", "sentiment"], *(["a b", n / 97] for n in range(30))]), "are all different"),
         ("12\nthe food was good [+1]\n[food, good +1], [staff, kind +1]\n\n13\nnil\n", "unknown format"),
-        ("<corpus>\n<item>a, b</item></corpus>", "root <corpus> is not a known format"),
+        ("<corpus>\n<item>a, b</item></corpus>", "none of the columns 'item' is known to hold labels"),
     ],
     ids=lambda value: value[-20:],
 )

@@ -11,6 +11,7 @@ from aspectune.data.input_file import InputFile
 from aspectune.data.read import LabelledData, collect
 from aspectune.data.read_options import ReadOptions
 from aspectune.data.tables.contents import is_numeric
+from aspectune.data.tables.counting import USUAL
 from aspectune.data.tables.rows import RowReader, with_signs_spelt
 from aspectune.data.tables.spelt_out import spelt_out
 from aspectune.data.tables.table import Row, Table
@@ -28,9 +29,16 @@ def read_as_then(path: Path, options: ReadOptions, sweep_format: int) -> Labelle
 
 class _FileOfFormat3(InputFile):
     detect_encoding = staticmethod(western_encoding)
+    takes_any_row_for_a_header = True
 
 
 class _RowsOfFormat3(RowReader):
+    counting = USUAL
+    has_offsets_alone = polarities_are_listed = False
+
+    def first_spellings(self, ids: list[str]) -> dict[int, Row]:
+        return {}
+
     def is_of_label_studio(self) -> bool:
         names = self.columns.names
         if super().is_of_label_studio() or not {"annotation_id", "annotator"} <= set(names):

@@ -1,0 +1,142 @@
+"""Every field of a table, nested ones too, with what its name and its first values suggest."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from aspectune.data.tables.cells import cell_text, structure
+from aspectune.data.tables.contents import Quotes, are_mostly, is_number, is_rating, listed_values, term_text, text_in
+from aspectune.data.tables.paths import EACH, Place, parse_path, paths_in
+from aspectune.data.tables.table import USUAL_NAMES, Table, plain_name
+
+_ROWS, _MOST_FIELDS = 400, 300
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[\u0e00-\u0eff\u1780-\u17ff]{1,5}|[^\W\d_][^\s]*")
+_WORDS_OF_A_SENTENCE = 4.5
+_TEXT_NAME = re.compile(r"\b(te[xk][st]\w*|sentence|review|comment|content|tokens?|words|input|headline|tweet)s?\b")
+_NO_TEXT_NAME = re.compile(r"reply|response|answer|antwort|output|prompt|instruction|reason|clean|translat|\bids?\b")
+
+
+class Field:
+    def __init__(self, survey: "Survey", path: str) -> None:
+        self.survey, self.path = survey, path
+        self.parsed = parse_path(path, survey.names)
+        self.is_nested = path not in survey.names and "*" not in path
+        self.scope = "*" if "*" in path and path not in survey.names else ""  # the list whose items have this field
+        if self.is_nested and EACH in path:
+            self.scope = path[: path.rindex(EACH)] + EACH
+        self.name = plain_name(re.sub(r"\[\d+\]", "", path.removeprefix(self.scope)))
+
+    @cached_property
+    def columns(self) -> set[int]:
+        return set(self.parsed.columns.values()) if self.parsed else set()
+
+    @cached_property
+    def cells(self) -> dict[Place, Any]:
+        """Those that are filled. A place begins with the number of its row."""
+        by_row = map(self.parsed.values, self.survey.rows) if self.parsed else ()
+        found = (((number, *place), cell) for number, cells in enumerate(by_row) for place, cell in cells.items())
+        return {place: cell for place, cell in found if cell_text(cell) not in ("", "[]", "{}")}
+
+    @cached_property
+    def parts(self) -> list[tuple[Place, str]]:
+        """A list in a column is several values, and a list further down is the words of one."""
+        lists = ((place, [cell] if self.scope else listed_values(cell)) for place, cell in self.cells.items())
+        return [(place, text) for place, values in lists for text in map(term_text, values) if text]
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [value.strip().casefold() for _, value in self.parts]
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.values))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return are_mostly(lambda value: is_number(value) or not re.search(r"[^\W\d_]", value), self.values)
+
+    @cached_property
+    def is_polar(self) -> bool:
+        return are_mostly(is_rating, self.values)
+
+    @cached_property
+    def is_structured(self) -> bool:
+        """Whether it has fields of its own."""
+        return any(field.is_nested and field.columns == self.columns for field in self.survey.fields if field != self)
+
+    @cached_property
+    def mean_words(self) -> float:
+        counts = [len(_WORD.findall(text_in(cell)[:2000])) for cell in self.cells.values()]
+        return sum(counts) / (len(counts) or 1)
+
+    @cached_property
+    def holds_sentences(self) -> bool:
+        is_plain = self.is_nested or not self.is_structured
+        is_list = any(map(structure, self.cells.values())) and not _TEXT_NAME.search(self.name)
+        are_labels = any(";" in str(cell) or "|" in str(cell) for cell in self.cells.values()) and self.is_repetitive
+        return is_plain and not is_list and self.mean_words >= _WORDS_OF_A_SENTENCE and not are_labels
+
+    @property
+    def is_repetitive(self) -> bool:
+        return self.distinct <= max(2 * len(self.values) / 3, 3)
+
+    @property
+    def has_text_name(self) -> bool:
+        is_named = self.name in USUAL_NAMES["text"] or _TEXT_NAME.search(self.name)
+        return bool(is_named) and not _NO_TEXT_NAME.search(self.name)
+
+    @cached_property
+    def quotes(self) -> Quotes:
+        return Quotes((value, self.survey.text_at(place)) for place, value in self.parts)
+
+    @cached_property
+    def differs_within_a_text(self) -> bool:
+        """Whether it tells apart the rows that share a text."""
+        repeated = self.survey.rows_of_repeated_texts
+        differing = sum(len({str(self.cells.get((number,))) for number in rows}) > 1 for rows in repeated)
+        return 2 * differing > len(repeated)
+
+
+class Survey:
+    def __init__(self, table: Table, text: str | None = None) -> None:
+        """`text` names the column of texts, once it is known."""
+        self.table, self.text = table, text
+        self.names, self.rows = list(map(str, table.header.cells)), table.rows[:_ROWS]
+        column = None if text is None else self.names.index(text)
+        self._texts = ["" if column is None else text_in(row.cells[column]) for row in self.rows]
+
+    def text_at(self, place: Place) -> str:
+        return self._texts[int(place[0])]
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """All but the text. Columns that differ only in a number are also one field together."""
+        named = [(index, name) for index, name in enumerate(self.names) if name != self.text]
+        inner = (path for index, name in named for row in self.rows for path in paths_in(row.cells[index], name))
+        families = [re.sub(r"\d+", "*", name, count=1) for _, name in named]
+        numbered = [family for family in families if "*" in family and families.count(family) > 1]
+        paths = dict.fromkeys([*(name for _, name in named), *numbered, *inner])
+        return [Field(self, path) for path in islice(paths, len(named) + _MOST_FIELDS)]
+
+    @cached_property
+    def rows_of_repeated_texts(self) -> list[list[int]]:
+        """None, if repeats are too rare to be by design."""
+        by_text = defaultdict(list)
+        for number, text in enumerate(self._texts):
+            by_text[text].append(number)
+        repeated = [rows for text, rows in by_text.items() if text and len(rows) > 1]
+        return repeated if 20 * len(repeated) >= len(by_text) else []
+
+    def likely_texts(self) -> list[Field]:
+        """The likeliest first."""
+        worded = [field for field in self.fields if field.scope != "*" and field.mean_words]
+        worded = [field for field in worded if field.has_text_name or not field.is_polar]
+        plain = [field for field in worded if field.is_nested or not field.is_structured]
+        likely = [field for field in plain if field.holds_sentences or (field.has_text_name and field.mean_words > 1)]
+
+        def merit(field: Field) -> tuple[float, ...]:
+            return field.has_text_name, not _NO_TEXT_NAME.search(field.name), not field.scope, field.mean_words
+
+        return sorted(likely or plain, key=merit, reverse=True)
