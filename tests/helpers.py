@@ -13,7 +13,7 @@ from aspectune.data.read_options import ReadOptions
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "aspectune" / "data" / "sample"
 TINY = "google/bert_uncased_L-2_H-128_A-2"
-SMALLEST = ROOT / "tests" / "stored" / "format-1-kinds" / "encoder"  # untrained, with the sample's common words
+SMALLEST = ROOT / "tests" / "encoder"  # untrained, with the sample's words
 COMMAND = [sys.executable, "-m", "aspectune"]
 
 _DEBERTA = {

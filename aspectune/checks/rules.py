@@ -17,6 +17,7 @@ from aspectune.data.tables.contents import is_number, is_rating
 from aspectune.errors import brief, visible
 from aspectune.result import Result
 from aspectune.tasks.base import Task
+from aspectune.tasks.words import find_words, needs_characters
 
 RARE = 5  # examples in training, below which a label is seldom learnt
 SMALL_DEV = 200
@@ -62,6 +63,7 @@ def find_all(splits: CheckedSplits) -> list[Finding]:
         _contradicting_copies,
         _empty_texts,
         _unlearnable_gold,
+        _spans_inside_words,
         _small_dev,
     )
     return [Finding("warning", message) for rule in rules for message in rule(splits)]
@@ -243,6 +245,22 @@ def _unlearnable_gold(splits: CheckedSplits) -> Iterator[str]:
                 locations_by_fault[fault].append(document.location)
         for fault, locations in locations_by_fault.items():
             yield f"{locations[0]}: for '{splits.task.name}', {len(locations)} documents have {fault}."
+
+
+def _spans_inside_words(splits: CheckedSplits) -> Iterator[str]:
+    if splits.task is None or splits.task.examples.head_kind != "tags" or needs_characters(splits.train):
+        return
+    for documents in splits.all:
+        if cut := [document for document in documents if _has_a_span_inside_a_word(document)]:
+            yield (
+                f"{cut[0].location}: {len(cut)} documents have a span that starts or ends inside a word. Train has "
+                "too few of those to learn them, so the model finds whole words, and they count as misses."
+            )
+
+
+def _has_a_span_inside_a_word(document: Document) -> bool:
+    edges = {edge for opinion in document.opinions or () if opinion.end for edge in (opinion.start, opinion.end)}
+    return bool(edges) and not edges <= {edge for word in find_words(document.text) for edge in word}
 
 
 def _small_dev(splits: CheckedSplits) -> Iterator[str]:

@@ -17,6 +17,7 @@ Layers = dict[str, Sequence[HeadRow]]
 """The rows of each linear layer, under a key such as `words.linear`."""
 
 _MAIN_LAYER = f"{MAIN_HEAD}.linear"
+_IN_PIECE = (f"{MAIN_HEAD}.in_piece.weight", f"{MAIN_HEAD}.in_piece.bias")  # the same for all labels
 _CRF_SCORES = tuple(f"{MAIN_HEAD}.crf.{name}" for name in ("start_transitions", "transitions", "end_transitions"))
 
 
@@ -31,6 +32,7 @@ def layers_of(examples: ExampleBuilder, schema: LabelSchema) -> Layers:
 
 def carry_over(source: HeadWeights, source_layers: Layers, target: HeadWeights, target_layers: Layers) -> None:
     """Copy into `target` each row that `source` has too."""
+    target |= {key: source[key] for key in _IN_PIECE if key in source and key in target}
     for layer in target_layers.keys() & source_layers.keys():
         in_source, in_target = _shared_rows(source_layers[layer], target_layers[layer])
         for key in (f"{layer}.weight", f"{layer}.bias"):

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aspectune.tasks.values import Example
-from aspectune.tasks.words import stretches_to_read
+from aspectune.tasks.words import INVISIBLE_IN_A_WORD, stretches_to_read
 
 Ids = NDArray[np.int32]
 _Window = tuple[int, int]  # where it starts and stops among a text's tokens
 
 WINDOW_OVERLAP = 0.25  # of a window, with the next
+PLACES = 16  # of characters in one piece that can have tags of their own; any further ones share the last
 _PARTS_AT_ONCE, _CHARACTERS_PER_PART = 32, 5000
 _MOST_CHARACTERS = 200_000  # far more than any max_length reads; the tokenizer would work through all the rest
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
@@ -40,6 +41,12 @@ class TokenRow:
     @property
     def ids(self) -> Ids:
         return np.concatenate([self.text, self.tail]) if len(self.tail) else self.text
+
+    @property
+    def places(self) -> NDArray[np.intp]:
+        """For each tagged character, how many before it share its piece."""
+        earlier: NDArray[np.intp] = np.arange(len(self.words)) - np.searchsorted(self.words, self.words)
+        return earlier.clip(max=PLACES - 1)
 
     def __len__(self) -> int:
         return len(self.text) + len(self.tail)
@@ -104,16 +111,29 @@ def _tokens_of_each(tokenizer: Any, texts: Iterable[str]) -> Iterator[_TextToken
         encodings = tokenizer([part.text for part in chunk], add_special_tokens=False, verbose=False).encodings
         for part, encoding in zip(chunk, encodings, strict=True):
             ids.append(_as_ids(encoding.ids))
-            ends.append(part.start + _as_ids([end for _, end in encoding.offsets]))
+            ends.append(part.in_text(_as_ids([end for _, end in encoding.offsets])))
             if part.is_last:
                 yield _TextTokens(np.concatenate(ids), np.concatenate(ends))
                 ids, ends = [], []
 
 
 class _Part(NamedTuple):
-    text: str
+    text: str  # without the invisible characters inside its words
     start: int
     is_last: bool  # of its text
+    left_out: Sequence[int]  # where each of those characters would stand in `text`
+
+    @classmethod
+    def of(cls, written: str, start: int, is_last: bool) -> "_Part":
+        if written.isascii():
+            return cls(written, start, is_last, ())
+        invisible = (index for run in INVISIBLE_IN_A_WORD.finditer(written) for index in range(*run.span()))
+        left_out = [index - earlier for earlier, index in enumerate(invisible)]
+        return cls(INVISIBLE_IN_A_WORD.sub("", written), start, is_last, left_out)
+
+    def in_text(self, ends: Ids) -> Ids:
+        """The ends of its tokens as offsets in the whole text."""
+        return self.start + (_as_ids(ends + np.searchsorted(self.left_out, ends)) if self.left_out else ends)
 
 
 def _parts_of(text: str) -> list[_Part]:
@@ -125,7 +145,7 @@ def _parts_of(text: str) -> list[_Part]:
             bounds.append((start, space if space > 0 else start + _CHARACTERS_PER_PART))
             start = bounds[-1][1]
         bounds.append((start, end))
-    return [_Part(text[start:end], start, number == len(bounds)) for number, (start, end) in enumerate(bounds, 1)]
+    return [_Part.of(text[start:end], start, number == len(bounds)) for number, (start, end) in enumerate(bounds, 1)]
 
 
 def _frame(tokenizer: Any, phrase: str | None, max_length: int) -> _Frame:
@@ -190,7 +210,8 @@ def _tagged_rows(
 ) -> list[TokenRow]:
     """A row for each window. Each word is tagged once, in the window where it has context on both sides.
 
-    A word that the tokenizer drops, or merges with its neighbour, shares that neighbour's piece.
+    A word that the tokenizer drops, or merges with its neighbour, shares that neighbour's piece. Where
+    characters are tagged, all those of a piece share it.
     """
     token_count, width = len(tokens.ids), frame.room(max_length)
     first_pieces = np.searchsorted(np.maximum.accumulate(tokens.ends), [start for start, _ in words], side="right")

@@ -11,6 +11,7 @@ from aspectune.errors import InputError, cause
 from aspectune.inference.metadata import is_saved_model
 from aspectune.models.encoder import BYTES_PER_WEIGHT, Encoder
 from aspectune.planning.kept_starts import kept_folders, suggest_a_start, suitable_start
+from aspectune.planning.known_script import can_read, require_known_script
 from aspectune.planning.resources import Machine, TrialResources
 from aspectune.planning.speed import TRAINING_PASSES, rough_speed
 from aspectune.spaces.defaults import USUAL_BATCH_SIZE, usual_epochs
@@ -50,11 +51,14 @@ def with_encoders(
     """
     documents = documents or [document for path in spec.data.train for document in read_file(path).documents]
     if "model" in spec.space:
+        require_known_script(spec.encoder_names, documents, find_encoder)
         if not kept_folders() and not any(is_saved_model(Path(name)) for name in spec.encoder_names):
             suggest_a_start(documents)
         return spec
     language = language_of([document.text for document in documents] or [""])
     start = suitable_start(language, documents)
+    if start and not can_read(find_encoder(str(start.resolve())), documents):
+        start = None
     reasons = {} if start and not find_machine else shortlisted(spec, documents, language, find_encoder, find_machine)
     if start:
         names = _with_start(list(reasons), find_encoder(str(start.resolve())), len(documents))  # as it is stored
@@ -87,18 +91,23 @@ def shortlisted(
 
     def first_available(candidates: Iterable[Listed]) -> Listed | None:
         for listed in candidates:
+            if listed in failed:
+                continue
             try:
-                if listed not in failed:
-                    find_encoder(listed.name)
+                if can_read(find_encoder(listed.name), documents):
                     return listed
+                log.warning("%s reads much of these texts as unknown pieces, and is passed over", listed.name)
             except InputError as error:
-                failed.add(listed)
                 log.warning("%s cannot be downloaded, and is passed over (%.80s)", listed.name, cause(error))
+            failed.add(listed)
         return None
 
     quickest = first_available(shortlist)
     if quickest is None:
-        raise InputError(f"no encoder for {languages} can be downloaded. Pass --model with the folder of one.")
+        raise InputError(
+            f"no listed encoder for {languages} can be had that reads these texts. Pass --model with the name or the "
+            "folder of one."
+        )
     reasons = {quickest: f"the quickest for {languages}"}
     if find_machine:
         larger, why = _affordable(spec, documents, shortlist[shortlist.index(quickest) + 1 :], find_machine())

@@ -11,7 +11,7 @@ from aspectune.models.encoder import Encoder
 from aspectune.models.head_rows import layers_of
 from aspectune.tasks.base import Task
 from aspectune.tasks.values import LabelSchema
-from aspectune.tasks.words import find_words
+from aspectune.tasks.words import find_units
 from aspectune.units import MIB, format_size
 
 _FLOAT = 4
@@ -45,6 +45,7 @@ class HeadSize:
 
     classes: int
     per_word: bool = False
+    lines_per_token: int = 1  # more where characters are tagged
     crf: bool = False
     dev_scores: int = 0  # the probabilities of one evaluation, which are all held at once
     longest_dev_words: int = 0  # a text's windows are decoded together
@@ -59,14 +60,17 @@ class HeadSize:
         if task.examples.head_kind == "tags":
             longest_text = max((document.text for document in dev), key=len)
             auxiliary = task.examples.auxiliary_heads(schema).values()
-            lines = {"row": len(dev), "word": sum(len(document.text) for document in dev) // _CHARACTERS_PER_WORD}
+            per_word = _CHARACTERS_PER_WORD if schema.tags_characters else 1
+            dev_words = sum(len(document.text) for document in dev) // _CHARACTERS_PER_WORD
+            lines = {"row": len(dev), "word": per_word * dev_words}
             layers = layers_of(task.examples, schema).items()
             roles = {(layer, row.role) for layer, rows in layers for row in rows if row.is_of_category}
             return cls(
                 classes,
                 per_word=True,
                 dev_scores=len(dev) * len(schema.categories),
-                longest_dev_words=len(find_words(longest_text)),
+                longest_dev_words=len(find_units(longest_text, schema)),
+                lines_per_token=per_word,
                 auxiliary_per_token=sum(head.class_count for head in auxiliary),
                 auxiliary_dev_scores=sum(head.class_count * lines[head.per] for head in auxiliary),
                 name_matrices=len(roles),
@@ -219,7 +223,7 @@ def estimate(
         per_token_pair=score_copies * number_size * encoder.heads,
         per_padding_token=4 * hidden * number_size if encoder.has_fast_path else None,  # only attention pads
         layer_input=_FLOAT * hidden,
-        head_per_token=_FLOAT * (head_inputs + word_logits),
+        head_per_token=_FLOAT * head.lines_per_token * (head_inputs + word_logits),
         evaluation=evaluation,
         can_checkpoint=encoder.can_checkpoint,
     )

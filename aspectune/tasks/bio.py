@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+KINDS = "OBI"
 OUTSIDE = 0
 UNKNOWN = -1  # the tag of every word in a text whose spans were not labelled
 

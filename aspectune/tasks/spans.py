@@ -1,6 +1,6 @@
 """Spans labelled `category:polarity`, learnt as BIO tags on words: the task `targets`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean
 
@@ -9,7 +9,7 @@ from aspectune.tasks import bio
 from aspectune.tasks.base import Annotations, Decoder, ExampleBuilder, Scorer, Task, split_label
 from aspectune.tasks.metrics import Item, Metrics
 from aspectune.tasks.values import Example, HeadKind, LabelSchema, Output
-from aspectune.tasks.words import find_words, word_range
+from aspectune.tasks.words import find_units, find_words, needs_characters, word_range
 
 
 class LabelledSpans(Annotations):
@@ -28,21 +28,16 @@ class LabelledSpans(Annotations):
         }
 
     def unlearnable(self, document: Document) -> set[str]:
-        faults = faults_of_spans(document.text, sorted((item.start, item.end) for item in self.items(document)))
+        faults = faults_of_spans(sorted((item.start, item.end) for item in self.items(document)))
         if any(not opinion.end for opinion in document.opinions or ()):
             faults.add("an opinion without a span, which is neither learnt nor scored")
         return faults
 
 
-def faults_of_spans(text: str, spans: Sequence[tuple[int, int]]) -> set[str]:
-    """Why tags on words cannot express these sorted spans, in words."""
-    word_edges = {edge for word in find_words(text) for edge in word} if spans else set()
-    faults = set()
-    if any(next_start < end for (_, end), (next_start, _) in pairwise(spans)):
-        faults.add("spans that overlap, of which only one can be found")
-    if not all(word_edges.issuperset(span) for span in spans):
-        faults.add("a span that starts or ends inside a word, which cannot be matched exactly")
-    return faults
+def faults_of_spans(spans: Sequence[tuple[int, int]]) -> set[str]:
+    """Why tags cannot express these sorted spans, in words."""
+    overlap = any(next_start < end for (_, end), (next_start, _) in pairwise(spans))
+    return {"spans that overlap, of which only one can be found"} if overlap else set()
 
 
 def tags_of(words: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int, int]]) -> list[int]:
@@ -71,12 +66,15 @@ def tagged_runs(tags: Sequence[int]) -> list[list[int]]:
 
 
 class TagExamples(ExampleBuilder):
-    """A BIO tag for each word."""
+    """A BIO tag for each word, or for each character."""
 
     head_kind: HeadKind = "tags"
 
+    def schema(self, train: Sequence[Document], phrases: Mapping[str, str]) -> LabelSchema:
+        return LabelSchema(self.annotations.labels(train), tags_characters=needs_characters(train))
+
     def example(self, document: Document, schema: LabelSchema) -> Example:
-        return Example(document.text, find_words(document.text))
+        return Example(document.text, find_units(document.text, schema))
 
     def class_count(self, schema: LabelSchema) -> int:
         return bio.tag_count(len(schema.labels))
@@ -86,7 +84,7 @@ class TagExamples(ExampleBuilder):
 
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
         spans = [(item.start, item.end, schema.labels.index(item.label)) for item in self.annotations.items(document)]
-        return tags_of(find_words(document.text), spans)
+        return tags_of(find_units(document.text, schema), spans)
 
 
 class SpanDecoder(Decoder):
@@ -94,7 +92,7 @@ class SpanDecoder(Decoder):
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
         runs = tagged_runs(output.tags)
-        words = find_words(document.text) if runs else []
+        words = find_units(document.text, schema) if runs else []
         opinions = []
         for run in runs:
             category, polarity = split_label(schema.labels[bio.label_number(output.tags[run[0]])])

@@ -25,7 +25,7 @@ class Example:
     """What a model reads of one document."""
 
     text: str
-    words: Sequence[tuple[int, int]] = ()  # the spans that get a tag each
+    words: Sequence[tuple[int, int]] = ()  # the spans that get a tag each; single characters if the schema says so
     phrases: Sequence[str] | None = None  # each is paired with the text and gets a label of its own
 
 
@@ -95,6 +95,7 @@ class LabelSchema:
     text_polarities: tuple[str, ...] = ()  # for `opinions`, whose `labels` are the polarities of opinions
     kinds: tuple[LabelKind, ...] = ()  # for `opinions`: the kinds of label that it has learnt
     without_examples: tuple[str, ...] = ()  # those of the `categories` that no training text is labelled for
+    tags_characters: bool = False  # in place of words, as its spans may begin and end inside one
     domains: tuple[str, ...] = ()  # for a start: the domain of each of the `categories`
 
     @property

@@ -15,6 +15,7 @@ from aspectune.planning.encoder_choice import shortlisted
 from aspectune.planning.going_on import earlier_models, warn_of_unknown_texts
 from aspectune.planning.inputs import inputs_of
 from aspectune.planning.kept_starts import folder_for_new_start
+from aspectune.planning.known_script import require_known_script
 from aspectune.planning.splits import Splits
 from aspectune.result import Result
 from aspectune.spaces.defaults import centre, enough_epochs
@@ -56,6 +57,8 @@ def pretrain_start(spec: SweepSpec, out: Path | None, on_update: OnUpdate) -> St
         ((listed, reason),) = shortlisted(spec, data.train, language, find_encoder).items()
         log.info("Encoder %s: %s", listed.name, reason)
         space["model"] = Choice((listed.name,))
+    else:
+        require_known_script(spec.encoder_names, data.train, find_encoder)
     given, spec = spec.space, spec.replace(space=space | spec.space)
     for earlier in earlier_models(spec.encoder_names):
         warn_of_unknown_texts(earlier)

@@ -59,7 +59,6 @@ def test_offsets_and_what_a_task_cannot_express(check):
     findings = check("--task=targets", train=[*rows, ["hot tea", "b", "hot tea", 0, 7], ["fine", "a", "", "", ""]])[2]
     for expected in (
         ":3: 1 x offsets miss",
-        ":2: for 'targets', 1 documents have a span that starts",
         ":3: for 'targets', 1 documents have spans that overlap",
         ":5: for 'targets', 1 documents have an opinion without",
     ):

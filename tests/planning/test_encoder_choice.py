@@ -21,6 +21,12 @@ def test_the_language_is_that_of_nearly_all_texts():
     assert (language_of(FRENCH), language_of(english + GERMAN)) == ("fr", None)
 
 
+@pytest.fixture(autouse=True)
+def any_script_is_known(monkeypatch):
+    monkeypatch.setattr(encoder_choice, "can_read", lambda *_: True)
+    monkeypatch.setattr(encoder_choice, "require_known_script", lambda *_: None)
+
+
 def chosen(settings, gpus=0, missing=()):
     def find_encoder(name):
         if any(part in name for part in missing):

@@ -20,6 +20,8 @@ from aspectune.models.viterbi import CrfScores, Scores
 from aspectune.tasks.opinions.columns import TEXT, heads_of
 from aspectune.tasks.values import LabelSchema, Output
 
+_AXES_WITH_PLACES = 3  # tokens, the places of characters in them, and tags
+
 
 class OnnxEngine(Engine):
     def __init__(self, folder: Path, cores: int) -> None:
@@ -65,7 +67,10 @@ class OnnxEngine(Engine):
         lines = []
         for number, head in enumerate(self._heads):
             values = self._replaced[number](results[-1]) if number in self._replaced else results[number]
-            lines.append(values[row.words] if head.per_word else values)
+            if values.ndim == _AXES_WITH_PLACES:
+                lines.append(values[row.words, row.places])
+            else:
+                lines.append(values[row.words] if head.per_word else values)
         return lines
 
 

@@ -1,8 +1,9 @@
 """The files of an ONNX model, and what its graph takes and gives.
 
 The graph reads rows of one length, so it needs no padding. That of format 1 reads a single row. Each head has one
-output, which is probabilities: for each row one line of them, or one for each token. A model that reads its
-categories' names gives its encoder's states too, from which `category_heads.py` answers for new categories.
+output, which is probabilities: for each row one line of them, or one for each token. Where characters are tagged,
+each token has a line for each place in it. A model that reads its categories' names gives its encoder's states too,
+from which `category_heads.py` answers for new categories.
 """
 
 from dataclasses import asdict, dataclass

@@ -28,10 +28,10 @@ def _main_head(
     examples: ExampleBuilder, schema: LabelSchema, config: Config, width: int, summary_token: SummaryToken
 ) -> Head:
     class_count = examples.class_count(schema)
-    if schema.kinds or examples.auxiliary_heads(schema):  # it learns several kinds of label, and data may lack some
-        return PartialCrfHead(width, class_count) if config.crf else PartialTagHead(width, class_count)
     if examples.head_kind == "tags":
-        return CrfHead(width, class_count) if config.crf else TagHead(width, class_count)
+        may_lack_spans = schema.kinds or examples.auxiliary_heads(schema)  # it learns several kinds of label
+        plain, with_crf = (PartialTagHead, PartialCrfHead) if may_lack_spans else (TagHead, CrfHead)
+        return (with_crf if config.crf else plain)(width, class_count, tags_characters=schema.tags_characters)
     pooling: Pooling = "mean" if config.pooling == "mean" else summary_token
     if examples.head_kind == "label":
         return OneLabelHead(width, class_count, pooling)

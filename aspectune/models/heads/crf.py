@@ -16,8 +16,8 @@ from aspectune.models.viterbi import CrfScores
 class CrfHead(TagHead):
     """The CRF sees words only: a mask with holes at sub-word pieces would be misread, silently."""
 
-    def __init__(self, width: int, class_count: int) -> None:
-        super().__init__(width, class_count)
+    def __init__(self, width: int, class_count: int, *, tags_characters: bool = False) -> None:
+        super().__init__(width, class_count, tags_characters=tags_characters)
         self.crf = CRF(class_count, batch_first=True)
 
     def loss(self, logits: Tensor, targets: Targets) -> Tensor:

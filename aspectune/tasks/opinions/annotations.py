@@ -42,7 +42,7 @@ class WholeOpinions(Annotations):
 
     def unlearnable(self, document: Document) -> set[str]:
         spans = {(opinion.start or 0, opinion.end) for opinion in document.opinions or () if opinion.end}
-        return faults_of_spans(document.text, sorted(spans))
+        return faults_of_spans(sorted(spans))
 
 
 def only_of_kinds(gold: Document, kinds: frozenset[LabelKind]) -> Document:

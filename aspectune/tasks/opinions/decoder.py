@@ -15,7 +15,7 @@ from aspectune.tasks.metrics import Item
 from aspectune.tasks.opinions.text_scores import TextScores
 from aspectune.tasks.spans import tagged_runs
 from aspectune.tasks.values import LabelSchema, Output
-from aspectune.tasks.words import find_words, word_range
+from aspectune.tasks.words import find_units, word_range
 
 _LIKELY = 0.5  # what a span's second category, a category's second polarity, and relevance must reach
 _SURE = 0.8  # what an implicit opinion must reach beside a target of the same category
@@ -85,7 +85,7 @@ def _candidates(text: str, output: Output, scores: TextScores, schema: LabelSche
     """Every opinion that some threshold would keep, with its confidence. An irrelevant text has none."""
     if "relevance" in schema.kinds and scores.relevant < _LIKELY:
         return []
-    targets = _targets(text, output) if "spans" in schema.kinds else []
+    targets = _targets(text, output, schema) if "spans" in schema.kinds else []
     candidates = []
     targets_by_category: dict[int, list[tuple[_Target, float]]] = defaultdict(list)
     for target in targets:
@@ -99,9 +99,9 @@ def _candidates(text: str, output: Output, scores: TextScores, schema: LabelSche
     return candidates
 
 
-def _targets(text: str, output: Output) -> list[_Target]:
+def _targets(text: str, output: Output, schema: LabelSchema) -> list[_Target]:
     runs = tagged_runs(output.tags)
-    words = find_words(text) if runs else []
+    words = find_units(text, schema) if runs else []
     return [_Target(run, words[run[0]][0], words[run[-1]][1], fmean(output.probabilities[run])) for run in runs]
 
 
@@ -149,7 +149,7 @@ class GivenAspectDecoder(Decoder):
     """Gives each of the document's own opinions a polarity, by its category, its span or both, if it can."""
 
     def decode(self, document: Document, output: Output, schema: LabelSchema) -> Document:
-        scores, words, classified = TextScores(output, schema), find_words(document.text), []
+        scores, words, classified = TextScores(output, schema), find_units(document.text, schema), []
         for opinion in document.opinions or ():
             category = schema.categories.index(opinion.category) if opinion.category in schema.categories else None
             likeliest_polarity = scores.polarity_of(category, word_range(words, opinion.start or 0, opinion.end or 0))

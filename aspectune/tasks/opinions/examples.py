@@ -27,7 +27,7 @@ from aspectune.tasks.opinions.columns import (
 from aspectune.tasks.opinions.kinds import has_gold, kinds_in
 from aspectune.tasks.spans import tags_of
 from aspectune.tasks.values import Example, HeadKind, LabelSchema, SigmoidHeadSpec, SigmoidTarget
-from aspectune.tasks.words import find_words, word_range
+from aspectune.tasks.words import find_units, needs_characters, word_range
 
 
 class OpinionExamples(ExampleBuilder):
@@ -42,6 +42,7 @@ class OpinionExamples(ExampleBuilder):
             phrases=dict(phrases),
             text_polarities=tuple(sorted({document.polarity for document in train if document.polarity})),
             kinds=tuple(sorted(kinds_in(train))),
+            tags_characters=needs_characters(train),
         )
         if schema.kinds == ("text polarity",) and len(schema.text_polarities) == 1:
             only = schema.text_polarities[0]
@@ -56,7 +57,7 @@ class OpinionExamples(ExampleBuilder):
         return list(dict.fromkeys([*schema.categories, *schema.labels, *schema.text_polarities]))
 
     def example(self, document: Document, schema: LabelSchema) -> Example:
-        return Example(document.text, find_words(document.text))
+        return Example(document.text, find_units(document.text, schema))
 
     def class_count(self, schema: LabelSchema) -> int:
         return bio.tag_count(1)
@@ -65,7 +66,7 @@ class OpinionExamples(ExampleBuilder):
         return bio.tag_names(["target"])
 
     def target(self, document: Document, schema: LabelSchema) -> list[int]:
-        words = find_words(document.text)
+        words = find_units(document.text, schema)
         if not has_gold("spans", document):
             return [bio.UNKNOWN] * len(words)
         return tags_of(
@@ -79,7 +80,7 @@ class OpinionExamples(ExampleBuilder):
         self, document: Document, schema: LabelSchema, word_counts: Sequence[int]
     ) -> dict[str, list[SigmoidTarget]]:
         windows = [range(start, stop) for start, stop in pairwise(accumulate(word_counts, initial=0))]
-        words = find_words(document.text)
+        words = find_units(document.text, schema)
         opinions = () if document.relevant is False else document.opinions or ()
         placed = [(opinion, word_range(words, opinion.start or 0, opinion.end or 0)) for opinion in opinions]
         labelled = schema.labelled_in(document.domain)

@@ -31,7 +31,9 @@ def split_as_then(spec: SweepSpec, files: dict[Path, LabelledData]) -> Splits:
         train, dev = split_by_groups(train, groups, shuffled[: math.ceil(_DEV_SHARE * len(shuffled))])
     tests = {name: selected([path]) for name, path in spec.data.test.items()}
     data = TrainingData.of(spec, train, dev, fold_numbers(_groups(train)))
-    return Splits(with_categories_held_out(data) if spec.data.unseen_aspects else data, tests)
+    data = with_categories_held_out(data) if spec.data.unseen_aspects else data
+    schema, whole_schema = (replace(own, tags_characters=False) for own in (data.schema, data.whole_schema))
+    return Splits(replace(data, schema=schema, whole_schema=whole_schema), tests)
 
 
 def _groups(documents: Sequence[Document]) -> list[int]:
