@@ -10,6 +10,7 @@ from aspectune.data.document import NO_CATEGORY, Document
 from aspectune.data.origin import Origin, Unclear
 from aspectune.data.prepare import Preparation
 from aspectune.data.read_options import ReadOptions
+from aspectune.data.tables.columns import NoHeader
 from aspectune.data.tables.contents import is_number
 from aspectune.data.tables.draft import column_flag
 from aspectune.data.tables.proposals import Proposal, proposals
@@ -47,7 +48,8 @@ def obvious_options(refused: Origin, error: InputError, read: Read, *, may_choos
     is_about_meaning = isinstance(error, Unclear) and not (confirmation and "columns" not in confirmation)
     has_table = refused.table is not None and (is_about_meaning or (refused.bad_rows and not confirmation))
     offers: list[_Offer] = []
-    for proposal in islice(_distinct(proposals(refused.table, given.columns)), _MOST_TRIED) if has_table else ():
+    likely = proposals(refused.table, given.columns, may_lack_header=isinstance(error, NoHeader))
+    for proposal in islice(_distinct(likely), _MOST_TRIED) if has_table else ():
         offer = _tried(_changed(given, {"columns": proposal.columns, "drop": (*given.drop, *proposal.drop)}), read)
         is_open = may_choose and proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
         is_first = all(earlier.leaves_something_out for earlier in offers)

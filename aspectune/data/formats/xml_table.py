@@ -39,6 +39,9 @@ def _value(element: Element, repeated: set[tuple[str, str]]) -> Any:
     text, tags = "".join(element.parts), {child.tag for child in element.children}
     if not element.attributes and not tags:
         return text if text.strip() else None
+    names = {child.attributes["name"] for child in element.children if child.attributes.keys() == {"name"}}
+    if len(names) == len(element.children) > 1:
+        return {child.attributes["name"]: child.whole_text for child in element.children}  # as a database is dumped
     is_named_for_children = len(tags) == 1 and element.tag.lower().startswith(min(tags).lower()[:-1])
     if len(tags) == 1 and not element.attributes and (is_named_for_children or (element.tag, min(tags)) in repeated):
         return [_value(child, repeated) for child in element.children]

@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     start: object = None
     end: object = None
     target: str = ""
+    is_absent: bool = False  # its polarity says that the category is not mentioned
 
 
 def cell_text(cell: object) -> str:
@@ -33,6 +34,10 @@ def cell_text(cell: object) -> str:
         cell = int(cell)
     text = "" if is_blank(cell) else " ".join(whole_characters(str(cell)).split())
     return "" if text.lower() in _NOTHING else text
+
+
+def says_not_mentioned(polarity: object) -> bool:
+    return isinstance(polarity, str) and polarity.strip().lower() in ("none", "not mentioned")
 
 
 def structure(cell: object) -> Any:
@@ -125,6 +130,7 @@ def _from_mapping(value: dict[Any, Any], depth: int) -> list[Entry]:
         return [Entry(cell_text(key), cell_text(item)) for key, item in value.items() if cell_text(item)]
     labels = [Entry(cell_text(names))] if polarity and isinstance(names, str) else _from_structure(names, depth + 1)
     span = {"start": start, "end": end, "target": target if isinstance(target, str) else ""}
+    span["is_absent"] = says_not_mentioned(first("polarity", "sentiment"))
     return [entry._replace(polarity=polarity or entry.polarity, **span) for entry in labels or [Entry(None)]]
 
 

@@ -203,7 +203,7 @@ def _find(origin: Origin, table: Table, role: str, name: str) -> int:
     raise origin.error(table.header.line, f"no column {brief(name)} for the {role}. {suggest(name, names)}")
 
 
-def cell_that_is_no_name(table: Table) -> str | None:
+def _cell_that_is_no_name(table: Table) -> str | None:
     """A cell of the header that looks like a text or a label."""
     for index, name in enumerate(map(str, table.header.cells)):
         is_sentence = (len(name.split()) > 4 or name.endswith((".", "!"))) and not name.endswith(("?", "No.", "Nr."))
@@ -214,7 +214,7 @@ def cell_that_is_no_name(table: Table) -> str | None:
 
 
 def _require_header(origin: Origin, table: Table) -> None:
-    if name := cell_that_is_no_name(table):
+    if name := _cell_that_is_no_name(table):
         problem = f"{brief(name)} looks like a text or a label, so the header seems to be missing."
         raise NoHeader(f"{origin.location(table.header.line)}: {problem}")
     if len(table.header.cells) == 1:

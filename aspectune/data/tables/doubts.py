@@ -96,6 +96,10 @@ class Audit:
             unread += [field for role, field in picks.items() if not self.has.get(role, True) and self._is_lost(field)]
         if by_polarity := evidence.columns_per_polarity(self.flat):
             unread += by_polarity.values() if "aspects" not in self.options.columns else ()
+        structured = [field for field in self._used("labels") if field.is_structured]
+        plain = [field for field in self._used("category") if not field.is_structured]
+        if structured and plain and "category" not in self.options.columns:
+            yield Doubt(f"{listed([plain[0].path])} may be a product's, beside whole opinions.", None)
         if unread:
             yield self._doubt(unread, "may hold labels that would be lost", "labels")
 
@@ -130,6 +134,8 @@ class Audit:
         table, used = self.survey.table, self.columns.roles.get("aspects", [])
         if used and (unsaid := proposals.value_for_not_mentioned(table, used)) and not self.options.drop:
             yield self._doubt(self._used("aspects"), f"hold {unsaid!r}, which may mean no opinion", "aspects")
+        if strays := _in_other_words(self._used("aspects")):
+            yield self._doubt(strays, "may be aspects, but share no value with the others", "aspects")
         if any(self.options.columns.get(role) for role in OPINION_ROLES) or (self.has_whole_opinions and not used):
             return
         free = {min(field.columns) for field in self.unused if proposals.may_be_an_aspect(field)}
@@ -156,6 +162,13 @@ class Audit:
         for target in self._used("target") if not self.has["start"] else ():
             if offsets := evidence.offsets_of(target, self.unused):
                 yield self._doubt(list(offsets.values()), "may hold offsets that would be lost", "offsets")
+
+
+def _in_other_words(ticked: Sequence[Field]) -> list[Field]:
+    """Such as a column of True and False beside those of 0 and 1."""
+    in_digits = [field for field in ticked if field.is_numeric]
+    others = [field for field in ticked if field.values and not field.is_numeric]
+    return min(others, in_digits, key=len)
 
 
 def _seem_to_be_terms(field: Field) -> bool:

@@ -12,15 +12,18 @@ from aspectune.data.tables.counting import Offsets, best_counting, numbers_in
 from aspectune.data.tables.opinion_columns import ASPECT_NAME, CATEGORY_NAME, TARGET_NAME
 from aspectune.data.tables.polarity_columns import METADATA_NAME
 from aspectune.data.tables.survey import Field
+from aspectune.data.tables.table import plain_name
 
 PRODUCT_NAME = re.compile(r"\b(produ[ck]t?|asin|brand|price|item|app|business|shop|store|domain)\b")
 
 _POLARITY_NAME = re.compile(r"senti|polar|valence|stance|\b(labels?|class|tone|tonality|pol)\b|情感|极性|감성|тональн")
 _BY_A_PROGRAM = re.compile(r"\b(pred\w*|vader|text ?blob|bert|gpt|llm|lexicon|model|auto\w*|confidence|prob\w*)\b")
+_GOLD_NAME = re.compile(r"\b(final|gold|true|truth|majority)\b")
 _OTHER_WORDS = re.compile(
     r"\b(opinions?|express\w*|evidence|holder|source|reasons?|snippets?|title|further|senti\w*)\b(?! ?(target|aspect))"
 )
 _USUAL_ASPECT = re.compile(r"\w#\w|^(food|service|price|quality|ambience|location|delivery|staff|battery|general)$")
+_MAY_BE_FROM_A_LIST = ("target", "entity")  # such as of brands, which a text need not name
 _MOST_POLARITIES, _LONGEST_POLARITY, _MOST_WORDS = 11, 30, 5
 
 
@@ -34,10 +37,11 @@ class Evidence(IntEnum):
 
 def of_polarity(field: Field) -> Evidence:
     is_named = bool(_POLARITY_NAME.search(field.name))
-    if _BY_A_PROGRAM.search(field.name) or (field.is_nested and not field.scope and not is_named):
+    if is_by_a_program(field) or (field.is_nested and not field.scope and not is_named):
         return Evidence.NONE
     if field.is_polar:
-        return Evidence.SURE if field.differs_within_a_text else Evidence.STRONG
+        is_of_opinions = field.differs_within_a_text or (is_named and ASPECT_NAME.search(field.name))
+        return Evidence.SURE if is_of_opinions else Evidence.STRONG
     if (
         not 0 < field.distinct <= _MOST_POLARITIES
         or max(map(len, field.values)) > _LONGEST_POLARITY
@@ -55,7 +59,7 @@ def of_target(field: Field) -> Evidence:
     if 2 * sum(value == field.survey.text_at(place) for place, value in field.parts) > len(field.parts):
         return Evidence.NONE
     if TARGET_NAME.search(field.name):
-        return Evidence.SURE
+        return Evidence.POSSIBLE if field.name in _MAY_BE_FROM_A_LIST and not field.quotes.mostly else Evidence.SURE
     if CATEGORY_NAME.search(field.name) and not field.quotes.are_surely_terms:
         return Evidence.NONE
     if ASPECT_NAME.search(field.name):
@@ -75,11 +79,15 @@ def of_category(field: Field) -> Evidence:
         return Evidence.SURE if field.differs_within_a_text else Evidence.STRONG
     if field.quotes.mostly or _POLARITY_NAME.search(field.name.replace("label", "")):
         return Evidence.NONE
-    if (field.differs_within_a_text and field.is_repetitive) or field.name in ("target", "entity"):
+    if (field.differs_within_a_text and field.is_repetitive) or field.name in _MAY_BE_FROM_A_LIST:
         return Evidence.LIKELY
     if field.scope and field.name in ("", "label", "name", "type", "tag"):
         return Evidence.LIKELY
     return Evidence.POSSIBLE if field.is_repetitive and field.distinct > 1 else Evidence.NONE
+
+
+def is_by_a_program(field: Field) -> bool:
+    return bool(_BY_A_PROGRAM.search(plain_name(field.path)))
 
 
 def has_usual_aspects(field: Field) -> bool:
@@ -87,14 +95,18 @@ def has_usual_aspects(field: Field) -> bool:
 
 
 def _holds_names(field: Field) -> bool:
-    if not field.values or field.is_numeric or field.is_polar or _BY_A_PROGRAM.search(field.name):
+    if not field.values or field.is_numeric or field.is_polar or is_by_a_program(field):
         return False
     is_short = sum(len(value.split()) for value in field.values) <= _MOST_WORDS * len(field.values)
     return is_short and (field.is_nested or not field.is_structured) and not field.name.endswith("id")
 
 
 def ranked(fields: Iterable[Field], evidence: Callable[[Field], Evidence], least: Evidence) -> list[Field]:
-    return sorted((field for field in fields if evidence(field) >= least), key=evidence, reverse=True)
+    def merit(field: Field) -> tuple[Evidence, bool]:
+        is_whole = 2 * len(field.cells) > len(field.survey.rows)
+        return evidence(field), is_whole and bool(_GOLD_NAME.search(field.name))
+
+    return sorted((field for field in fields if evidence(field) >= least), key=merit, reverse=True)
 
 
 def offsets_of(target: Field, fields: Sequence[Field]) -> dict[str, Field]:

@@ -30,7 +30,8 @@ def _obvious_path(origin: Origin, table: Table) -> str | None:
         return None
     survey = Survey(table)
     texts = survey.likely_texts()
-    own = [text for text in texts if not text.scope and (text.name in USUAL_NAMES["text"] or len(table.rows) > 1)]
+    filled = [text for text in texts if not text.scope and 2 * len(text.cells) > len(survey.rows)]
+    own = [text for text in filled if text.name in USUAL_NAMES["text"] or len(table.rows) > 1]
     nested = [text for text in texts if text.scope and text.has_text_name and (text.holds_sentences or not own)]
     if own:
         scopes = {field.scope for field in survey.fields} if origin.purpose == "gold" else set()
@@ -44,10 +45,10 @@ def _unnested(origin: Origin, table: Table, scope: str) -> Table | None:
     names = list(map(str, table.header.cells))
     if (path := parse_path(scope, names)) is None:
         return None
-    records = []
+    records, has_groups = [], sum(bool(path.values(row)) for row in table.rows) > 1
     for number, row in enumerate(table.rows, 1):
         outer = {f"outer {name}": cell for name, cell in zip(names, row.cells, strict=True) if structure(cell) is None}
-        group = {"group": number} if len(table.rows) > 1 else {}
+        group = {"group": number} if has_groups else {}
         for item in map(structure, path.values(row).values()):
             if isinstance(item, dict):
                 is_grouped = any(plain_name(key) in USUAL_NAMES["group"] for key in item)

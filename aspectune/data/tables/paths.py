@@ -69,6 +69,12 @@ def paths_in(value: object, path: str, depth: int = 0) -> Iterator[str]:
     elif set(map(type, held)) in ({str}, {int}, {float}) and not path.endswith(EACH):
         yield path
     else:
-        is_tuple = EACH in path and not isinstance(held[0], dict)
+        is_tuple = EACH in path and not isinstance(held[0], dict) and not _is_list_of_tuples(held)
         for number, inner in enumerate(held[:20]):
             yield from paths_in(inner, f"{path}[{number if is_tuple else ''}]", depth + 1)
+
+
+def _is_list_of_tuples(values: Sequence[Any]) -> bool:
+    """And no pair of words and their offsets, such as `[["soup"], ["4:8"]]`."""
+    are_lists = all(isinstance(value, list | tuple) and len(value) > 1 for value in values)
+    return are_lists and all(re.search(r"[^\W\d]", str(value)) for value in values)

@@ -10,7 +10,8 @@ from aspectune.data.tables.columns import Columns
 from aspectune.errors import brief
 
 _FEWEST_TO_TELL = 20
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _MOST = 0.9, 0.7
+_MOST_WORDS = 6  # of a category
 _ENCLOSED = re.compile(r"""[\[{('"].*\w.*[\]})'"]""", re.DOTALL)
 
 
@@ -45,3 +46,18 @@ def _looks_like_structure(label: str) -> bool:
         return False
     is_unbalanced = any(label.count(opening) != label.count(closing) for opening, closing in ("()", "[]", "{}"))
     return is_unbalanced or "{" in label or bool(_ENCLOSED.fullmatch(label[:1000]) and not re.search(r"[)\]] ", label))
+
+
+def without_notes(origin: Origin, documents: Sequence[Document]) -> list[Document]:
+    """Among whole opinions, a sentence without a polarity is somebody's note, and its row a bad one."""
+    opinions = [opinion for document in documents for opinion in document.opinions or ()]
+    if sum(bool(opinion.polarity) for opinion in opinions) <= _MOST * len(opinions):
+        return list(documents)
+    kept = []
+    for document in documents:
+        with origin.reading_row(line := int(document.location.rpartition(":")[2])):
+            for opinion in document.opinions or ():
+                if not opinion.polarity and len(opinion.category.split()) > _MOST_WORDS:
+                    raise origin.error(line, f"{brief(opinion.category)} looks like a note, and no label. Remove it.")
+            kept.append(document)
+    return kept

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from aspectune.data.labels import is_truth
 from aspectune.data.origin import Origin
 from aspectune.data.read_options import ReadOptions, RoleNames
 from aspectune.data.tables import evidence
-from aspectune.data.tables.columns import cell_that_is_no_name
 from aspectune.data.tables.contents import is_number, is_polar, is_rating, words
 from aspectune.data.tables.draft import Draft
 from aspectune.data.tables.evidence import Evidence, ranked
 from aspectune.data.tables.nested_texts import with_a_row_per_text
-from aspectune.data.tables.opinion_columns import holds_opinions
+from aspectune.data.tables.opinion_columns import ASPECT_NAME, holds_opinions
 from aspectune.data.tables.polarity_columns import METADATA_NAME, coded_aspects, sharing_few_values, subject_of
 from aspectune.data.tables.survey import Field, Survey
 from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name
@@ -34,31 +34,27 @@ class Proposal:
     is_obvious: bool = False  # its words fit the texts, and no field has a rival, so it needs nobody's word
 
 
-def proposals(table: Table, given: RoleNames) -> Iterator[Proposal]:
-    if cell_that_is_no_name(table):
+def proposals(table: Table, given: RoleNames, *, may_lack_header: bool) -> Iterator[Proposal]:
+    if may_lack_header:
         numbers = Row(table.header.line, [f"#{number + 1}" for number in range(len(table.header.cells))])
-        yield from _for_likely_texts(Table(numbers, [table.header, *table.rows]), {})
+        yield from islice(_for_likely_texts(Table(numbers, [table.header, *table.rows]), {}), 4)
     yield from _for_likely_texts(table, given)
 
 
 def _for_likely_texts(table: Table, given: RoleNames) -> Iterator[Proposal]:
-    likely = Survey(table).likely_texts()
-    has_rival = len(likely) > 1 and not likely[0].has_text_name and not given.get("text")
-    for number, path in enumerate(given.get("text") or [field.path for field in likely[:2]]):
+    """The second likeliest text counts if its name is as good, or if targets stand in it."""
+    likely = Survey(table).likely_texts()[:2]
+    has_rival = len(likely) > 1 and likely[0].has_text_name == likely[1].has_text_name
+    for number, path in enumerate(given.get("text") or [field.path for field in likely]):
         origin = Origin("", ReadOptions({"text": (path,)}))
         with suppress(InputError, ValueError):
-            own = with_a_row_per_text(origin, table)
-            survey = Survey(own, origin.options.columns["text"][0])
-            is_sure = not number and not has_rival and not path.startswith("#")
-            text = {} if is_sure and plain_name(path) in USUAL_NAMES["text"][:4] else {"text": (path,)}
-            if (
-                number
-                and likely[0].has_text_name > likely[1].has_text_name
-                and not ranked(survey.fields, evidence.of_target, Evidence.STRONG)
-            ):
-                return
-            for proposal in [Proposal({}), *_for_labels(survey)][: 2 if number else None]:
-                yield Proposal(text | proposal.columns, proposal.drop, proposal.is_obvious and is_sure)
+            survey = Survey(with_a_row_per_text(origin, table), origin.options.columns["text"][0])
+            is_usual = not number and plain_name(path) in USUAL_NAMES["text"][:4]
+            is_sure = not number and bool(given.get("text") or likely[0].has_text_name or not has_rival)
+            if not number or has_rival or ranked(survey.fields, evidence.of_target, Evidence.STRONG):
+                for proposal in [Proposal({}), *_for_labels(survey)][: 2 if number else None]:
+                    columns = ({} if is_usual else {"text": (path,)}) | proposal.columns
+                    yield Proposal(columns, proposal.drop, proposal.is_obvious and is_sure and path[0] != "#")
 
 
 def _for_labels(survey: Survey) -> Iterator[Proposal]:
@@ -77,17 +73,18 @@ def _for_labels(survey: Survey) -> Iterator[Proposal]:
     yield from (Proposal({"labels": (path,)}) for path in whole)
     if len(whole) > 1:
         yield Proposal({"labels": tuple(whole)})
-    yield from _for_aspects(survey, flat)
     is_unnamed = all(name.startswith("#") for name in survey.names)
     fields = [field for field in flat if field.path not in whole]
     best = picks_among(fields, Evidence.POSSIBLE if is_unnamed else Evidence.LIKELY)
-    if best:
-        yield Proposal(_names(best), is_obvious=bool({"offsets", "start"} & best.keys()) and _is_obvious(best, fields))
+    is_obvious = bool({"offsets", "start"} & best.keys()) and _is_obvious(best, fields)
+    readings = [*_for_aspects(survey, flat)]
+    has_a_row_per_opinion = "polarity" in best and len(best) > 1 and not is_unnamed
+    readings.insert(0 if has_a_row_per_opinion else len(readings), Proposal(_names(best), is_obvious=is_obvious))
+    yield from readings
     for role, judge in _EVIDENCE.items():
         least = Evidence.LIKELY if role in best or (role == "category" and best) else Evidence.POSSIBLE
         for field in ranked((field for field in fields if field is not best.get(role)), judge, least)[:2]:
             yield Proposal(_names({own: other for own, other in best.items() if other is not field} | {role: field}))
-    yield from (Proposal({"labels": (field.path,)}) for field in flat if field.is_structured and not field.is_nested)
 
 
 def _for_aspects(survey: Survey, flat: Sequence[Field]) -> Iterator[Proposal]:
@@ -134,7 +131,10 @@ def value_for_not_mentioned(table: Table, aspects: Sequence[int]) -> str | None:
 
 
 def holds_whole_opinions(field: Field) -> bool:
-    return bool(field.cells) and holds_opinions(_draft(field.survey, set()), min(field.columns))
+    if not field.cells or evidence.is_by_a_program(field):
+        return False
+    is_named = field.name in USUAL_NAMES["labels"] or ASPECT_NAME.search(field.name) or field.name.endswith("labels")
+    return bool(is_named and field.is_structured) or holds_opinions(_draft(field.survey, set()), min(field.columns))
 
 
 def _draft(survey: Survey, left_out: set[int]) -> Draft:

@@ -16,7 +16,7 @@ from aspectune.data.tables.doubts import Audit, doubt_of_text
 from aspectune.data.tables.draft import OPINION_ROLES, column_flag
 from aspectune.data.tables.mapping import mapped
 from aspectune.data.tables.nested_texts import with_a_row_per_text
-from aspectune.data.tables.plausible import require_plausible_labels
+from aspectune.data.tables.plausible import require_plausible_labels, without_notes
 from aspectune.data.tables.polarity_columns import subject_of
 from aspectune.data.tables.rows import RowReader, with_signs_spelt
 from aspectune.data.tables.spelt_out import spelt_out
@@ -50,7 +50,7 @@ def _gold(origin: Origin, table: Table) -> list[Document]:
     if table.rows and not is_ours:
         require_labels(origin, table, columns)
     reader = RowReader(origin, *spelt_out(origin, table, columns))
-    gold = reader.gold_documents()
+    gold = reader.gold_documents() if is_ours else without_notes(origin, reader.gold_documents())
     origin.require_few_bad_rows(len(gold))
     if reader.is_per_opinion and len(gold) < len(table.rows):
         origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"

@@ -11,7 +11,15 @@ from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.data.labels import is_truth, read_category, read_polarity, read_truth, whole_characters
 from aspectune.data.origin import Origin
 from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
-from aspectune.data.tables.cells import Entry, cell_text, entries, separator_in, share_polarity, structure
+from aspectune.data.tables.cells import (
+    Entry,
+    cell_text,
+    entries,
+    says_not_mentioned,
+    separator_in,
+    share_polarity,
+    structure,
+)
 from aspectune.data.tables.columns import (
     ANY_LABEL,
     MAPPED,
@@ -54,6 +62,8 @@ def with_signs_spelt(origin: Origin, table: Table) -> Table:
 
 
 class RowReader:
+    none_means_not_mentioned = True  # as the polarity of a category
+
     def __init__(self, origin: Origin, table: Table, columns: Columns) -> None:
         self.origin, self.table, self.columns = origin, table, columns
         self.roles = defaultdict(list, columns.roles)
@@ -269,10 +279,13 @@ class RowReader:
         polarities = [entry.polarity or entry.category for entry in self._checked_entries(row, self.roles["polarity"])]
         if any(str(self.cell(row, role) or "").strip().lower() == "none" for role in ("labels", "polarity")):
             self.origin.repairs.add(row.line, "'none' read as no label; rename it if it is one")
-        span = {role: cell_text(self.cell(row, role)) for role in ("start", "end", "target")}
+        span: dict[str, Any] = {role: cell_text(self.cell(row, role)) for role in ("start", "end", "target")}
         if span["target"] or span["end"] not in ("", "0"):
             labels = [entry._replace(**span) for entry in labels or [Entry(None)]]
 
+        if self.none_means_not_mentioned:
+            is_row_absent = self.is_per_opinion and says_not_mentioned(self.cell(row, "polarity"))
+            labels = [entry for entry in labels if entry.target or not (entry.is_absent or is_row_absent)]
         of_whole_text = [entry for entry in labels if entry.category is None and not entry.end and not entry.target]
         labels = _joined_by_span([entry for entry in labels if entry not in of_whole_text])
         polarities = polarities or [entry.polarity for entry in of_whole_text]

@@ -203,8 +203,22 @@ def test_offsets_that_fit_are_found_however_they_are_written(layout):
             ),
             [[]] * 6,
         ),
+        (
+            as_csv(
+                [
+                    ["text", "aspect", "polarity"],
+                    *(
+                        [s.text, own, s.polarity if own == s.category else "None"]
+                        for s in ALL
+                        for own in ("food", "service", "price")
+                    ),
+                ]
+            ),
+            CATEGORIES,
+        ),
+        (as_json(lambda s: {"text": s.text, "labels": [[s.category, s.polarity], ["view", "NONE"]]}), CATEGORIES),
     ],
-    ids=["by id", "tuples in strings", "XML", "a tick per polarity", "metadata"],
+    ids=["by id", "tuples in strings", "XML", "a tick per polarity", "metadata", "none in a row", "none in a pair"],
 )
 def test_what_is_plain_is_read_without_a_warning(content, meant):
     data = read(content)
@@ -249,6 +263,27 @@ REFUSED = {
         CATEGORIES,
     ),
     "terms or categories": (as_table("text aspect polarity", lambda s: [s.text, s.term, s.polarity]), TERMS),
+    "a product's category": (
+        as_json(lambda s: {"text": s.text, "category": "Dining", "aspects": {s.category: CODES[s.polarity]}}),
+        [[f"{s.category} {CODES[s.polarity]}"] for s in ALL],
+    ),
+    "a tick that is no aspect": (
+        as_table(
+            "text food service price checked",
+            lambda s: [s.text, *(int(s.category == own) for own in ("food", "service", "price")), True],
+        ),
+        [[s.category] for s in ALL],
+    ),
+    "a note among labels": (
+        as_csv(
+            [
+                ["text", "labels"],
+                *([s.text, (s.category, s.polarity)] for s in ALL),
+                ["Hm", "I could not tell what this is about"],
+            ]
+        ),
+        CATEGORIES,
+    ),
     "two polarities": (
         as_table("text aspect sentiment aspect_sentiment", lambda s: [s.text, s.category, "neutral", s.polarity]),
         CATEGORIES,

@@ -34,7 +34,7 @@ class _FileOfFormat3(InputFile):
 
 class _RowsOfFormat3(RowReader):
     counting = USUAL
-    has_offsets_alone = polarities_are_listed = False
+    has_offsets_alone = polarities_are_listed = none_means_not_mentioned = False
 
     def first_spellings(self, ids: list[str]) -> dict[int, Row]:
         return {}
