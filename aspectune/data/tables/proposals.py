@@ -47,10 +47,12 @@ def _for_likely_texts(table: Table, given: RoleNames) -> Iterator[Proposal]:
     has_rival = len(likely) > 1 and likely[0].has_text_name == likely[1].has_text_name
     for number, path in enumerate(given.get("text") or [field.path for field in likely]):
         origin = Origin("", ReadOptions({"text": (path,)}))
-        with suppress(InputError, ValueError):
+        with suppress(InputError):
             survey = Survey(with_a_row_per_text(origin, table), origin.options.columns["text"][0])
             is_usual = not number and plain_name(path) in USUAL_NAMES["text"][:4]
             is_sure = not number and bool(given.get("text") or likely[0].has_text_name or not has_rival)
+            if survey.text is None:
+                continue
             if not number or has_rival or ranked(survey.fields, evidence.of_target, Evidence.STRONG):
                 for proposal in [Proposal({}), *_for_labels(survey)][: 2 if number else None]:
                     columns = ({} if is_usual else {"text": (path,)}) | proposal.columns
@@ -190,9 +192,8 @@ def _names(picks: Picks) -> RoleNames:
 
 def completed(table: Table, given: RoleNames) -> RoleNames:
     """A path for one part of the opinions leaves the other parts to the fields beside it."""
-    names = list(map(str, table.header.cells))
     texts = [*given.get("text", ()), *(field.path for field in Survey(table).likely_texts())]
-    survey = Survey(table, next((text for text in texts if text in names), None))
+    survey = Survey(table, next(iter(texts), None))
     by_path = {field.path: field for field in survey.fields}
     named = {role: given[role][0] for role in OPINION_PARTS if given.get(role)}
     picks = {role: by_path.get(path) or Field(survey, path) for role, path in named.items()}

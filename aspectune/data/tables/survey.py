@@ -9,7 +9,7 @@ from typing import Any
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.contents import Quotes, are_mostly, is_number, is_rating, listed_values, term_text, text_in
 from aspectune.data.tables.paths import EACH, Place, parse_path, paths_in
-from aspectune.data.tables.table import USUAL_NAMES, Table, plain_name
+from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name
 
 _ROWS, _MOST_FIELDS = 400, 300
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[\u0e00-\u0eff\u1780-\u17ff]{1,5}|[^\W\d_][^\s]*")
@@ -101,7 +101,13 @@ class Field:
 
 class Survey:
     def __init__(self, table: Table, text: str | None = None) -> None:
-        """`text` names the column of texts, once it is known."""
+        """`text` is the path to the texts, once it is known. A nested one is added as a column."""
+        names = list(map(str, table.header.cells))
+        if text and text not in names and (path := parse_path(text, names)):
+            rows = [Row(row.line, [*row.cells, path.values(row).get(())]) for row in table.rows[:_ROWS]]
+            table = Table(Row(table.header.line, [*names, text]), rows)
+        elif text and text not in names:
+            text = next((name for name in names if plain_name(name) == plain_name(text)), None)
         self.table, self.text = table, text
         self.names, self.rows = list(map(str, table.header.cells)), table.rows[:_ROWS]
         column = None if text is None else self.names.index(text)
@@ -118,6 +124,7 @@ class Survey:
         families = [re.sub(r"\d+", "*", name, count=1) for _, name in named]
         numbered = [family for family in families if "*" in family and families.count(family) > 1]
         paths = dict.fromkeys([*(name for _, name in named), *numbered, *inner])
+        paths.pop(str(self.text), None)
         return [Field(self, path) for path in islice(paths, len(named) + _MOST_FIELDS)]
 
     @cached_property
@@ -137,6 +144,13 @@ class Survey:
         likely = [field for field in plain if field.holds_sentences or (field.has_text_name and field.mean_words > 1)]
 
         def merit(field: Field) -> tuple[float, ...]:
-            return field.has_text_name, not _NO_TEXT_NAME.search(field.name), not field.scope, field.mean_words
+            is_filled = 2 * len(field.cells) > len(self.rows)
+            return (
+                is_filled,
+                field.has_text_name,
+                not _NO_TEXT_NAME.search(field.name),
+                not field.scope,
+                field.mean_words,
+            )
 
         return sorted(likely or plain, key=merit, reverse=True)

@@ -284,6 +284,10 @@ REFUSED = {
         ),
         CATEGORIES,
     ),
+    "a text in an object": (
+        as_json(lambda s: {"review": {"body": s.text, "lang": "en"}, "aspect": s.category, "polarity": s.polarity}),
+        CATEGORIES,
+    ),
     "two polarities": (
         as_table("text aspect sentiment aspect_sentiment", lambda s: [s.text, s.category, "neutral", s.polarity]),
         CATEGORIES,
