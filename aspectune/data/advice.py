@@ -41,7 +41,7 @@ class _Offer:
         return not self.leaves_something_out, sum(kinds)
 
 
-def obvious_options(refused: Origin, error: InputError, read: Read, *, may_choose: bool) -> ReadOptions:
+def obvious_options(refused: Origin, error: InputError, read: Read) -> ReadOptions:
     """The options of a reading whose words and offsets fit the texts. Without one, the error with its offers."""
     given = refused.options
     confirmation = error.confirmation if isinstance(error, Unclear) else None
@@ -51,8 +51,9 @@ def obvious_options(refused: Origin, error: InputError, read: Read, *, may_choos
     likely = proposals(refused.table, given.columns, may_lack_header=isinstance(error, NoHeader))
     for proposal in islice(_distinct(likely), _MOST_TRIED) if has_table else ():
         offer = _tried(_changed(given, {"columns": proposal.columns, "drop": (*given.drop, *proposal.drop)}), read)
-        is_open = may_choose and proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
+        is_open = proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
         is_first = all(earlier.leaves_something_out for earlier in offers)
+        offer = offer if offer and _flags(given, offer.options) else None
         if offer and proposal.is_obvious and is_open and is_first and not offer.leaves_something_out:
             return offer.options
         offers += [offer] if offer else []

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, Literal, TypeVar
 
@@ -61,13 +62,14 @@ class Origin:
         self.stored_types: dict[str, object] = {}  # of the columns of Parquet
         self.as_written: dict[str, str] = {}  # for each cell that reading has changed
         self.table: Any = None  # of labelled data, as the format gave it
+        self.damaged_rows: dict[int, InputError] = {}  # those in `table` that the format knows to be bad, by line
         self.bad_rows: list[tuple[int, InputError]] = []  # of labelled data, each with its line
         self.shared_decisions: SharedDecisions = {}
         self.decisions: Decisions = {}
 
     def share_decisions(self, header: Iterable[object]) -> None:
         self.decisions = self.shared_decisions.setdefault(frozenset(header), {})
-        self.options = self.settle("options", lambda: self.options)
+        self.options = replace(self.options, columns=self.settle("mapping", lambda: self.options.columns))
 
     def settle(self, question: Hashable, guess: Callable[[], Decided]) -> Decided:
         """The guess, unless an earlier table with this header has answered the question."""
@@ -86,18 +88,23 @@ class Origin:
                 raise
             self.bad_rows.append((line, error))
 
-    def require_few_bad_rows(self, good_rows: int) -> None:
+    def require_few_bad_rows(self, documents: int) -> None:
         """With more, the file is most likely misunderstood."""
         count = len(self.bad_rows)
-        if count > max(_FEW_BAD_ROWS * (good_rows + count), 1) or (count and not good_rows):
-            more = f" {count:,} of {good_rows + count:,} rows cannot be read." if count > 1 else ""
-            raise InputError(f"{min(self.bad_rows, key=itemgetter(0))[1]}{more}")
+        if count > max(_FEW_BAD_ROWS * self._row_count(documents), 1) or (count and not documents):
+            raise InputError(self._about_bad_rows(documents))
 
-    def settle_bad_rows(self, good_rows: int) -> None:
-        self.require_few_bad_rows(good_rows)
+    def _row_count(self, documents: int) -> int:
+        return max(documents + len(self.bad_rows), len(self.table.rows) if self.table else 0)
+
+    def _about_bad_rows(self, documents: int) -> str:
+        _, first = min(self.bad_rows, key=itemgetter(0))
+        return f"{first} {len(self.bad_rows):,} of {self._row_count(documents):,} rows cannot be read."
+
+    def settle_bad_rows(self, documents: int) -> None:
+        self.require_few_bad_rows(documents)
         if self.bad_rows and not self.options.skip_bad_rows:
-            counted = f"{len(self.bad_rows):,} of {good_rows + len(self.bad_rows):,} rows cannot be read."
-            raise Unclear(f"{min(self.bad_rows, key=itemgetter(0))[1]} {counted}", {"skip_bad_rows": True})
+            raise Unclear(self._about_bad_rows(documents), {"skip_bad_rows": True})
         for line in sorted(line for line, _ in self.bad_rows):
             self.repairs.add(line, "bad row left out, with any other rows of its text")
 

@@ -84,18 +84,18 @@ def read_or_advise(
     """If the data is refused, other readings are tried. An obvious one is taken, and the others are offered."""
     shared = {} if shared_decisions is None else shared_decisions
 
-    def opened(own_options: ReadOptions, decisions: SharedDecisions) -> AnOrigin:
+    def opened(own_options: ReadOptions) -> AnOrigin:
         origin = new_origin(own_options)
-        origin.is_weak, origin.shared_decisions = is_weak, decisions
+        origin.is_weak, origin.shared_decisions = is_weak, deepcopy(shared)
         return origin
 
-    origin = opened(options, deepcopy(shared))
+    origin = opened(options)
     try:
         data = read(origin)
     except InputError as error:
-        is_first = origin.table is None or frozenset(origin.table.header.cells) not in shared
-        obvious = obvious_options(origin, error, lambda tried: read(opened(tried, {})).documents, may_choose=is_first)
-        data = read(opened(obvious, deepcopy(shared)))
+        if origin.table and frozenset(origin.table.header.cells) in shared and not isinstance(error, Unclear):
+            raise InputError(f"{error} The file is read as an earlier one with this header was.") from None
+        data = read(opened(obvious_options(origin, error, lambda tried: read(opened(tried)).documents)))
     shared |= data.origin.shared_decisions
     return data
 

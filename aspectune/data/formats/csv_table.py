@@ -121,23 +121,24 @@ def read(file: InputFile) -> Table:
     if broken:
         advice = 'Put the whole cell in quotes, and write a quote inside it as "".'
         raise file.error(broken, f"a quote is not closed where its cell ends. {advice}")
-    rows = _with_cells_cleaned(file, header, _without_too_wide(file, header, delimiter, split(_lines(file))))
+    rows = _with_cells_cleaned(file, header, _cut_to_the_header(file, header, delimiter, split(_lines(file))))
     if len(header.cells) == 1:  # a lone column needs no quotes around its commas
         return with_header(file, (Row(row.line, [delimiter.join(row.cells)]) for row in rows if row.cells))
     return with_header(file, rows)
 
 
-def _without_too_wide(file: InputFile, header: Row, delimiter: str, rows: Iterable[Row]) -> Iterator[Row]:
+def _cut_to_the_header(file: InputFile, header: Row, delimiter: str, rows: Iterable[Row]) -> Iterator[Row]:
+    """A labelled row that is too wide stays as a bad one, so that the other rows of its text go with it."""
     for row in rows:
-        if not _is_too_wide(row, header):
-            yield row
-            continue
-        with file.reading_row(row.line):
-            raise file.error(
+        if _is_too_wide(row, header):
+            file.damaged_rows[row.line] = file.error(
                 row.line,
                 f"{len(row.cells)} cells, but the header on line {header.line} has {len(header.cells)}. "
                 f"Put a text that holds {delimiter!r} in quotes. If another mark parts the cells, pass --delimiter.",
             )
+            if file.purpose != "gold":
+                raise file.damaged_rows[row.line]
+        yield Row(row.line, row.cells[: len(header.cells)]) if row.line in file.damaged_rows else row
 
 
 def _is_too_wide(row: Row, header: Row) -> bool:

@@ -11,7 +11,16 @@ from aspectune.data.formats.base import table_format
 from aspectune.data.formats.jsonl import looks_like_objects
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import is_polarity, is_truth
-from aspectune.data.tables.table import USUAL_NAMES, Row, Table, in_blocks, known_names, plain_name, require_shape
+from aspectune.data.tables.table import (
+    USUAL_NAMES,
+    Row,
+    Table,
+    in_blocks,
+    known_names,
+    plain_name,
+    require_shape,
+    with_header,
+)
 from aspectune.data.tables.tools import time_made
 from aspectune.errors import brief
 
@@ -73,6 +82,8 @@ def _objects_in(file: InputFile, content: str, first_line: int) -> Iterator[tupl
 
 
 def read(file: InputFile) -> Table:
+    if _ROWS.match(file.first_text):
+        return with_header(file, (Row(line, list(cells.values())) for line, cells in objects(file)))
     first, later = in_blocks(file, objects(file))
     return replace(table_of(file, first), later_blocks=(table_of(file, block) for block in later))
 
@@ -89,7 +100,8 @@ def table_of(file: InputFile, numbered_objects: Iterable[tuple[int, dict[str, An
     if len(records) == 1 and all(isinstance(column, dict) for column in records[0][1].values()):  # pandas' default
         line, columns = records[0]
         indices = dict.fromkeys(index for column in columns.values() for index in column)
-        if known_names(file, indices) > known_names(file, columns) or all(map(str.isdecimal, columns)):  # by their ids
+        are_ids = all(map(str.isdecimal, columns)) and not all(map(str.isdecimal, indices))
+        if are_ids or known_names(file, indices) > known_names(file, columns):
             records = [(line, record) for record in columns.values()]
         else:
             records = [(line, {name: column.get(index) for name, column in columns.items()}) for index in indices]

@@ -11,6 +11,7 @@ from aspectune.data.labels import read_category, read_polarity, read_truth
 from aspectune.data.spans import read_span
 from aspectune.data.tables.paths import EACH
 
+_OF_LABELS = re.compile("aspect|opinion|polar|sentiment|categor|label|target", re.IGNORECASE)
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<text>.*?(?:</text>|\Z)|<([A-Za-z][\w.-]*)[\s/>]", re.DOTALL)
 
 
@@ -67,12 +68,13 @@ def read_2014(file: InputFile) -> Iterator[Document]:
 
 
 def _has_tags(file: InputFile, root: str, of_labels: set[str], others: set[str]) -> bool:
-    """Other people's XML may have the same root. Without labels, it must have no foreign tags."""
+    """Other people's XML may have the same root. Without our labels, it must have none of theirs."""
     if root_tag(file) != root:
         return False
     tags = set(_TAG.findall(file.first_text)) - {""}
     has_paths = any(EACH in name for names in file.options.columns.values() for name in names)
-    is_ours = tags <= {root, *others} or (of_labels <= tags and "sentence" in tags)
+    has_other_labels = any(_OF_LABELS.search(tag) for tag in tags - others)
+    is_ours = tags <= {root, *others} or ("sentence" in tags and (of_labels <= tags or not has_other_labels))
     return is_ours and not has_paths
 
 

@@ -58,7 +58,7 @@ class Columns:
         groups["ordinal"] = [index for index, name in enumerate(self.names) if name == "ordinal" and groups["target"]]
         groups["not used"] = [index for index in self.unused if index not in groups["ordinal"]]
         parts = [f"{role}: {listed([self.names[n] for n in indices])}" for role, indices in groups.items() if indices]
-        return f"columns for {'; '.join(filter(None, [parts[0], paths, *parts[1:]]))}"
+        return f"columns for {'; '.join(filter(None, [*parts[:1], paths, *parts[1:]]))}"
 
 
 def choose(origin: Origin, table: Table) -> Columns:

@@ -12,10 +12,10 @@ from aspectune.data.tables.columns import MAPPED, Columns
 from aspectune.data.tables.contents import are_mostly, is_numeric, is_polar
 from aspectune.data.tables.draft import OPINION_ROLES, listed
 from aspectune.data.tables.evidence import Evidence, ranked
-from aspectune.data.tables.opinion_columns import NO_GOLD_NAME
+from aspectune.data.tables.opinion_columns import ASPECT_NAME, NO_GOLD_NAME
 from aspectune.data.tables.rows import RowReader
 from aspectune.data.tables.survey import Field, Survey
-from aspectune.data.tables.table import USUAL_NAMES, Table, plain_name
+from aspectune.data.tables.table import USUAL_NAMES, Table
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -27,12 +27,12 @@ class Doubt(NamedTuple):
 
 def doubt_of_text(table: Table, text: str) -> Doubt | None:
     """A column that is the text only by its length may be a reply to it."""
-    if plain_name(text) in USUAL_NAMES["text"]:
-        return None
     survey = Survey(table, text)
-    others = [field for field in survey.likely_texts() if field.holds_sentences and not field.is_nested]
     own = Field(survey, text)
-    rivals = [field.path for field in others if not (own.has_text_name > field.has_text_name or field.is_repetitive)]
+    if own.name in USUAL_NAMES["text"] or not own.may_be_replies:
+        return None
+    others = [field for field in survey.likely_texts() if field.holds_sentences and not field.is_nested]
+    rivals = [field.path for field in others if not field.is_repetitive and not field.is_derived]
     return Doubt(f"which of {listed([*rivals, text])} holds the text?", {"text": (text,)}) if rivals else None
 
 
@@ -65,8 +65,9 @@ class Audit:
         given = self.options.columns
         if "text" not in given and (doubt := doubt_of_text(self.survey.table, str(self.survey.text))):
             yield doubt
-        if 2 * self.spans["not in the text"] > self.spans["by offsets"] + self.spans["by words"]:
-            yield Doubt(f"{self.spans['not in the text']} targets do not stand in their texts.", None)
+        role = "target" if self.columns.roles.get("target") else "labels"
+        if role not in given and 2 * self.spans["not in the text"] > self.spans.total():
+            yield self._doubt(self._used(role), "holds targets, of which most do not stand in their texts", role)
         if MAPPED in self.columns.names:
             return
         if not any(given.get(role) for role in OPINION_ROLES):
@@ -112,6 +113,7 @@ class Audit:
         used = self._used("category", "labels") if self.has["category"] else []
         best = max(map(evidence.of_category, used), default=Evidence.POSSIBLE)
         rivals = [field for field in self.unused if evidence.of_category(field) > max(best, Evidence.POSSIBLE)]
+        rivals = [field for field in rivals if not any(evidence.agree(field, own) for own in self._used("labels"))]
         if rivals:
             yield self._doubt(rivals, "may hold categories that would be lost", "category")
         for field in self._used("category"):
@@ -138,19 +140,20 @@ class Audit:
             yield self._doubt(strays, "may be aspects, but share no value with the others", "aspects")
         if any(self.options.columns.get(role) for role in OPINION_ROLES) or (self.has_whole_opinions and not used):
             return
-        free = {min(field.columns) for field in self.unused if proposals.may_be_an_aspect(field)}
+        free = {min(field.columns) for field in self.unused if evidence.may_be_an_aspect(field)}
         group = proposals.aspect_columns(self.survey, set(range(len(self.survey.names))) - free - set(used))
         lost = [index for index in group if index not in used and (is_numeric(table, index) or is_polar(table, index))]
-        if lost and not self.has["target"] and not self.columns.roles.get("category"):
-            yield self._doubt(
-                [field for field in self.unused if field.columns <= set(lost)], "may be aspects", "aspects"
-            )
+        fields = [field for field in self.unused if field.columns <= set(lost)]
+        if _are_more_than_counts(fields) and not self.has["target"] and not self.columns.roles.get("category"):
+            yield self._doubt(fields, "may be aspects", "aspects")
 
     def _of_polarities(self) -> Iterator[Doubt]:
         rivals = ranked(self.unused, evidence.of_polarity, Evidence.LIKELY)
         for used in self._used("polarity") or ([] if self.has["category"] else self._used("labels")):
             others = [field for field in rivals if evidence.of_polarity(field) >= evidence.of_polarity(used)]
-            rivals = [field for field in others if not field.name.startswith("overall") and not _agree(field, used)]
+            rivals = [
+                field for field in others if not field.name.startswith("overall") and not evidence.agree(field, used)
+            ]
         if rivals:
             yield self._doubt(rivals, "may hold polarities that would be lost", "polarity")
 
@@ -164,6 +167,12 @@ class Audit:
                 yield self._doubt(list(offsets.values()), "may hold offsets that would be lost", "offsets")
 
 
+def _are_more_than_counts(fields: Sequence[Field]) -> bool:
+    are_codes = any(not field.is_numeric or any(value[0] == "-" for value in field.values) for field in fields)
+    are_named = any(evidence.USUAL_ASPECT.fullmatch(field.name) or ASPECT_NAME.search(field.name) for field in fields)
+    return are_codes or are_named or len(fields) > 2
+
+
 def _in_other_words(ticked: Sequence[Field]) -> list[Field]:
     """Such as a column of True and False beside those of 0 and 1."""
     in_digits = [field for field in ticked if field.is_numeric]
@@ -172,15 +181,4 @@ def _in_other_words(ticked: Sequence[Field]) -> list[Field]:
 
 
 def _seem_to_be_terms(field: Field) -> bool:
-    return evidence.of_target(field) >= Evidence.STRONG and field.distinct > 3
-
-
-def _agree(first: Field, second: Field) -> bool:
-    """Whether one is the other in other words or codes."""
-    pairs = {(str(cell).lower(), str(second.cells.get(place)).lower()) for place, cell in first.cells.items()}
-    are_both_words = first.is_polar and second.is_polar and not set(first.values).isdisjoint(second.values)
-    return (
-        all(left == right for left, right in pairs)
-        if are_both_words
-        else len(pairs) == first.distinct == second.distinct
-    )
+    return evidence.of_target(field) >= Evidence.STRONG and field.distinct > 5 and not evidence.has_usual_aspects(field)

@@ -72,7 +72,8 @@ class _Mapping:
         path = parse_path(written, self.names)
         if path is None and plain_name(written) in (plain := list(map(plain_name, self.names))):
             path = CellPath({(): plain.index(plain_name(written))}, ())
-        if path is None or (path.steps and not any(map(path.values, self.table.rows))):
+        is_settled = "columns" in self.origin.decisions  # a later file may have nothing there
+        if path is None or (path.steps and not is_settled and not any(map(path.values, self.table.rows))):
             advice = suggest(written, [field.path for field in Survey(self.table).fields])
             raise self.origin.error(self.table.header.line, f"no column {brief(written)} for the {role}. {advice}")
         return path
@@ -142,8 +143,8 @@ class _Mapping:
             self.added["(polarity)"] = ["conflict" if len(roles) > 1 else "".join(roles) for roles in ticked]
             self.given["polarity"] = ("(polarity)",)
             return
-        likeliest = self.given.get("text") or [field.path for field in Survey(self.table).likely_texts()]
-        texts = [contents.text_in(cell) for cell in self._column(self._path("text", next(iter(likeliest), "text")))]
+        text_name, *_ = *self.given.get("text", ()), *(one.path for one in Survey(self.table).likely_texts()), "text"
+        texts = [contents.text_in(cell) for cell in self._column(self._path("text", text_name))]
         separator = self.origin.options.separator
         said = [
             [(name, role) for role, cell in own.items() for name in values_in(cell, text, separator)]
@@ -151,7 +152,7 @@ class _Mapping:
         ]
         quotes = contents.Quotes((name, text) for own, text in zip(said, texts, strict=True) for name, _ in own)
         part = self.origin.settle("named part", lambda: "target" if quotes.mostly else "category")
-        self.given["text"] = (likeliest[0],)
+        self.given["text"] = (text_name,)
         self._add_opinions([[{part: name, "polarity": role} for name, role in own] for own in said])
 
 

@@ -31,10 +31,13 @@ def _obvious_path(origin: Origin, table: Table) -> str | None:
     survey = Survey(table)
     texts = survey.likely_texts()
     filled = [text for text in texts if not text.scope and 2 * len(text.cells) > len(survey.rows)]
-    own = [text for text in filled if text.name in USUAL_NAMES["text"] or len(table.rows) > 1]
+    is_wrapper = len(table.rows) == 1 and any(len(text.cells) > 1 for text in texts)
+    own = [
+        text for text in texts if plain_name(text.path) in USUAL_NAMES["text"] or (text in filled and not is_wrapper)
+    ]
     nested = [text for text in texts if text.scope and text.has_text_name and (text.holds_sentences or not own)]
     if own:
-        scopes = {field.scope for field in survey.fields} if origin.purpose == "gold" else set()
+        scopes = {field.scope for field in survey.fields if field.is_polar} if origin.purpose == "gold" else set()
         nested = [text for text in nested if any(scope.startswith(f"{text.scope}.") for scope in scopes)]
     deepest = [text for text in nested if text.scope.count(EACH) == max(other.scope.count(EACH) for other in nested)]
     return deepest[0].path if len({text.scope for text in deepest}) == 1 else None

@@ -77,9 +77,9 @@ def _pairs_names_with_polarities(cell: object, text: str) -> bool:
         items = items_in(cell, text)
         if items is None:
             return all(entry.category and is_rating(entry.polarity or "") for entry in entries(cell, ";"))
+        return any(map(_is_opinion, items))
     except ValueError:  # reading it will say what is wrong
         return any(map(is_polarity, re.findall(r"\w+", str(cell))))
-    return any(map(_is_opinion, items))
 
 
 def _is_opinion(item: Item) -> bool:

@@ -51,7 +51,8 @@ def _looks_like_structure(label: str) -> bool:
 def without_notes(origin: Origin, documents: Sequence[Document]) -> list[Document]:
     """Among whole opinions, a sentence without a polarity is somebody's note, and its row a bad one."""
     opinions = [opinion for document in documents for opinion in document.opinions or ()]
-    if sum(bool(opinion.polarity) for opinion in opinions) <= _MOST * len(opinions):
+    is_said_to_be_labels = origin.options.columns.keys() & {"labels", "category"}
+    if is_said_to_be_labels or sum(bool(opinion.polarity) for opinion in opinions) <= _MOST * len(opinions):
         return list(documents)
     kept = []
     for document in documents:

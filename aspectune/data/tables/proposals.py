@@ -15,7 +15,7 @@ from aspectune.data.tables.draft import Draft
 from aspectune.data.tables.evidence import Evidence, ranked
 from aspectune.data.tables.nested_texts import with_a_row_per_text
 from aspectune.data.tables.opinion_columns import ASPECT_NAME, holds_opinions
-from aspectune.data.tables.polarity_columns import METADATA_NAME, coded_aspects, sharing_few_values, subject_of
+from aspectune.data.tables.polarity_columns import coded_aspects, sharing_few_values, subject_of
 from aspectune.data.tables.survey import Field, Survey
 from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name
 from aspectune.errors import InputError
@@ -68,6 +68,9 @@ def _for_labels(survey: Survey) -> Iterator[Proposal]:
         others = [path for path in whole if survey.names.index(path) not in some.columns and "category" not in picks]
         is_alone = sum(len(other) >= len(picks) for other in nested) == 1
         is_obvious = is_alone and some.scope != "*" and _is_obvious(picks, fields_of(survey, some.scope))
+        if "category" not in picks and not others and (outer := ranked(flat, evidence.of_category, Evidence.STRONG)):
+            is_obvious = False
+            yield Proposal(_names(picks | {"category": outer[0]}))
         yield Proposal(_names(picks) | ({"labels": tuple(others)} if others else {}), is_obvious=is_obvious)
     if by_polarity := evidence.columns_per_polarity(flat):
         fits = all(field.quotes.mostly or all(map(is_truth, field.values)) for field in by_polarity.values())
@@ -83,6 +86,8 @@ def _for_labels(survey: Survey) -> Iterator[Proposal]:
     has_a_row_per_opinion = "polarity" in best and len(best) > 1 and not is_unnamed
     readings.insert(0 if has_a_row_per_opinion else len(readings), Proposal(_names(best), is_obvious=is_obvious))
     yield from readings
+    if best and whole:
+        yield Proposal(_names(best) | {"labels": ()})
     for role, judge in _EVIDENCE.items():
         least = Evidence.LIKELY if role in best or (role == "category" and best) else Evidence.POSSIBLE
         for field in ranked((field for field in fields if field is not best.get(role)), judge, least)[:2]:
@@ -91,7 +96,7 @@ def _for_labels(survey: Survey) -> Iterator[Proposal]:
 
 def _for_aspects(survey: Survey, flat: Sequence[Field]) -> Iterator[Proposal]:
     aspects = aspect_columns(
-        survey, {index for field in flat if not may_be_an_aspect(field) for index in field.columns}
+        survey, {index for field in flat if not evidence.may_be_an_aspect(field) for index in field.columns}
     )
     if aspects:
         rest = [field for field in flat if field.columns.isdisjoint(aspects)]
@@ -101,11 +106,6 @@ def _for_aspects(survey: Survey, flat: Sequence[Field]) -> Iterator[Proposal]:
         if unsaid := value_for_not_mentioned(survey.table, aspects):
             yield Proposal(columns, drop=(unsaid,))
         yield Proposal(columns)
-
-
-def may_be_an_aspect(field: Field) -> bool:
-    is_of_whole = field.name in (*USUAL_NAMES["polarity"], "label") or field.name.startswith("overall")
-    return not is_of_whole and not METADATA_NAME.search(field.name) and not field.is_structured
 
 
 def aspect_columns(survey: Survey, left_out: set[int]) -> list[int]:
@@ -124,9 +124,9 @@ def value_for_not_mentioned(table: Table, aspects: Sequence[int]) -> str | None:
     values = Counter(value for index in aspects for value in words(table, index))
     if not values or all(map(is_truth, values)) or values.total() < len(aspects) * len(table.rows[:2000]):
         return None
-    others = [value for value in values if not is_rating(value)]
+    others = [value for value in values if not is_rating(value) and value not in ("average", "medium")]
     unsaid = max(others, key=values.__getitem__, default="")
-    if not (all(map(is_number, values)) or (len(others) == 1 < len(values) and 4 * values[unsaid] > values.total())):
+    if not (all(map(is_number, values)) or (len(others) == 1 < len(values) and 3 * values[unsaid] > values.total())):
         return None
     written = (str(row.cells[index]).strip() for row in table.rows for index in aspects)
     return next((cell for cell in written if cell.lower() == unsaid), unsaid)
@@ -155,11 +155,16 @@ def nested_picks(survey: Survey) -> list[Picks]:
     found = [
         picks
         for scope, picks in by_scope.items()
-        if len(picks) > 1
-        and any(field.scope == scope for field in picks.values())
-        and ("polarity" in picks or "target" in picks)
+        if len(picks) > 1 and any(field.scope == scope for field in picks.values()) and _are_opinions(scope, picks)
     ]
     return sorted(found, key=lambda picks: ("polarity" in picks, len(picks)), reverse=True)
+
+
+def _are_opinions(scope: str, picks: Picks) -> bool:
+    """Tokens, named entities and mentions have words and offsets too."""
+    is_named = ASPECT_NAME.search(plain_name(scope)) or "target" in scope.lower()
+    has_category = "category" in picks and evidence.of_category(picks["category"]) >= Evidence.STRONG
+    return "polarity" in picks or ("target" in picks and bool(is_named or has_category))
 
 
 def picks_among(fields: Sequence[Field], least: Evidence, given: Picks | None = None) -> Picks:
@@ -170,6 +175,13 @@ def picks_among(fields: Sequence[Field], least: Evidence, given: Picks | None = 
         if role == "target" and role not in picks:  # offsets make any words a target
             possible = ranked(free, judge, Evidence.POSSIBLE)
             free = [field for field in possible if judge(field) >= least or evidence.offsets_of(field, fields)]
+        if role == "category" and "target" in picks:
+            free = [field for field in free if not field.quotes.mostly or evidence.of_target(field) < Evidence.STRONG]
+            free = [field for field in free if not field.name or field.name != picks["target"].name]
+        if role == "polarity" and "category" in picks:  # and not the category's number
+            free = [
+                field for field in free if field.is_polar or field.scope or not evidence.agree(field, picks["category"])
+            ]
         is_last_number = role == "polarity" and len(free) == 1 and bool(free[0].scope) and not free[0].name
         for field in ranked(free, judge, Evidence.POSSIBLE if role == "target" or is_last_number else least)[:1]:
             picks.setdefault(role, field)
@@ -183,7 +195,8 @@ def _is_obvious(picks: Picks, fields: Sequence[Field]) -> bool:
     has_rival = any(
         judge(field) >= judge(picks[role]) for role, judge in _EVIDENCE.items() if role in picks for field in free
     )
-    return "target" in picks and picks["target"].quotes.mostly and not has_rival
+    loses_scores = "polarity" not in picks and any(evidence.POLARITY_NAME.search(field.name) for field in free)
+    return "target" in picks and picks["target"].quotes.mostly and not has_rival and not loses_scores
 
 
 def _names(picks: Picks) -> RoleNames:

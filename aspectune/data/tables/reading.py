@@ -42,7 +42,9 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
 
 
 def _gold(origin: Origin, table: Table) -> list[Document]:
-    is_ours = holds_predictions(origin, table)
+    if 2 * len(origin.damaged_rows) >= len(table.rows) > 0:
+        raise next(iter(origin.damaged_rows.values()))
+    is_ours, is_first = holds_predictions(origin, table), "columns" not in origin.decisions
     if not is_ours:
         table = mapped(origin, with_a_row_per_text(origin, table))
     table = with_signs_spelt(origin, table)
@@ -50,12 +52,14 @@ def _gold(origin: Origin, table: Table) -> list[Document]:
     if table.rows and not is_ours:
         require_labels(origin, table, columns)
     reader = RowReader(origin, *spelt_out(origin, table, columns))
-    gold = reader.gold_documents() if is_ours else without_notes(origin, reader.gold_documents())
+    gold = reader.gold_documents()
+    if not is_ours and any(isinstance(reader.cell(row, "labels"), list) for row in reader.table.rows):
+        gold = without_notes(origin, gold)
     origin.require_few_bad_rows(len(gold))
     if reader.is_per_opinion and len(gold) < len(table.rows):
         origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"
     require_plausible_labels(origin, gold, reader.columns)
-    if gold and not is_ours and (doubts := list(Audit(table, columns, reader, gold).doubts())):
+    if gold and is_first and not is_ours and (doubts := list(Audit(table, columns, reader, gold).doubts())):
         said = {role: names for doubt in doubts for role, names in (doubt.confirmation or {}).items()}
         confirmation = {"columns": said} if all(doubt.confirmation for doubt in doubts) else None
         raise Unclear(f"{origin.location(table.header.line)}: {doubts[0].problem}", confirmation)

@@ -72,8 +72,13 @@ class RowReader:
     def gold_documents(self) -> list[Document]:
         documents = []
         for number, rows in self._gather():
-            with self.origin.reading_row(rows[0].line):
-                documents.append(self.document(number, rows, self.text(rows[0])))
+            text = self.text(rows[0])
+            try:
+                documents.append(self.document(number, rows, text))
+            except InputError:
+                for row in rows:  # to count the bad ones
+                    with self.origin.reading_row(row.line):
+                        self.document(number, [row], text)
         return documents
 
     def cell(self, row: Row, role: str) -> Any:
@@ -233,6 +238,8 @@ class RowReader:
         opinions: list[Opinion] = []
         polarities = set()
         for row in rows:
+            if row.line in origin.damaged_rows:
+                raise origin.damaged_rows[row.line]
             labels, polarity = self.labels_of(row)
             written = dict.fromkeys([polarity, *(entry.polarity for entry in labels)])
             spelt = {value: read_polarity(origin, row.line, value) for value in written}

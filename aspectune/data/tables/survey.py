@@ -1,7 +1,7 @@
 """Every field of a table, nested ones too, with what its name and its first values suggest."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,8 +14,11 @@ from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name
 _ROWS, _MOST_FIELDS = 400, 300
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[\u0e00-\u0eff\u1780-\u17ff]{1,5}|[^\W\d_][^\s]*")
 _WORDS_OF_A_SENTENCE = 4.5
-_TEXT_NAME = re.compile(r"\b(te[xk][st]\w*|sentence|review|comment|content|tokens?|words|input|headline|tweet)s?\b")
-_NO_TEXT_NAME = re.compile(r"reply|response|answer|antwort|output|prompt|instruction|reason|clean|translat|\bids?\b")
+_LONGEST_BY_CHANCE = 20  # characters of a text that two people may write, such as "Good app"
+_TEXT_NAME = re.compile(r"\b(te[xk][st]\w*|sentence|review|comment|content|tokens?|words|headline|tweet)s?\b")
+_NO_TEXT_NAME = re.compile(r"reply|response|answer|antwort|output|prompt|instruction|reason|\bids?\b")
+_DERIVED_NAME = re.compile(r"clean|translat|process|token|title|summary|subject")
+_LABEL_NAMES = {name for role in ("category", "polarity", "target", "labels") for name in USUAL_NAMES[role]}
 
 
 class Field:
@@ -87,6 +90,16 @@ class Field:
         is_named = self.name in USUAL_NAMES["text"] or _TEXT_NAME.search(self.name)
         return bool(is_named) and not _NO_TEXT_NAME.search(self.name)
 
+    @property
+    def may_be_replies(self) -> bool:
+        """By its name, or as most begin alike."""
+        beginnings = Counter(word for cell in self.cells.values() for word in str(cell).split()[:1])
+        return bool(_NO_TEXT_NAME.search(self.name)) or 2 * max(beginnings.values(), default=0) > len(self.cells) > 9
+
+    @property
+    def is_derived(self) -> bool:
+        return bool(_DERIVED_NAME.search(self.name))
+
     @cached_property
     def quotes(self) -> Quotes:
         return Quotes((value, self.survey.text_at(place)) for place, value in self.parts)
@@ -134,23 +147,21 @@ class Survey:
         for number, text in enumerate(self._texts):
             by_text[text].append(number)
         repeated = [rows for text, rows in by_text.items() if text and len(rows) > 1]
-        return repeated if 20 * len(repeated) >= len(by_text) else []
+        long = [rows for rows in repeated if len(self._texts[rows[0]]) > _LONGEST_BY_CHANCE]
+        return repeated if 20 * len(long) >= len(by_text) or 2 * len(repeated) > len(by_text) else []
 
     def likely_texts(self) -> list[Field]:
         """The likeliest first."""
         worded = [field for field in self.fields if field.scope != "*" and field.mean_words]
-        worded = [field for field in worded if field.has_text_name or not field.is_polar]
+        worded = [
+            field for field in worded if field.has_text_name or not (field.is_polar or field.name in _LABEL_NAMES)
+        ]
         plain = [field for field in worded if field.is_nested or not field.is_structured]
         likely = [field for field in plain if field.holds_sentences or (field.has_text_name and field.mean_words > 1)]
 
         def merit(field: Field) -> tuple[float, ...]:
             is_filled = 2 * len(field.cells) > len(self.rows)
-            return (
-                is_filled,
-                field.has_text_name,
-                not _NO_TEXT_NAME.search(field.name),
-                not field.scope,
-                field.mean_words,
-            )
+            against = (_NO_TEXT_NAME.search(field.name), field.is_derived, field.scope)
+            return is_filled, field.has_text_name, *(not sign for sign in against), field.mean_words
 
         return sorted(likely or plain, key=merit, reverse=True)

@@ -97,7 +97,7 @@ def find_header(origin: Origin, rows: Sequence[Row]) -> int:
 
     wide = [index for index, count in known.items() if count > 1 or is_wide(rows[index])]
     found = max(wide[:5] or list(known) or [0], key=lambda index: known.get(index, 0))
-    above = [str(cell).strip() for index in wide if index < found for cell in rows[index].cells]
+    above = [str(cell).strip() for index in wide[1:] if index < found for cell in rows[index].cells]
     is_an_answer = known.get(found) == 1 and any(cell.endswith((".", "!", "。")) or cell.isdecimal() for cell in above)
     return wide[0] if is_an_answer and not origin.takes_any_row_for_a_header else found
 

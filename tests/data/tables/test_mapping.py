@@ -225,6 +225,32 @@ def test_what_is_plain_is_read_without_a_warning(content, meant):
     assert (opinions_in_words(data.documents), data.origin.warnings) == (meant, {})
 
 
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        lambda s: {"tokens": [{"text": s.term, "start": s.start, "end": s.end}]},
+        lambda s: {
+            "positive_votes": s.start % 2,
+            "negative_votes": s.end % 2,
+            "useful": s.start % 3,
+            "cool": s.end % 3,
+        },
+        lambda s: {"replies": [{"text": f"Thank you so much for your {s.term} review", "files": [{"url": "x"}]}]},
+        lambda s: {"main_category": s.category + "s", "product": s.term, "annotator": s.category[0], "title": "Great"},
+    ],
+    ids=["tokens", "counts", "replies", "names"],
+)
+def test_metadata_changes_nothing(metadata):
+    documents = read(as_json(lambda s: {"text": s.text, "sentiment": s.polarity, **metadata(s)})).documents
+    assert [(one.text, one.polarity, one.opinions) for one in documents] == [(s.text, s.polarity, None) for s in ALL]
+
+
+def test_the_rows_under_a_bad_row_are_left_out_with_it():
+    rows = as_table("text category", lambda s: [s.text, s.category])
+    documents = read(f"{rows.rstrip()}\nRude waiter, cold soup,service\n,food", skip_bad_rows=True).documents
+    assert opinions_in_words(documents) == [[s.category] for s in ALL]
+
+
 REFUSED = {
     "no header": (as_table("", lambda s: [s.polarity, s.category, s.term, f"{s.start}:{s.end}", s.text]), WHOLE),
     "arrays": (as_json(lambda s: [s.text, s.category, s.polarity]), CATEGORIES),

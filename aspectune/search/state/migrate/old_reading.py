@@ -6,7 +6,9 @@ from typing import Any
 
 from aspectune.data.document import Document
 from aspectune.data.encoding import western_encoding
-from aspectune.data.formats import conll, csv_table, detect, json_table, jsonl, parquet, xlsx
+from aspectune.data.formats import conll, csv_table, detect, json_table, jsonl, parquet, semeval, xlsx
+from aspectune.data.formats.base import Format
+from aspectune.data.formats.xml_stream import root_tag
 from aspectune.data.input_file import InputFile
 from aspectune.data.read import LabelledData, collect
 from aspectune.data.read_options import ReadOptions
@@ -25,6 +27,12 @@ def read_as_then(path: Path, options: ReadOptions, sweep_format: int) -> Labelle
         return LabelledData(collect(_read_as_format_3(file), file), file, "")
     file = _FileBeforeFormat3(path, options=options)
     return LabelledData(collect(_read_before_format_3(file, sweep_format), file), file, "")
+
+
+def _format_of(file: InputFile) -> Format:
+    """XML went by its root alone."""
+    by_root = {"Reviews": semeval.FORMAT, "sentences": semeval.FORMAT_OF_2014}
+    return by_root.get(root_tag(file) or "") or detect(file)
 
 
 class _FileOfFormat3(InputFile):
@@ -50,7 +58,7 @@ class _RowsOfFormat3(RowReader):
 
 
 def _read_as_format_3(file: InputFile) -> Iterable[Document]:
-    format = detect(file)
+    format = _format_of(file)
     if format is json_table.FORMAT and jsonl.has_our_keys(file):
         format = format if jsonl.has_foreign_opinions(file) or jsonl.has_target_key(file) else jsonl.FORMAT
     if format.read_table is None:
@@ -72,7 +80,7 @@ class _RowsBeforeFormat3(_RowsOfFormat3):
 
 
 def _read_before_format_3(file: InputFile, sweep_format: int) -> Iterable[Document]:
-    format = detect(file)
+    format = _format_of(file)
     if format is json_table.FORMAT and jsonl.has_our_keys(file):
         return jsonl.read(file)
     if format is conll.FORMAT:
