@@ -13,6 +13,7 @@ from aspectune.data.read_options import ReadOptions
 from aspectune.data.tables.columns import NoHeader
 from aspectune.data.tables.contents import is_number
 from aspectune.data.tables.draft import column_flag
+from aspectune.data.tables.plausible import strange_category
 from aspectune.data.tables.proposals import Proposal, proposals
 from aspectune.errors import InputError
 
@@ -53,7 +54,7 @@ def obvious_options(refused: Origin, error: InputError, read: Read) -> ReadOptio
         offer = _tried(_changed(given, {"columns": proposal.columns, "drop": (*given.drop, *proposal.drop)}), read)
         is_open = proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
         is_first = all(earlier.leaves_something_out for earlier in offers)
-        offer = offer if offer and _flags(given, offer.options) else None
+        offer = offer if offer and _flags(given, offer.options) and not strange_category(offer.documents) else None
         if offer and proposal.is_obvious and is_open and is_first and not offer.leaves_something_out:
             return offer.options
         offers += [offer] if offer else []

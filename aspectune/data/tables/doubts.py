@@ -13,9 +13,12 @@ from aspectune.data.tables.contents import are_mostly, is_numeric, is_polar
 from aspectune.data.tables.draft import OPINION_ROLES, listed
 from aspectune.data.tables.evidence import Evidence, ranked
 from aspectune.data.tables.opinion_columns import ASPECT_NAME, NO_GOLD_NAME
+from aspectune.data.tables.plausible import strange_category
+from aspectune.data.tables.polarity_columns import subject_of
 from aspectune.data.tables.rows import RowReader
 from aspectune.data.tables.survey import Field, Survey
 from aspectune.data.tables.table import USUAL_NAMES, Table
+from aspectune.errors import brief
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -54,6 +57,7 @@ class Audit:
             "start": self.spans["by offsets"] > 0,
             "offsets": self.spans["by offsets"] > 0,
         }
+        self.strange_category = strange_category(documents)
         labels = {f"{opinion.category} {opinion.polarity}" for opinion in opinions}
         labels |= {own.text[one.start : one.end] for own in documents for one in own.opinions or () if one.end}
         self.words_of_labels = set(_WORD.findall(" ".join(labels).casefold()))
@@ -71,6 +75,9 @@ class Audit:
         if MAPPED in self.columns.names:
             return
         if not any(given.get(role) for role in OPINION_ROLES):
+            if self.strange_category:
+                problem = f"categories such as {brief(self.strange_category)} look like targets, polarities or ids."
+                yield Doubt(problem, {"category": ()})
             yield from self._of_unread_opinions()
             yield from self._of_categories() if "category" not in given and not self.has_whole_opinions else ()
         if "aspects" not in given:
@@ -97,6 +104,7 @@ class Audit:
             unread += [field for role, field in picks.items() if not self.has.get(role, True) and self._is_lost(field)]
         if by_polarity := evidence.columns_per_polarity(self.flat):
             unread += by_polarity.values() if "aspects" not in self.options.columns else ()
+        unread += evidence.polarities_of_words(self.unused)
         structured = [field for field in self._used("labels") if field.is_structured]
         plain = [field for field in self._used("category") if not field.is_structured]
         if structured and plain and "category" not in self.options.columns:
@@ -111,7 +119,9 @@ class Audit:
 
     def _of_categories(self) -> Iterator[Doubt]:
         used = self._used("category", "labels") if self.has["category"] else []
-        best = max(map(evidence.of_category, used), default=Evidence.POSSIBLE)
+        best = max(
+            map(evidence.of_category, used), default=Evidence.LIKELY if self.has["target"] else Evidence.POSSIBLE
+        )
         rivals = [field for field in self.unused if evidence.of_category(field) > max(best, Evidence.POSSIBLE)]
         rivals = [field for field in rivals if not any(evidence.agree(field, own) for own in self._used("labels"))]
         if rivals:
@@ -136,6 +146,16 @@ class Audit:
         table, used = self.survey.table, self.columns.roles.get("aspects", [])
         if used and (unsaid := proposals.value_for_not_mentioned(table, used)) and not self.options.drop:
             yield self._doubt(self._used("aspects"), f"hold {unsaid!r}, which may mean no opinion", "aspects")
+        subjects = [subject_of(field.path) for field in self._used("aspects")]
+        if (
+            len(set(subjects)) < len(subjects)
+            and all(subjects)
+            and not re.search(r"\d", str(self._used("aspects")[0].path))
+        ):
+            yield self._doubt(self._used("aspects"), "may label the same aspects twice", "aspects")
+        named = ranked(self.unused, evidence.of_category, Evidence.SURE)
+        if used and named and "category" not in self.options.columns:
+            yield self._doubt(named, "may hold categories that would be lost", "aspects")
         if strays := _in_other_words(self._used("aspects")):
             yield self._doubt(strays, "may be aspects, but share no value with the others", "aspects")
         if any(self.options.columns.get(role) for role in OPINION_ROLES) or (self.has_whole_opinions and not used):

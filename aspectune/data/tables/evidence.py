@@ -123,6 +123,10 @@ def may_be_an_aspect(field: Field) -> bool:
     return not is_of_whole and not is_other and not field.is_structured
 
 
+def polarities_of_words(fields: Iterable[Field]) -> list[Field]:
+    return [field for field in fields if re.search(r"\bpol|senti", field.name) and field.has_a_value_per_word]
+
+
 def has_usual_aspects(field: Field) -> bool:
     usual = [value for value in field.values if USUAL_ASPECT.fullmatch(value)]
     return 3 * len(usual) > len(field.values) and len(set(usual)) >= min(2, field.distinct)

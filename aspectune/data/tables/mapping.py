@@ -1,7 +1,11 @@
 """The user's paths, packed offsets and columns per polarity, turned into plain columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
+from statistics import mode
 from typing import Any
 
 from aspectune.data.labels import is_truth, read_truth
@@ -13,7 +17,7 @@ from aspectune.data.tables.columns import MAPPED
 from aspectune.data.tables.counting import numbers_in
 from aspectune.data.tables.paths import CellPath, Place, parse_path
 from aspectune.data.tables.proposals import OPINION_PARTS, completed
-from aspectune.data.tables.survey import Survey
+from aspectune.data.tables.survey import Field, Survey, per_word
 from aspectune.data.tables.table import Row, Table, plain_name
 from aspectune.data.tables.target_cells import values_in
 from aspectune.errors import InputError, brief, suggest
@@ -37,6 +41,8 @@ class _Mapping:
     def apply(self) -> None:
         if self._plural_parts():
             self._join_parts()
+        if self.given.get("polarity") and self._has_a_polarity_per_word():
+            self._mark_words()
         if self.given.get("offsets"):
             self._unpack_offsets()
         if any(self.given.get(role) for role in POLARITY_ROLES):
@@ -130,6 +136,36 @@ class _Mapping:
             self.added[f"{name} ({role})"] = lists if are_lists else [next(iter(own), None) for own in lists]
             self.given[role] = (f"{name} ({role})",)
 
+    @cached_property
+    def _text_name(self) -> str:
+        likeliest = self.given.get("text") or [field.path for field in Survey(self.table).likely_texts()]
+        return next(iter(likeliest), "text")
+
+    def _texts(self) -> list[str]:
+        self.given["text"] = (self._text_name,)
+        return [contents.text_in(cell) for cell in self._column(self._path("text", self._text_name))]
+
+    def _has_a_polarity_per_word(self) -> bool:
+        field = Field(Survey(self.table, self._text_name), self.given["polarity"][0])
+        return field.has_a_value_per_word and field.is_numeric
+
+    def _mark_words(self) -> None:
+        """The commonest code is that of words outside any target, and a run of another is one target."""
+        (name,) = self.given.pop("polarity")
+        self.origin.column_roles = f"polarity of each word: {name!r}"
+        by_row = list(map(per_word, self._column(self._path("polarity", name))))
+        outside = self.origin.settle("outside", lambda: mode(code for codes in by_row for code in codes))
+        cells: list[Any] = []
+        for row, text, codes in zip(self.table.rows, self._texts(), by_row, strict=True):
+            words = list(re.finditer(r"\S+", text))
+            if len(words) != len(codes):
+                cells.append(self.origin.error(row.line, f"{len(codes)} polarities for {len(words)} words. Mend it."))
+                continue
+            runs = ((code, list(run)) for code, run in groupby(range(len(codes)), codes.__getitem__) if code != outside)
+            spans = ((code, words[run[0]].start(), words[run[-1]].end()) for code, run in runs)
+            cells.append([{"polarity": code, "start": start, "end": end} for code, start, end in spans])
+        self._add_opinions(cells)
+
     def _gather_polarities(self) -> None:
         """The columns name what is praised or blamed; or else they are ticked."""
         named = {role: self.given[role][0] for role in POLARITY_ROLES if self.given.get(role)}
@@ -143,8 +179,7 @@ class _Mapping:
             self.added["(polarity)"] = ["conflict" if len(roles) > 1 else "".join(roles) for roles in ticked]
             self.given["polarity"] = ("(polarity)",)
             return
-        text_name, *_ = *self.given.get("text", ()), *(one.path for one in Survey(self.table).likely_texts()), "text"
-        texts = [contents.text_in(cell) for cell in self._column(self._path("text", text_name))]
+        texts = self._texts()
         separator = self.origin.options.separator
         said = [
             [(name, role) for role, cell in own.items() for name in values_in(cell, text, separator)]
@@ -152,7 +187,6 @@ class _Mapping:
         ]
         quotes = contents.Quotes((name, text) for own, text in zip(said, texts, strict=True) for name, _ in own)
         part = self.origin.settle("named part", lambda: "target" if quotes.mostly else "category")
-        self.given["text"] = (text_name,)
         self._add_opinions([[{part: name, "polarity": role} for name, role in own] for own in said])
 
 

@@ -62,6 +62,11 @@ def paths_in(value: object, path: str, depth: int = 0) -> Iterator[str]:
     held = structure(value)
     if not held or depth > 8:
         yield path
+    elif isinstance(held, dict) and all(
+        isinstance(one, dict) and re.search(r"\d", str(key)) for key, one in held.items()
+    ):
+        for inner in held.values():  # by their ids
+            yield from paths_in(inner, f"{path}.*", depth + 1)
     elif isinstance(held, dict):
         for key, inner in held.items():
             if _STEP.fullmatch(f".{key}"):

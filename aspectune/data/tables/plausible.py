@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 
 from aspectune.data.document import NO_CATEGORY, Document
+from aspectune.data.labels import is_polarity_in_any_language
 from aspectune.data.origin import Origin, Unclear
 from aspectune.data.read_options import RoleNames
 from aspectune.data.tables.columns import Columns
+from aspectune.data.tables.contents import are_mostly
 from aspectune.errors import brief
 
 _FEWEST_TO_TELL = 20
@@ -62,3 +64,18 @@ def without_notes(origin: Origin, documents: Sequence[Document]) -> list[Documen
                     raise origin.error(line, f"{brief(opinion.category)} looks like a note, and no label. Remove it.")
             kept.append(document)
     return kept
+
+
+def strange_category(documents: Sequence[Document]) -> str | None:
+    """An example, if the categories of spans are their own words once more, or polarities, or ids."""
+    pairs = [
+        (opinion.category.casefold(), document.text[opinion.start : opinion.end].casefold())
+        for document in documents
+        for opinion in document.opinions or ()
+        if opinion.end and opinion.category != NO_CATEGORY
+    ]
+    names = [name for name, _ in pairs]
+    are_targets = 2 * sum(name == target for name, target in pairs) > len(names)
+    are_ids = len(set(names)) == len(names) and are_mostly(re.compile(r"\d").search, names)
+    is_strange = are_mostly(is_polarity_in_any_language, names) or (len(set(names)) > 5 and (are_targets or are_ids))
+    return names[0] if is_strange else None

@@ -61,6 +61,7 @@ def _for_likely_texts(table: Table, given: RoleNames) -> Iterator[Proposal]:
 
 def _for_labels(survey: Survey) -> Iterator[Proposal]:
     flat = fields_of(survey, "")
+    yield from (Proposal({"polarity": (field.path,), "labels": ()}) for field in evidence.polarities_of_words(flat))
     whole = [field.path for field in flat if not field.is_nested and holds_whole_opinions(field)]
     nested = nested_picks(survey)
     for picks in nested:
@@ -99,7 +100,8 @@ def _for_aspects(survey: Survey, flat: Sequence[Field]) -> Iterator[Proposal]:
         survey, {index for field in flat if not evidence.may_be_an_aspect(field) for index in field.columns}
     )
     if aspects:
-        rest = [field for field in flat if field.columns.isdisjoint(aspects)]
+        subjects = {subject_of(survey.names[index]) for index in aspects} - {""}
+        rest = [field for field in flat if field.columns.isdisjoint(aspects) and subject_of(field.path) not in subjects]
         polarity = ranked(rest, evidence.of_polarity, Evidence.LIKELY)
         columns = {"aspects": tuple(survey.names[index] for index in aspects)}
         columns |= {"polarity": (polarity[0].path,)} if polarity else {}
@@ -115,6 +117,8 @@ def aspect_columns(survey: Survey, left_out: set[int]) -> list[int]:
     polar = [index for index in free if is_polar(survey.table, index)]
     if len({subject_of(survey.names[index]) for index in polar}) == 1 < len(polar):  # as of several raters
         return []
+    firsts = {subject_of(survey.names[index]): index for index in reversed(polar)}
+    polar = sorted(firsts.values()) if len(firsts) > 1 else polar
     groups = (polar, coded_aspects(draft), sharing_few_values(draft, free))
     return next((group for group in groups if len(group) > 1), [])
 
@@ -177,6 +181,9 @@ def picks_among(fields: Sequence[Field], least: Evidence, given: Picks | None = 
             free = [field for field in possible if judge(field) >= least or evidence.offsets_of(field, fields)]
         if role == "category" and "target" in picks:
             free = [field for field in free if not field.quotes.mostly or evidence.of_target(field) < Evidence.STRONG]
+            free = [
+                field for field in free if field.scope or judge(field) >= Evidence.STRONG or least < Evidence.LIKELY
+            ]
             free = [field for field in free if not field.name or field.name != picks["target"].name]
         if role == "polarity" and "category" in picks:  # and not the category's number
             free = [

@@ -7,7 +7,17 @@ from itertools import islice
 from typing import Any
 
 from aspectune.data.tables.cells import cell_text, structure
-from aspectune.data.tables.contents import Quotes, are_mostly, is_number, is_rating, listed_values, term_text, text_in
+from aspectune.data.tables.contents import (
+    MOSTLY,
+    Quotes,
+    are_mostly,
+    flat_list,
+    is_number,
+    is_rating,
+    listed_values,
+    term_text,
+    text_in,
+)
 from aspectune.data.tables.paths import EACH, Place, parse_path, paths_in
 from aspectune.data.tables.table import USUAL_NAMES, Row, Table, plain_name
 
@@ -21,14 +31,19 @@ _DERIVED_NAME = re.compile(r"clean|translat|process|token|title|summary|subject"
 _LABEL_NAMES = {name for role in ("category", "polarity", "target", "labels") for name in USUAL_NAMES[role]}
 
 
+def per_word(cell: object) -> list[str]:
+    """The values of a list, or those between spaces."""
+    return [str(value) for value in flat_list(cell) or cell_text(cell).split()]
+
+
 class Field:
     def __init__(self, survey: "Survey", path: str) -> None:
         self.survey, self.path = survey, path
         self.parsed = parse_path(path, survey.names)
-        self.is_nested = path not in survey.names and "*" not in path
-        self.scope = "*" if "*" in path and path not in survey.names else ""  # the list whose items have this field
-        if self.is_nested and EACH in path:
-            self.scope = path[: path.rindex(EACH)] + EACH
+        self.is_nested = bool(self.parsed and self.parsed.steps)
+        self.scope = "*" if self.parsed and self.parsed.is_plural else ""  # the list whose items have this field
+        if self.is_nested and self.scope:
+            self.scope = path[: max(path.rfind(EACH), path.rfind(".*")) + len(EACH)]
         self.name = plain_name(re.sub(r"\[\d+\]", "", path.removeprefix(self.scope)))
 
     @cached_property
@@ -95,6 +110,11 @@ class Field:
         """By its name, or as most begin alike."""
         beginnings = Counter(word for cell in self.cells.values() for word in str(cell).split()[:1])
         return bool(_NO_TEXT_NAME.search(self.name)) or 2 * max(beginnings.values(), default=0) > len(self.cells) > 9
+
+    @cached_property
+    def has_a_value_per_word(self) -> bool:
+        counts = [(len(per_word(cell)), len(self.survey.text_at(place).split())) for place, cell in self.cells.items()]
+        return not self.scope and sum(values == words > 2 for values, words in counts) > MOSTLY * len(counts)
 
     @property
     def is_derived(self) -> bool:

@@ -109,6 +109,21 @@ WITH_OFFSETS = {
         as_table("text from to polarity", lambda s: [s.text, s.first_word, s.stop_word, s.polarity]),
         TERMS,
     ),
+    "by their ids": (
+        as_json(
+            lambda s: {
+                "text": s.text,
+                "term_list": {
+                    f"{s.start}_{s.end}{s.term}": {"term": s.term, "from": s.start, "to": s.end, "polarity": s.polarity}
+                },
+            }
+        ),
+        TERMS,
+    ),
+    "a polarity in any language after a mark": (
+        as_json(lambda s: {"text": s.text, "label": [[s.start, s.end, f"{s.category}#正面"]]}),
+        [[f"{s.category} 正面 {s.term}"] for s in ALL],
+    ),
     "a wrapper": (
         json.dumps({"version": 1, "data": [{"text": s.text, "label": [[s.start, s.end, s.polarity]]} for s in ALL]}),
         TERMS,
@@ -313,6 +328,25 @@ REFUSED = {
     "a text in an object": (
         as_json(lambda s: {"review": {"body": s.text, "lang": "en"}, "aspect": s.category, "polarity": s.polarity}),
         CATEGORIES,
+    ),
+    "a polarity for each word": (
+        as_table(
+            "text bio pola",
+            lambda s: [
+                s.text,
+                *(
+                    " ".join(inside if s.first_word <= n < s.stop_word else outside for n in range(len(s.text.split())))
+                    for inside, outside in (("I-ASP", "O"), (CODES[s.polarity], "-9"))
+                ),
+            ],
+        ),
+        [[f"{CODES[s.polarity]} {s.term}"] for s in ALL],
+    ),
+    "a copy of the targets": (
+        as_table("text term clean_aspect polarity", lambda s: [s.text, s.term, s.term, s.polarity]).replace(
+            "term,", "aspect,"
+        ),
+        TERMS,
     ),
     "two polarities": (
         as_table("text aspect sentiment aspect_sentiment", lambda s: [s.text, s.category, "neutral", s.polarity]),

@@ -168,7 +168,7 @@ def test_a_tsv_without_quoting():
         ("pros,cons,label\nnice bed,loud bar,a", "--column text=cons  (documents 1"),
         ("Great food,positive\nRude staff,negative", "the header seems to be missing"),
         ("Answer,Comments,label\nthe food was great and fast,ok,a", "--column text=Answer"),
-        ("text,aspect1,sentiment1,aspect2,sentiment2\na,x,positive,y,negative", "--column 'category=aspect*'"),
+        ("text,aspect1,sentiment1,aspect2,sentiment2\na,tea,positive,pie,negative", "--column 'category=aspect*'"),
         ('text,labels\na,"[1, 0, 1]"', "a vector of 0 and 1"),
         ("text,stars\ngood,5", "--column polarity=stars"),
         ("text,label\nok,a\nslow, but good,b", ":3: 3 cells, but the header on line 1 has 2"),
