@@ -32,6 +32,8 @@ def doubt_of_text(table: Table, text: str) -> Doubt | None:
     """A column that is the text only by its length may be a reply to it."""
     survey = Survey(table, text)
     own = Field(survey, text)
+    if are_mostly(lambda cell: "[SEP]" in cell, [str(cell) for cell in own.cells.values()]):
+        return Doubt(f"{listed([text])} holds two things, with [SEP] between them.", {"text": (text,)})
     if own.name in USUAL_NAMES["text"] or not own.may_be_replies:
         return None
     others = [field for field in survey.likely_texts() if field.holds_sentences and not field.is_nested]
@@ -57,6 +59,7 @@ class Audit:
             "start": self.spans["by offsets"] > 0,
             "offsets": self.spans["by offsets"] > 0,
         }
+        self.polarity_count = len({opinion.polarity for opinion in opinions} - {None})
         self.strange_category = strange_category(documents)
         labels = {f"{opinion.category} {opinion.polarity}" for opinion in opinions}
         labels |= {own.text[one.start : one.end] for own in documents for one in own.opinions or () if one.end}
@@ -72,6 +75,10 @@ class Audit:
         role = "target" if self.columns.roles.get("target") else "labels"
         if role not in given and 2 * self.spans["not in the text"] > self.spans.total():
             yield self._doubt(self._used(role), "holds targets, of which most do not stand in their texts", role)
+        if self.polarity_count > evidence.MOST_POLARITIES and "polarity" not in given:
+            yield self._doubt(
+                self._used("polarity", "labels", "aspects"), "gives many different polarities", "polarity"
+            )
         if MAPPED in self.columns.names:
             return
         if not any(given.get(role) for role in OPINION_ROLES):

@@ -13,6 +13,7 @@ from aspectune.data.tables.opinion_columns import ASPECT_NAME, CATEGORY_NAME, TA
 from aspectune.data.tables.polarity_columns import METADATA_NAME
 from aspectune.data.tables.survey import Field
 from aspectune.data.tables.table import USUAL_NAMES, plain_name
+from aspectune.data.tables.whole_column import are_signed_scores
 
 PRODUCT_NAME = re.compile(r"\b(produ[ck]t?|asin|brand|item|app|business|shop|store|domain)\b")
 POLARITY_NAME = re.compile(
@@ -32,7 +33,7 @@ _OTHER_WORDS = re.compile(
 )
 USUAL_ASPECT = re.compile(r"[\w ]+#[\w &]+|food|service|price|quality|ambience|location|delivery|staff|battery|general")
 _MAY_BE_FROM_A_LIST = ("target", "entity")  # such as of brands, which a text need not name
-_MOST_POLARITIES, _LONGEST_POLARITY, _MOST_WORDS = 11, 30, 5
+MOST_POLARITIES, _LONGEST_POLARITY, _MOST_WORDS = 11, 30, 5
 
 
 class Evidence(IntEnum):
@@ -47,13 +48,15 @@ def of_polarity(field: Field) -> Evidence:
     is_named = bool(POLARITY_NAME.search(field.name))
     if is_by_a_program(field) or (field.is_nested and not field.scope and not is_named):
         return Evidence.NONE
+    if is_named and are_signed_scores(field.values):
+        return Evidence.LIKELY
     if field.is_polar and not (is_named or field.scope or any(map(is_polarity_in_any_language, field.values))):
         return Evidence.POSSIBLE  # anything may be good or bad
     if field.is_polar:
         is_of_opinions = field.differs_within_a_text or (is_named and ASPECT_NAME.search(field.name))
         return Evidence.SURE if is_of_opinions else Evidence.STRONG
     if (
-        not 0 < field.distinct <= _MOST_POLARITIES
+        not 0 < field.distinct <= MOST_POLARITIES
         or max(map(len, field.values)) > _LONGEST_POLARITY
         or ASPECT_NAME.fullmatch(field.name)
     ):

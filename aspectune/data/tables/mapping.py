@@ -15,8 +15,9 @@ from aspectune.data.tables import contents
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.columns import MAPPED
 from aspectune.data.tables.counting import numbers_in
+from aspectune.data.tables.draft import listed
 from aspectune.data.tables.paths import CellPath, Place, parse_path
-from aspectune.data.tables.proposals import OPINION_PARTS, completed
+from aspectune.data.tables.proposals import OPINION_PARTS, completed, unused_beside
 from aspectune.data.tables.survey import Field, Survey, per_word
 from aspectune.data.tables.table import Row, Table, plain_name
 from aspectune.data.tables.target_cells import values_in
@@ -100,6 +101,8 @@ class _Mapping:
         given = self.origin.settle("parts", lambda: completed(self.table, self.given))
         parts = self._parts(given)
         self.origin.column_roles = "; ".join(f"{role}: {given[role][0]!r}" for role in parts)
+        if others := unused_beside(self.table, given):
+            self.origin.column_roles += f"; fields not used: {listed(others)}"
         if "polarity" in parts and not parts["polarity"].is_plural:  # the text's, as beside any list of labels
             del parts["polarity"]
         self.used_up.update(index for path in parts.values() for index in path.columns.values())

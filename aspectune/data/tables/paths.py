@@ -11,6 +11,7 @@ from aspectune.data.tables.table import Row
 EACH = "[]"
 Place = tuple[int | str, ...]  # where a value stands in each list on its path. Values of one opinion share a place
 
+_TAGGED_WORDS = re.compile(r"\S+\\[BIO](?: \S+\\[BIO])*")
 _STEP = re.compile(r"\[\d{0,4}\]|\.[^.\[]+")
 
 
@@ -42,9 +43,20 @@ def parse_path(written: str, names: Sequence[str]) -> CellPath | None:
     return CellPath(columns, ()) if star and columns else None
 
 
+def _parts_of(value: object) -> Any:
+    """A list or a mapping. Two notations of papers have parts too: `text [SEP] target`, and `The\\O soup\\B`."""
+    if isinstance(value, str) and value.count("[SEP]") == 1:
+        first, _, second = value.partition("[SEP]")
+        return {"text": first.strip(), "aspect": second.strip()}
+    if isinstance(value, str) and _TAGGED_WORDS.fullmatch(value):
+        inside = {number: word[:-2] for number, word in enumerate(value.split()) if word[-1] != "O"}
+        return {"words": " ".join(inside.values()), "numbers": list(inside)}
+    return structure(value)
+
+
 def _below(value: object, step: str) -> Iterator[tuple[Place, Any]]:
     """A lone value counts as a list of one."""
-    held = structure(value)
+    held = _parts_of(value)
     if step.startswith("["):
         items = held if isinstance(held, list | tuple) else [] if value in (None, "") else [value]
         if step == EACH:
@@ -59,7 +71,7 @@ def _below(value: object, step: str) -> Iterator[tuple[Place, Any]]:
 
 def paths_in(value: object, path: str, depth: int = 0) -> Iterator[str]:
     """The paths to all plain values and plain lists. Inside a list's item, a mixed list is a pair or a tuple."""
-    held = structure(value)
+    held = _parts_of(value)
     if not held or depth > 8:
         yield path
     elif isinstance(held, dict) and all(

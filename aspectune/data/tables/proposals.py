@@ -10,7 +10,7 @@ from aspectune.data.labels import is_truth
 from aspectune.data.origin import Origin
 from aspectune.data.read_options import ReadOptions, RoleNames
 from aspectune.data.tables import evidence
-from aspectune.data.tables.contents import is_number, is_polar, is_rating, words
+from aspectune.data.tables.contents import is_number, is_numeric, is_polar, is_rating, words
 from aspectune.data.tables.draft import Draft
 from aspectune.data.tables.evidence import Evidence, ranked
 from aspectune.data.tables.nested_texts import with_a_row_per_text
@@ -35,7 +35,11 @@ class Proposal:
 
 
 def proposals(table: Table, given: RoleNames, *, may_lack_header: bool) -> Iterator[Proposal]:
-    if may_lack_header:
+    has_named_numbers = any(
+        is_numeric(table, n) and not is_number(str(name)) and str(name)[:1].isalpha()
+        for n, name in enumerate(table.header.cells)
+    )
+    if may_lack_header and not has_named_numbers:
         numbers = Row(table.header.line, [f"#{number + 1}" for number in range(len(table.header.cells))])
         yield from islice(_for_likely_texts(Table(numbers, [table.header, *table.rows]), {}), 4)
     yield from _for_likely_texts(table, given)
@@ -67,6 +71,7 @@ def _for_labels(survey: Survey) -> Iterator[Proposal]:
     for picks in nested:
         some = next(iter(picks.values()))
         others = [path for path in whole if survey.names.index(path) not in some.columns and "category" not in picks]
+        others = [path for path in others if holds_opinions(_draft(survey, set()), survey.names.index(path))]
         is_alone = sum(len(other) >= len(picks) for other in nested) == 1
         is_obvious = is_alone and some.scope != "*" and _is_obvious(picks, fields_of(survey, some.scope))
         if "category" not in picks and not others and (outer := ranked(flat, evidence.of_category, Evidence.STRONG)):
@@ -85,7 +90,12 @@ def _for_labels(survey: Survey) -> Iterator[Proposal]:
     is_obvious = bool({"offsets", "start"} & best.keys()) and _is_obvious(best, fields)
     readings = [*_for_aspects(survey, flat)]
     has_a_row_per_opinion = "polarity" in best and len(best) > 1 and not is_unnamed
-    readings.insert(0 if has_a_row_per_opinion else len(readings), Proposal(_names(best), is_obvious=is_obvious))
+    columns = _names(best)
+    if "target" in best and any(
+        evidence.of_category(field) > Evidence.LIKELY for field in fields if field is not best["target"]
+    ):
+        columns.setdefault("category", ())
+    readings.insert(0 if has_a_row_per_opinion else len(readings), Proposal(columns, is_obvious=is_obvious))
     yield from readings
     if best and whole:
         yield Proposal(_names(best) | {"labels": ()})
@@ -221,3 +231,17 @@ def completed(table: Table, given: RoleNames) -> RoleNames:
     found = _names(picks_among(fields_of(survey, scope), Evidence.LIKELY, picks))
     left_out = ("start", "end", "offsets") if () in map(given.get, ("target", "start", "offsets")) else ()
     return {role: names for role, names in found.items() if role not in left_out} | given
+
+
+def unused_beside(table: Table, given: RoleNames) -> list[str]:
+    """The other fields of the lists that the paths lead into."""
+    fields, named = Survey(table).fields, {name for names in given.values() for name in names}
+    scopes = {field.scope for field in fields if field.path in named and field.is_nested}
+    return [
+        field.path
+        for field in fields
+        if field.scope in scopes
+        and field.path not in named
+        and field.cells
+        and not any(name.startswith(field.path) for name in named)
+    ]

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
 
-from aspectune.data.document import Document, Opinion
-from aspectune.data.labels import is_polarity_in_any_language
+from aspectune.data.document import Document
 from aspectune.data.origin import Origin, Unclear
 from aspectune.data.read_options import TEXT_ROLES
 from aspectune.data.tables.cells import cell_text, structure
@@ -24,6 +23,7 @@ from aspectune.data.tables.spelt_out import spelt_out
 from aspectune.data.tables.survey import Survey
 from aspectune.data.tables.table import Row, Table
 from aspectune.data.tables.tools import with_answers_applied
+from aspectune.data.tables.whole_column import with_polarities_split_off, with_scores_as_signs
 from aspectune.errors import InputError, brief
 
 _QUOTED_TUPLE = re.compile(r"\(.*,.*\)", re.DOTALL)
@@ -59,27 +59,13 @@ def _gold(origin: Origin, table: Table) -> list[Document]:
     origin.require_few_bad_rows(len(gold))
     if reader.is_per_opinion and len(gold) < len(table.rows):
         origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"
-    gold = _with_polarities_split_off(gold)
+    gold = with_scores_as_signs(origin, with_polarities_split_off(origin, gold))
     require_plausible_labels(origin, gold, reader.columns)
     if gold and is_first and not is_ours and (doubts := list(Audit(table, columns, reader, gold).doubts())):
         said = {role: names for doubt in doubts for role, names in (doubt.confirmation or {}).items()}
         confirmation = {"columns": said} if all(doubt.confirmation for doubt in doubts) else None
         raise Unclear(f"{origin.location(table.header.line)}: {doubts[0].problem}", confirmation)
     return gold
-
-
-def _with_polarities_split_off(gold: list[Document]) -> list[Document]:
-    """A whole column of labels such as `food#正面` tells what a lone one cannot."""
-    opinions = [opinion for document in gold for opinion in document.opinions or ()]
-    ends = [one.category.rpartition("#")[2] if "#" in one.category and not one.polarity else "" for one in opinions]
-    if not all(ends) or 2 * sum(map(is_polarity_in_any_language, ends)) <= len(ends):
-        return gold
-
-    def split(opinion: Opinion) -> Opinion:
-        category, _, polarity = opinion.category.rpartition("#")
-        return replace(opinion, category=category.strip(), polarity=polarity.strip())
-
-    return [replace(document, opinions=tuple(map(split, document.opinions or ()))) for document in gold]
 
 
 def _with_tuples_unquoted(table: Table) -> Table:

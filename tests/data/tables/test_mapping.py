@@ -124,6 +124,23 @@ WITH_OFFSETS = {
         as_json(lambda s: {"text": s.text, "label": [[s.start, s.end, f"{s.category}#正面"]]}),
         [[f"{s.category} 正面 {s.term}"] for s in ALL],
     ),
+    "tagged words": (
+        as_json(
+            lambda s: {
+                "sentence": s.text,
+                "triples": [
+                    {
+                        "sentiment": s.polarity,
+                        "target_tags": " ".join(
+                            f"{word}\\{'I' if s.first_word <= n < s.stop_word else 'O'}"
+                            for n, word in enumerate(s.text.split())
+                        ),
+                    }
+                ],
+            }
+        ),
+        TERMS,
+    ),
     "a wrapper": (
         json.dumps({"version": 1, "data": [{"text": s.text, "label": [[s.start, s.end, s.polarity]]} for s in ALL]}),
         TERMS,
@@ -348,6 +365,7 @@ REFUSED = {
         ),
         TERMS,
     ),
+    "a target after the text": (as_table("text sentiment", lambda s: [f"{s.text} [SEP] {s.term}", s.polarity]), TERMS),
     "two polarities": (
         as_table("text aspect sentiment aspect_sentiment", lambda s: [s.text, s.category, "neutral", s.polarity]),
         CATEGORIES,
@@ -405,6 +423,14 @@ def test_offsets_choose_the_occurrence(name):
 def test_a_flag_for_one_role_leaves_the_others(name):
     documents = with_flags(case(name), "--column 'polarity=Overall feeling'")
     assert (sum(len(one.opinions) for one in documents), sum(bool(one.polarity) for one in documents)) == (10, 8)
+
+
+def test_scores_are_read_by_their_sign_and_ticked_names_by_their_end():
+    scores = [-1, -0.7, -0.25, -0.01, 0, 0.1, 0.33, 0.9]
+    documents = read(as_csv([["text", "sentiment"], *([f"text {score}", score] for score in scores)])).documents
+    assert [one.polarity for one in documents] == [*["negative"] * 4, "neutral", *["positive"] * 3]
+    ticked = read("text,FOOD_Negative,FOOD_Positive,PRICE_Negative\na b,0,1,1\nc d,1,0,0").documents
+    assert opinions_in_words(ticked) == [["FOOD positive", "PRICE negative"], ["FOOD negative"]]
 
 
 def test_a_reply_is_not_taken_for_the_text():
