@@ -49,6 +49,7 @@ class Origin:
 
     mends_offsets_by_words = True  # those without a target, and those whose target differs in white space
     takes_any_row_for_a_header = False  # with a usual name in it, however like the others it is
+    doubts_opinion_words = True  # that tags such as B-OPINION would make a category of
     narrows_letters = True  # of a polarity that was typed on an East Asian keyboard
 
     def __init__(self, name: str, options: ReadOptions | None = None, purpose: Purpose = "gold") -> None:

@@ -14,6 +14,7 @@ from aspectune.data.document import NO_CATEGORY, Document, Opinion
 from aspectune.data.formats.base import Format
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import read_category, read_polarity
+from aspectune.data.origin import Unclear
 from aspectune.data.tables.cells import parse_label
 from aspectune.errors import brief
 
@@ -139,16 +140,20 @@ def _atepc_word(file: InputFile, number: int, line: str) -> _Word:
     return _Word(number, word or " ", bare_tag, None if polarity in _NO_POLARITY else polarity)
 
 
+def _require_dropped(file: InputFile, line: int, category: str) -> None:
+    if category not in file.options.drop:
+        problem = f"{category} seems to tag opinion words, which no task learns. If it is a category, rename it."
+        raise Unclear(f"{file.location(line)}: {problem}", {"drop": (*file.options.drop, category)})
+
+
 def _document(file: InputFile, identifier: int, words: list[_Word]) -> Document:
     starts = [0, *accumulate(len(word.text) + 1 for word in words)]
     opinions = []
     for label, first, stop in tagged_spans(word.tag for word in words):
         entry, line = parse_label(label or NO_CATEGORY), words[first].line
         category = read_category(file, line, entry.category or NO_CATEGORY)
-        if category.lower() in _TAGS_OF_OPINION_WORDS:
-            file.warn(
-                line, f"{category} may tag opinion words, and is read as a category. If so, pass --drop {category}."
-            )
+        if category.lower() in _TAGS_OF_OPINION_WORDS and file.purpose == "gold" and file.doubts_opinion_words:
+            _require_dropped(file, line, category)
         polarity = read_polarity(file, line, entry.polarity or words[first].polarity)
         if starts[first] < starts[stop] - 1:
             opinions.append(Opinion(category, polarity, starts[first], starts[stop] - 1))

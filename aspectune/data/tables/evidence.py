@@ -27,9 +27,10 @@ _WHO_AND_WHERE = re.compile(
 _COUNT_NAME = re.compile(r"\b(useful|funny|cool|retweets?|replies|favou?rites|shares|views|visits|num\w*|total)\b")
 _ANY_CATEGORY = re.compile(r"\b(all|gold|final|true|labels?|names?)\b")  # words that do not say of what it is one
 _BY_A_PROGRAM = re.compile(r"\b(pred\w*|vader|text ?blob|bert|gpt|llm|lexicon|model|auto\w*|confidence|prob\w*)\b")
-_GOLD_NAME = re.compile(r"\b(final|gold|true|truth|majority)\b")
+GOLD_NAME = re.compile(r"\b(final|gold|true|truth|majority)\b")
 _OTHER_WORDS = re.compile(
-    r"\b(opinions?|express\w*|evidence|holder|source|reasons?|snippets?|title|further|senti\w*)\b(?! ?(target|aspect))"
+    r"\b(opinions?|opi|express\w*|evidence|holder|source|reasons?|snippets?|title|further|senti\w*)\b"
+    r"(?! ?(target|aspect))"
 )
 USUAL_ASPECT = re.compile(r"[\w ]+#[\w &]+|food|service|price|quality|ambience|location|delivery|staff|battery|general")
 _MAY_BE_FROM_A_LIST = ("target", "entity")  # such as of brands, which a text need not name
@@ -72,7 +73,7 @@ def of_target(field: Field) -> Evidence:
     of_texts = sum(len(field.survey.text_at(place)) for place in field.cells)
     if 3 * sum(map(len, field.values)) > 2 * of_texts and not TARGET_NAME.search(field.name):  # the text once more
         return Evidence.NONE
-    if TARGET_NAME.search(field.name):
+    if TARGET_NAME.search(field.name) or field.name == "asp":
         return Evidence.POSSIBLE if field.name in _MAY_BE_FROM_A_LIST and not field.quotes.mostly else Evidence.SURE
     if CATEGORY_NAME.search(field.name) and not field.quotes.are_surely_terms:
         return Evidence.NONE
@@ -148,14 +149,15 @@ def _holds_names(field: Field) -> bool:
         return False
     if all(map(is_truth, field.values)):
         return False
-    is_short = sum(len(value.split()) for value in field.values) <= _MOST_WORDS * len(field.values)
+    most_words = 2 * _MOST_WORDS if field.differs_within_a_text and field.is_repetitive else _MOST_WORDS
+    is_short = sum(len(value.split()) for value in field.values) <= most_words * len(field.values)
     return is_short and (field.is_nested or not field.is_structured) and not field.name.endswith("id")
 
 
 def ranked(fields: Iterable[Field], evidence: Callable[[Field], Evidence], least: Evidence) -> list[Field]:
     def merit(field: Field) -> tuple[Evidence, bool, int]:
         is_whole = 2 * len(field.cells) > len(field.survey.rows)
-        return evidence(field), is_whole and bool(_GOLD_NAME.search(field.name)), -field.name.count(" ")
+        return evidence(field), is_whole and bool(GOLD_NAME.search(field.name)), -field.name.count(" ")
 
     return sorted((field for field in fields if evidence(field) >= least), key=merit, reverse=True)
 

@@ -17,7 +17,7 @@ from aspectune.data.tables.columns import MAPPED
 from aspectune.data.tables.counting import numbers_in
 from aspectune.data.tables.draft import listed
 from aspectune.data.tables.paths import CellPath, Place, parse_path
-from aspectune.data.tables.proposals import OPINION_PARTS, completed, unused_beside
+from aspectune.data.tables.picks import OPINION_PARTS, completed
 from aspectune.data.tables.survey import Field, Survey, per_word
 from aspectune.data.tables.table import Row, Table, plain_name
 from aspectune.data.tables.target_cells import values_in
@@ -40,7 +40,7 @@ class _Mapping:
         self.used_up: set[int] = set()
 
     def apply(self) -> None:
-        if self._plural_parts():
+        if self._has_plural_parts():
             self._join_parts()
         if self.given.get("polarity") and self._has_a_polarity_per_word():
             self._mark_words()
@@ -93,16 +93,17 @@ class _Mapping:
     def _parts(self, given: RoleNames) -> dict[str, CellPath]:
         return {role: self._path(role, given[role][0]) for role in OPINION_PARTS if given.get(role)}
 
-    def _plural_parts(self) -> bool:
+    def _has_plural_parts(self) -> bool:
         return any(path.is_plural for path in self._parts(self.given).values())
 
     def _join_parts(self) -> None:
         """An opinion for each place in the lists."""
-        given = self.origin.settle("parts", lambda: completed(self.table, self.given))
+        survey = Survey(self.table, self._text_name)
+        given = self.origin.settle("parts", lambda: completed(survey, self.given))
         parts = self._parts(given)
         self.origin.column_roles = "; ".join(f"{role}: {given[role][0]!r}" for role in parts)
-        if others := unused_beside(self.table, given):
-            self.origin.column_roles += f"; fields not used: {listed(others)}"
+        if others := survey.fields_beside([given[role][0] for role in parts]):
+            self.origin.column_roles += f"; fields not used: {listed([field.path for field in others])}"
         if "polarity" in parts and not parts["polarity"].is_plural:  # the text's, as beside any list of labels
             del parts["polarity"]
         self.used_up.update(index for path in parts.values() for index in path.columns.values())

@@ -48,7 +48,7 @@ def _parts_of(value: object) -> Any:
     if isinstance(value, str) and value.count("[SEP]") == 1:
         first, _, second = value.partition("[SEP]")
         return {"text": first.strip(), "aspect": second.strip()}
-    if isinstance(value, str) and _TAGGED_WORDS.fullmatch(value):
+    if isinstance(value, str) and _TAGGED_WORDS.fullmatch(value.strip()):
         inside = {number: word[:-2] for number, word in enumerate(value.split()) if word[-1] != "O"}
         return {"words": " ".join(inside.values()), "numbers": list(inside)}
     return structure(value)

@@ -12,18 +12,19 @@ from aspectune.data.read_options import TEXT_ROLES
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.columns import Columns, NoHeader, choose, holds_predictions, require_labels
 from aspectune.data.tables.contents import flat_list, words
-from aspectune.data.tables.doubts import Audit, doubt_of_text
+from aspectune.data.tables.doubts import doubt_of_text, doubts_of
 from aspectune.data.tables.draft import OPINION_ROLES, column_flag
 from aspectune.data.tables.mapping import mapped
 from aspectune.data.tables.nested_texts import with_a_row_per_text
+from aspectune.data.tables.outcome import Outcome
 from aspectune.data.tables.plausible import require_plausible_labels, without_notes
 from aspectune.data.tables.polarity_columns import subject_of
-from aspectune.data.tables.rows import RowReader, with_signs_spelt
+from aspectune.data.tables.rows import RowReader
 from aspectune.data.tables.spelt_out import spelt_out
 from aspectune.data.tables.survey import Survey
 from aspectune.data.tables.table import Row, Table
 from aspectune.data.tables.tools import with_answers_applied
-from aspectune.data.tables.whole_column import with_polarities_split_off, with_scores_as_signs
+from aspectune.data.tables.whole_column import with_polarities_split_off, with_scores_as_signs, with_signs_spelt
 from aspectune.errors import InputError, brief
 
 _QUOTED_TUPLE = re.compile(r"\(.*,.*\)", re.DOTALL)
@@ -61,7 +62,7 @@ def _gold(origin: Origin, table: Table) -> list[Document]:
         origin.column_roles += f". Its {len(table.rows)} rows are opinions on {len(gold)} texts"
     gold = with_scores_as_signs(origin, with_polarities_split_off(origin, gold))
     require_plausible_labels(origin, gold, reader.columns)
-    if gold and is_first and not is_ours and (doubts := list(Audit(table, columns, reader, gold).doubts())):
+    if gold and is_first and not is_ours and (doubts := list(doubts_of(Outcome(table, columns, reader, gold)))):
         said = {role: names for doubt in doubts for role, names in (doubt.confirmation or {}).items()}
         confirmation = {"columns": said} if all(doubt.confirmation for doubt in doubts) else None
         raise Unclear(f"{origin.location(table.header.line)}: {doubts[0].problem}", confirmation)
@@ -157,7 +158,7 @@ def _columns_of_texts(origin: Origin, table: Table) -> Columns:
     try:
         columns = choose(origin, table)
         text = columns.names[columns.roles["text"][0]]
-        if "text" not in origin.options.columns and (doubt := doubt_of_text(table, text)):
+        if "text" not in origin.options.columns and (doubt := doubt_of_text(Survey(table, text))):
             raise Unclear(f"{origin.location(table.header.line)}: {doubt.problem}")
     except NoHeader as error:
         longest = max(range(len(table.header.cells)), key=lambda column: sum(map(len, words(table, column))))

@@ -8,15 +8,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from aspectune.data.document import NO_CATEGORY, Document, Opinion
-from aspectune.data.labels import is_truth, read_category, read_polarity, read_truth, whole_characters
-from aspectune.data.origin import Origin
-from aspectune.data.spans import NO_SPAN, Span, fits, locate, moved, read_span
+from aspectune.data.labels import is_truth, read_category, read_polarity, read_truth
 from aspectune.data.tables.cells import (
     Entry,
     cell_text,
-    entries,
     says_not_mentioned,
-    separator_in,
     share_polarity,
     structure,
 )
@@ -25,18 +21,13 @@ from aspectune.data.tables.columns import (
     MAPPED,
     PREDICTED,
     PREDICTED_SPANS,
-    Columns,
 )
-from aspectune.data.tables.contents import MOSTLY
-from aspectune.data.tables.counting import USUAL, Counting, Offsets, best_counting
-from aspectune.data.tables.table import Row, Table, is_blank, plain_name
+from aspectune.data.tables.row_spans import RowSpans
+from aspectune.data.tables.table import Row, is_blank, plain_name
 from aspectune.data.tables.tools import time_made
-from aspectune.errors import InputError, brief
+from aspectune.errors import InputError
 
-_SAMPLE = 2000
 _NEARLY_THE_SAME = 0.95
-_OFFSET = re.compile("[0-9]{1,9}")
-_SIGNS = {"+": "positive", "-": "negative", "–": "negative", "0": "neutral", "o": "neutral"}
 
 
 class _DocumentRows(NamedTuple):
@@ -44,30 +35,8 @@ class _DocumentRows(NamedTuple):
     rows: list[Row]
 
 
-def with_signs_spelt(origin: Origin, table: Table) -> Table:
-    """Where a table has "+" for positive, its "-" is negative, and not an empty cell."""
-    marks = [
-        {cell_text(row.cells[n]) or str(row.cells[n] or "").strip() for row in table.rows[:_SAMPLE]}
-        for n in range(len(table.header.cells))
-    ]
-    signed = {n for n, used in enumerate(marks) if used & set("+-–") and used <= {*_SIGNS, ""}}
-    if not any("+" in marks[n] for n in signed):
-        return table
-    origin.repairs.add(table.header.line, "table of +, - and 0 read as positive, negative and neutral")
-    rows = [
-        Row(line, [_SIGNS.get(str(cell).strip(), cell) if n in signed else cell for n, cell in enumerate(cells)])
-        for line, cells in table.rows
-    ]
-    return Table(table.header, rows)
-
-
-class RowReader:
+class RowReader(RowSpans):
     none_means_not_mentioned = True  # as the polarity of a category
-
-    def __init__(self, origin: Origin, table: Table, columns: Columns) -> None:
-        self.origin, self.table, self.columns = origin, table, columns
-        self.roles = defaultdict(list, columns.roles)
-        self.span_counts = Counter[str]()  # of those found "by offsets", "by words" and "not in the text"
 
     def gold_documents(self) -> list[Document]:
         documents = []
@@ -80,46 +49,6 @@ class RowReader:
                     with self.origin.reading_row(row.line):
                         self.document(number, [row], text)
         return documents
-
-    def cell(self, row: Row, role: str) -> Any:
-        return row.cells[self.roles[role][0]] if self.roles[role] else None
-
-    def text(self, row: Row) -> str:
-        cell = self.cell(row, "text")
-        if isinstance(cell, list | dict):
-            raise self.origin.unclear(row.line, f"the text is {brief(cell)}.")
-        return whole_characters(cell) if isinstance(cell, str) else cell_text(cell)
-
-    def entries(self, row: Row, index: int) -> list[Entry]:
-        """None for a cell that cannot be read."""
-        found = self._entries_or_error(row, index)
-        return [] if isinstance(found, InputError) else found
-
-    def _entries_or_error(self, row: Row, index: int) -> list[Entry] | InputError:
-        cell = row.cells[index]
-        try:
-            return cell if isinstance(cell, InputError) else entries(cell, self.separators[index])
-        except ValueError as content:
-            problem = f"{self.columns.names[index]!r} holds {content}"
-            return self.origin.unclear(row.line, f"{problem}. Write labels such as food:positive.")
-
-    def _checked_entries(self, row: Row, indices: list[int]) -> Iterator[Entry]:
-        for found in (self._entries_or_error(row, index) for index in indices):
-            if isinstance(found, InputError):
-                raise found
-            yield from found
-
-    @cached_property
-    def separators(self) -> dict[int, str | None]:
-        def separator(role: str, index: int) -> str | None:
-            if self.columns.names[index] == PREDICTED["labels"]:
-                return ";"
-            cells = (row.cells[index] for row in self.table.rows)
-            return self.origin.options.separator or separator_in(cells, is_list=role != "category")
-
-        return {
-            index: separator(role, index) for role in ("labels", "category", "polarity") for index in self.roles[role]
-        }
 
     @cached_property
     def is_per_opinion(self) -> bool:
@@ -282,8 +211,8 @@ class RowReader:
 
     def labels_of(self, row: Row) -> tuple[list[Entry], str | None]:
         """A row's opinions, and its polarity as a whole."""
-        labels = list(self._checked_entries(row, [*self.roles["labels"], *self.roles["category"]]))
-        polarities = [entry.polarity or entry.category for entry in self._checked_entries(row, self.roles["polarity"])]
+        labels = list(self.checked_entries(row, [*self.roles["labels"], *self.roles["category"]]))
+        polarities = [entry.polarity or entry.category for entry in self.checked_entries(row, self.roles["polarity"])]
         if any(str(self.cell(row, role) or "").strip().lower() == "none" for role in ("labels", "polarity")):
             self.origin.repairs.add(row.line, "'none' read as no label; rename it if it is one")
         span: dict[str, Any] = {role: cell_text(self.cell(row, role)) for role in ("start", "end", "target")}
@@ -322,74 +251,6 @@ class RowReader:
                 yield Entry(aspect, value)
             elif value and read_truth(self.origin, row.line, aspect, value):
                 yield Entry(aspect)
-
-    def span(self, row: Row, text: str, entry: Entry, earlier: list[Opinion]) -> Span:
-        start, end = cell_text(entry.start), cell_text(entry.end)
-        target = entry.target if cell_text(entry.target) else ""
-        has_offsets = end not in ("", "0") or (end == start == "0" and bool(target) and self.counting.includes_end)
-        if target and "".join(target.casefold().split()) not in "".join(text.casefold().split()):
-            self.span_counts["not in the text"] += 1
-        elif has_offsets or target:
-            self.span_counts["by offsets" if has_offsets else "by words"] += 1
-        if has_offsets:
-            counted = self.text_that_offsets_count(row, text)
-            if self.counting != USUAL and _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
-                start, end = map(str, self.counting.in_characters(counted, int(start), int(end)))
-            span = read_span(self.origin, row.line, counted, {"from": start, "to": end, "target": target})
-            return moved(span, counted, text)
-        if target:
-            return locate(self.origin, row.line, text, target, taken={opinion.start for opinion in earlier})
-        return NO_SPAN
-
-    @cached_property
-    def counting(self) -> Counting:
-        counting = best_counting(self._first_offsets)
-        if counting != USUAL:
-            self.origin.column_roles += f". The offsets count {counting}"
-        return counting
-
-    @cached_property
-    def has_offsets_alone(self) -> bool:
-        """Without targets or categories, "from" and "to" must fall on words."""
-        return bool(self.roles["start"]) and self.counting.share_that_fit(self._first_offsets) > MOSTLY
-
-    @cached_property
-    def _first_offsets(self) -> list[Offsets]:
-        found = (Offsets(self.text(row), *one) for row in self.table.rows[:_SAMPLE] for one in self._offsets_in(row))
-        return [offsets for offsets in found if offsets.end or offsets.target]
-
-    def text_that_offsets_count(self, row: Row, text_of_document: str) -> str:
-        """A row's own text may differ from its document's in white space. Under a merged cell it has none."""
-        of_row = self.text(row)
-        text = of_row if of_row.strip() else text_of_document
-        written = self._as_written(text)
-        return written if written != text and self._offsets_count_texts_as_written else text
-
-    def _as_written(self, text: str) -> str:
-        """Where reading has changed nothing, a program may have taken the carriage returns out before."""
-        return self.origin.as_written.get(text) or re.sub(r"(?<!\r)\n", "\r\n", text)
-
-    @cached_property
-    def _offsets_count_texts_as_written(self) -> bool:
-        """A file's line ends may have changed since it was labelled, so it goes by which offsets fit more often."""
-        lead = 0
-        for row in self.table.rows:
-            text = self.text(row)
-            written = self._as_written(text)
-            if written != text:
-                for start, end, target in self._offsets_in(row):
-                    lead += fits(written, start, end, target) - fits(text, start, end, target)
-        return lead > 0 or (lead == 0 and bool(self.origin.as_written))
-
-    def _offsets_in(self, row: Row) -> Iterator[tuple[int, int, str]]:
-        in_columns = Entry(
-            None, None, self.cell(row, "start"), self.cell(row, "end"), cell_text(self.cell(row, "target"))
-        )
-        columns = [*self.roles["labels"], *self.roles["category"]]
-        for entry in (in_columns, *(entry for column in columns for entry in self.entries(row, column))):
-            start, end = (cell_text(offset).removesuffix(".0") for offset in (entry.start, entry.end))
-            if _OFFSET.fullmatch(start) and _OFFSET.fullmatch(end):
-                yield int(start), int(end), entry.target
 
 
 def _joined_by_span(labels: list[Entry]) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -61,7 +62,7 @@ class Field:
     def parts(self) -> list[tuple[Place, str]]:
         """A list in a column is several values, and a list further down is the words of one."""
         lists = ((place, [cell] if self.scope else listed_values(cell)) for place, cell in self.cells.items())
-        return [(place, text) for place, values in lists for text in map(term_text, values) if text]
+        return [(place, text) for place, values in lists for text in map(term_text, values) if text.strip("_")]
 
     @cached_property
     def values(self) -> list[str]:
@@ -159,6 +160,18 @@ class Survey:
         paths = dict.fromkeys([*(name for _, name in named), *numbered, *inner])
         paths.pop(str(self.text), None)
         return [Field(self, path) for path in islice(paths, len(named) + _MOST_FIELDS)]
+
+    def fields_of(self, scope: str) -> list[Field]:
+        """Those of a list's items and of the lists around it; or, for "", those outside any list."""
+        return [
+            field for field in self.fields if field.scope == scope or (field.scope and scope.startswith(field.scope))
+        ]
+
+    def fields_beside(self, paths: Collection[str]) -> list[Field]:
+        """The other filled fields of the lists that the paths lead into."""
+        scopes = {field.scope for field in self.fields if field.path in paths and field.is_nested}
+        beside = [field for field in self.fields if field.scope in scopes and field.cells]
+        return [field for field in beside if not any(path.startswith(field.path) for path in paths)]
 
     @cached_property
     def rows_of_repeated_texts(self) -> list[list[int]]:

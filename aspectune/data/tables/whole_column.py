@@ -1,4 +1,4 @@
-"""What only a whole column of labels tells: that its names end in polarities, or that its numbers are scores."""
+"""What only a whole column of labels tells: that it holds signs or scores, or that its names end in polarities."""
 
 import re
 from collections.abc import Callable, Collection
@@ -7,10 +7,29 @@ from dataclasses import replace
 from aspectune.data.document import Document, Opinion
 from aspectune.data.labels import is_polarity_in_any_language, read_polarity
 from aspectune.data.origin import Origin
-from aspectune.data.tables.cells import parse_label
-from aspectune.data.tables.contents import FEW_VALUES
+from aspectune.data.tables.cells import cell_text, parse_label
+from aspectune.data.tables.contents import FEW_VALUES, SAMPLE
+from aspectune.data.tables.table import Row, Table
 
 _SCORE = re.compile(r"[+-]?(0(\.\d+)?|1(\.0+)?)")
+_SIGNS = {"+": "positive", "-": "negative", "–": "negative", "0": "neutral", "o": "neutral"}
+
+
+def with_signs_spelt(origin: Origin, table: Table) -> Table:
+    """Where a table has "+" for positive, its "-" is negative, and not an empty cell."""
+    marks = [
+        {cell_text(row.cells[n]) or str(row.cells[n] or "").strip() for row in table.rows[:SAMPLE]}
+        for n in range(len(table.header.cells))
+    ]
+    signed = {n for n, used in enumerate(marks) if used & set("+-–") and used <= {*_SIGNS, ""}}
+    if not any("+" in marks[n] for n in signed):
+        return table
+    origin.repairs.add(table.header.line, "table of +, - and 0 read as positive, negative and neutral")
+    rows = [
+        Row(line, [_SIGNS.get(str(cell).strip(), cell) if n in signed else cell for n, cell in enumerate(cells)])
+        for line, cells in table.rows
+    ]
+    return Table(table.header, rows)
 
 
 def with_polarities_split_off(origin: Origin, gold: list[Document]) -> list[Document]:

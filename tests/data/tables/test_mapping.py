@@ -520,3 +520,9 @@ def test_any_span_of_characters_survives_reading(texts, data):
     columns = {"target": ("said[].at[0]",), "offsets": ("said[].at[1]",)}
     documents = read(json.dumps(records), columns=columns).documents
     assert {one.text: (one.opinions[0].start, one.opinions[0].end) for one in documents} == spans
+
+
+def test_tags_of_opinion_words_are_not_taken_for_a_category():
+    content = "soup\tB-ASPECT\nwas\tO\ncold\tB-SENTIMENT\n\ntea\tB-ASPECT\nhot\tB-SENTIMENT\n"
+    ((flags, _),) = offers(content)
+    assert opinions_in_words(with_flags(content, flags)) == [["ASPECT soup"], ["ASPECT tea"]]

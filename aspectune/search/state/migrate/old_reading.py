@@ -14,10 +14,11 @@ from aspectune.data.read import LabelledData, collect
 from aspectune.data.read_options import ReadOptions
 from aspectune.data.tables.contents import is_numeric
 from aspectune.data.tables.counting import USUAL
-from aspectune.data.tables.rows import RowReader, with_signs_spelt
+from aspectune.data.tables.rows import RowReader
 from aspectune.data.tables.spelt_out import spelt_out
 from aspectune.data.tables.table import Row, Table
 from aspectune.data.tables.tools import with_answers_applied
+from aspectune.data.tables.whole_column import with_signs_spelt
 from aspectune.search.state.migrate.old_columns import columns_before_format_3, columns_of_format_3
 
 
@@ -37,7 +38,7 @@ def _format_of(file: InputFile) -> Format:
 
 class _FileOfFormat3(InputFile):
     detect_encoding = staticmethod(western_encoding)
-    takes_any_row_for_a_header = True
+    takes_any_row_for_a_header, doubts_opinion_words = True, False
 
 
 class _RowsOfFormat3(RowReader):
