@@ -44,30 +44,43 @@ class _Offer:
 
 def obvious_options(refused: Origin, error: InputError, read: Read) -> ReadOptions:
     """The options of a reading whose words and offsets fit the texts. Without one, the error with its offers."""
-    given = refused.options
-    confirmation = error.confirmation if isinstance(error, Unclear) else None
-    is_about_meaning = isinstance(error, Unclear) and not (confirmation and "columns" not in confirmation)
-    has_table = refused.table is not None and (is_about_meaning or (refused.bad_rows and not confirmation))
-    offers: list[_Offer] = []
-    likely = proposals(refused.table, given.columns, may_lack_header=isinstance(error, NoHeader))
-    for proposal in islice(_distinct(likely), _MOST_TRIED) if has_table else ():
+    given, offers = refused.options, list[_Offer]()
+    for proposal in islice(_distinct(_proposals_after(refused, error)), _MOST_TRIED):
         offer = _tried(_changed(given, {"columns": proposal.columns, "drop": (*given.drop, *proposal.drop)}), read)
+        if not offer or not _flags(given, offer.options) or strange_category(offer.documents):
+            continue
         is_open = proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
         is_first = all(earlier.leaves_something_out for earlier in offers)
-        offer = offer if offer and _flags(given, offer.options) and not strange_category(offer.documents) else None
-        if offer and proposal.is_obvious and is_open and is_first and not offer.leaves_something_out:
-            return offer.options
-        offers += [offer] if offer else []
+        if proposal.is_obvious and is_open and is_first and not offer.leaves_something_out:
+            return replace(offer.options, skip_bad_rows=given.skip_bad_rows)
+        offers.append(offer)
     best = max((offer.merit for offer in offers), default=None)
     offers = [offer for offer in offers if offer.merit == best]
-    if confirmation and (as_read := _tried(_changed(given, confirmation), read)):
+    if (confirmation := _confirmation(error)) and (as_read := _tried(_changed(given, confirmation), read)):
         offers.insert(_MOST_OFFERED - 1, as_read)
-    by_result = {_result(offer): offer for offer in reversed(offers)}
-    shown = [offer for offer in offers if by_result[_result(offer)] is offer][:_MOST_OFFERED]
-    if not shown:
-        raise InputError(f"{error} {_WITHOUT_OFFERS}") if isinstance(error, Unclear) and is_about_meaning else error
-    lines = [f"{_flags(given, offer.options)}  ({_counts(offer.documents)})" for offer in shown]
-    raise InputError("\n  ".join([f"{error} Pass{' one of' if len(lines) > 1 else ''}:", *lines]))
+    raise _with_offers(error, given, offers)
+
+
+def _confirmation(error: InputError) -> Mapping[str, Any]:
+    return (error.confirmation or {}) if isinstance(error, Unclear) else {}
+
+
+def _proposals_after(refused: Origin, error: InputError) -> Iterator[Proposal]:
+    """None where the columns are not in doubt, as for a few bad rows. Many bad rows do put them in doubt."""
+    confirmation = _confirmation(error)
+    is_in_doubt = "columns" in confirmation if confirmation else isinstance(error, Unclear) or refused.bad_rows
+    if refused.table is not None and is_in_doubt:
+        yield from proposals(refused.table, refused.options.columns, may_lack_header=isinstance(error, NoHeader))
+
+
+def _with_offers(error: InputError, given: ReadOptions, offers: Sequence[_Offer]) -> InputError:
+    firsts: dict[tuple[object, ...], _Offer] = {}
+    for offer in offers:
+        firsts.setdefault(_result(offer), offer)
+    lines = [f"{_flags(given, offer.options)}  ({_counts(offer.documents)})" for offer in firsts.values()]
+    if lines:
+        return InputError("\n  ".join([f"{error} Pass{' one of' if len(lines) > 1 else ''}:", *lines[:_MOST_OFFERED]]))
+    return InputError(f"{error} {_WITHOUT_OFFERS}") if isinstance(error, Unclear) else error
 
 
 def _distinct(all_proposals: Iterator[Proposal]) -> Iterator[Proposal]:
@@ -84,13 +97,14 @@ def _changed(options: ReadOptions, changes: Mapping[str, Any]) -> ReadOptions:
 
 def _tried(options: ReadOptions, read: Read) -> _Offer | None:
     """A reading that meets further doubts is offered with the flags that settle those too."""
-    for earlier_refusals in range(3):
+    columns = options.columns
+    for _ in range(3):
         try:
-            return _Offer(options, Preparation(drop=options.drop).apply(read(options)), bool(earlier_refusals))
+            return _Offer(options, Preparation(drop=options.drop).apply(read(options)), options.columns != columns)
         except InputError as error:
-            if not isinstance(error, Unclear) or not error.confirmation:
+            if not (confirmation := _confirmation(error)):
                 break
-            options = _changed(options, error.confirmation)
+            options = _changed(options, confirmation)
     return None
 
 

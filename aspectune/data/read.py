@@ -89,15 +89,17 @@ def read_or_advise(
         origin.is_weak, origin.shared_decisions = is_weak, deepcopy(shared)
         return origin
 
-    origin = opened(options)
-    try:
-        data = read(origin)
-    except InputError as error:
-        if origin.table and frozenset(origin.table.header.cells) in shared and not isinstance(error, Unclear):
-            raise InputError(f"{error} The file is read as an earlier one with this header was.") from None
-        data = read(opened(obvious_options(origin, error, lambda tried: read(opened(tried)).documents)))
-    shared |= data.origin.shared_decisions
-    return data
+    while True:  # each obvious reading settles more roles
+        origin = opened(options)
+        try:
+            data = read(origin)
+        except InputError as error:
+            if origin.table and frozenset(origin.table.header.cells) in shared and not isinstance(error, Unclear):
+                raise InputError(f"{error} The file is read as an earlier one with this header was.") from None
+            options = obvious_options(origin, error, lambda tried: read(opened(tried)).documents)
+        else:
+            shared |= data.origin.shared_decisions
+            return data
 
 
 def collect(stream: Iterable[Document], origin: Origin) -> list[Document]:

@@ -67,7 +67,7 @@ def _objects_in(file: InputFile, content: str, first_line: int) -> Iterator[tupl
         try:
             record, position = decoder.raw_decode(content, position)
         except json.JSONDecodeError as error:
-            problem = f"not valid JSON: {error.msg} at column {error.colno}"
+            problem = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
             raise file.error(first_line + error.lineno - 1, f"{problem}. Mend it.") from None
         except (ValueError, RecursionError):
             raise file.error(line, "the JSON is nested too deeply or has too long a number. Flatten it.") from None

@@ -178,7 +178,11 @@ def _parsed(file: InputFile, number: int, line: str) -> object:
     try:
         return json.loads(line)
     except (ValueError, RecursionError) as error:
-        problem = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+        problem = (
+            f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            if isinstance(error, json.JSONDecodeError)
+            else error
+        )
         raise file.error(number, f"not valid JSON: {problem}. Write one whole object on each line.") from None
 
 

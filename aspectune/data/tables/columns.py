@@ -75,7 +75,7 @@ def choose(origin: Origin, table: Table) -> Columns:
         draft.roles["text"] = _column_of_tokens(draft) or [text_column(draft)]
     find_review_id(draft)
     texts = {role: draft.roles[role] for role in TEXT_ROLES}
-    if origin.purpose == "texts":
+    if origin.purpose == "texts" or len(names) == 1:
         return Columns(names, texts)
     if predicted:  # its other columns may hold the gold
         return Columns(names, texts | predicted)

@@ -33,6 +33,7 @@ _OTHER_WORDS = re.compile(
     r"(?! ?(target|aspect))"
 )
 USUAL_ASPECT = re.compile(r"[\w ]+#[\w &]+|food|service|price|quality|ambience|location|delivery|staff|battery|general")
+_OF_DEGREE = re.compile(r"intens|strength|degree|status")
 _MAY_BE_FROM_A_LIST = ("target", "entity")  # such as of brands, which a text need not name
 MOST_POLARITIES, _LONGEST_POLARITY, _MOST_WORDS = 11, 30, 5
 
@@ -105,7 +106,8 @@ def of_category(field: Field) -> Evidence:
         return Evidence.NONE
     if (field.differs_within_a_text and field.is_repetitive) or field.name in _MAY_BE_FROM_A_LIST:
         return Evidence.LIKELY
-    if field.scope and field.name in ("", "label", "name", "type", "tag"):
+    is_one_of_several = field.is_repetitive and field.distinct > 1 and not _OF_DEGREE.search(field.name)
+    if field.scope and (is_one_of_several or field.name in ("", "label", "name", "type", "tag")):
         return Evidence.LIKELY
     return Evidence.POSSIBLE if field.is_repetitive and field.distinct > 1 else Evidence.NONE
 

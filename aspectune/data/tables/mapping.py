@@ -124,7 +124,12 @@ class _Mapping:
             opinion = {role: _value_at(place, found) for role, found in values.items()}
             if numbers := numbers_in(opinion.pop("offsets", "")):
                 opinion |= {"start": numbers[0], "end": numbers[-1]}
-            opinions.append(opinion)
+            if parts.keys() == {"polarity"} or any(
+                contents.term_text(opinion.get(role) or "") for role in ("category", "target", "end")
+            ):
+                opinions.append(opinion)
+            elif cell_text(opinion.get("polarity")):
+                self.origin.repairs.add(row.line, "polarity without a term or a category left out")
         return opinions
 
     def _add_opinions(self, cells: Sequence[Any]) -> None:

@@ -101,7 +101,8 @@ def _for_lists(survey: Survey, whole: Sequence[Field]) -> Iterator[Proposal]:
         elif "category" not in picks and outer:
             is_obvious = False
             yield Proposal(names_of(picks | {"category": outer[0]}))
-        yield Proposal(columns, is_obvious=is_obvious)
+        is_unsure = "category" in picks and evidence.of_category(picks["category"]) < Evidence.STRONG
+        yield Proposal(columns, is_obvious=is_obvious and not is_unsure)
 
 
 def _for_columns(best: Picks, fields: Sequence[Field]) -> Proposal:
@@ -130,7 +131,8 @@ def _for_aspects(survey: Survey, flat: Sequence[Field]) -> Iterator[Proposal]:
 
 def _with_one_role_changed(best: Picks, fields: Sequence[Field]) -> Iterator[Proposal]:
     for role, judge in EVIDENCE.items():
-        least = Evidence.LIKELY if role in best or (role == "category" and best) else Evidence.POSSIBLE
+        without_a_pick = Evidence.LIKELY if role == "category" and best else Evidence.POSSIBLE
+        least = judge(best[role]) if role in best else without_a_pick
         for field in ranked((field for field in fields if field is not best.get(role)), judge, least)[:2]:
             yield Proposal(names_of({own: other for own, other in best.items() if other is not field} | {role: field}))
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
 
+from aspectune.data.advice import obvious_options
 from aspectune.data.document import Document
 from aspectune.data.origin import Origin, Unclear
-from aspectune.data.read_options import TEXT_ROLES
+from aspectune.data.read_options import TEXT_ROLES, ReadOptions
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.columns import Columns, NoHeader, choose, holds_predictions, require_labels
 from aspectune.data.tables.contents import flat_list, words
@@ -27,6 +28,7 @@ from aspectune.data.tables.tools import with_answers_applied
 from aspectune.data.tables.whole_column import with_polarities_split_off, with_scores_as_signs, with_signs_spelt
 from aspectune.errors import InputError, brief
 
+_ROWS_TRIED = 400
 _QUOTED_TUPLE = re.compile(r"\(.*,.*\)", re.DOTALL)
 
 
@@ -120,6 +122,7 @@ def _one_for_each_row(origin: Origin, table: Table) -> Iterator[Document]:
     """Predictions, or texts with the aspects to ask about. Each keeps its cells."""
     plain = table
     if not holds_predictions(origin, table):
+        origin.options = _obvious_as_gold(origin, Table(table.header, table.rows[:_ROWS_TRIED]))
         table = with_a_row_per_text(origin, table)
         plain = mapped(origin, table)
     plain = with_signs_spelt(origin, plain)
@@ -135,6 +138,17 @@ def _one_for_each_row(origin: Origin, table: Table) -> Iterator[Document]:
         )
         text = reader.text(row) or (text if goes_on else "")  # as under a merged cell
         yield replace(reader.document(number, [row], text), cells=_by_name(table, given))
+
+
+def _obvious_as_gold(origin: Origin, table: Table) -> ReadOptions:
+    """The options by which these rows would be read if they were to be learnt."""
+    as_gold = Origin(origin.name, origin.options)
+    try:
+        list(documents(as_gold, table))
+    except InputError as error:
+        with suppress(InputError):
+            return obvious_options(as_gold, error, lambda tried: list(documents(Origin(origin.name, tried), table)))
+    return origin.options
 
 
 def _texts(origin: Origin, first: Table) -> Iterator[Document]:

@@ -15,7 +15,7 @@ import aspectune
 from aspectune import InputError
 from aspectune.cli.flags import add_data, data_overrides
 from aspectune.data.prepare import Preparation
-from aspectune.data.read import file_reader
+from aspectune.data.read import file_reader, read_labelled
 from aspectune.data.read_options import ReadOptions
 from aspectune.data.unlabelled import read_texts
 from aspectune.spaces.read_settings import read_options_of
@@ -526,3 +526,24 @@ def test_tags_of_opinion_words_are_not_taken_for_a_category():
     content = "soup\tB-ASPECT\nwas\tO\ncold\tB-SENTIMENT\n\ntea\tB-ASPECT\nhot\tB-SENTIMENT\n"
     ((flags, _),) = offers(content)
     assert opinions_in_words(with_flags(content, flags)) == [["ASPECT soup"], ["ASPECT tea"]]
+
+
+def test_an_unknown_key_of_opinions_is_not_passed_over():
+    def record(said):
+        implicit = {"Target": [[], []], "Bereich": "view", "Polarity": "neutral"}
+        target = [[said.term], [f"{said.start}:{said.end}"]]
+        return {
+            "text": said.text,
+            "gold": [{"Target": target, "Bereich": said.category[::-1], "Polarity": said.polarity}, implicit],
+        }
+
+    (first, _), *_ = offers(as_json(record))
+    assert opinions_in_words(with_flags(as_json(record), first))[0] == ["doof positive soup", "view neutral"]
+    without = with_flags(as_json(record), first.replace("gold[].Bereich", ""))
+    assert (opinions_in_words(without), {one.polarity for one in without}) == (TERMS, {None})
+
+
+@pytest.mark.parametrize("purpose", ["predictions", "texts with aspects"])
+def test_an_obvious_mapping_holds_for_predictions_and_questions_too(purpose):
+    read_so = read_labelled(CASES / "target-pair.json", purpose=purpose).documents
+    assert opinions_in_words(read_so) == opinions_in_words(read(case("target-pair.json")).documents)
