@@ -67,6 +67,14 @@ def tokenizer(tiny):
 
 
 @pytest.fixture
+def any_script(monkeypatch):
+    """The stored encoders know only a few dozen words, and stand-ins for listed ones have no tokenizer."""
+    from aspectune.planning import known_script
+
+    monkeypatch.setattr(known_script, "unknown_share", lambda *_: 0)
+
+
+@pytest.fixture
 def cli(capsys):
     """Runs a command in this process, and returns its exit code, stdout and stderr."""
     import logging

@@ -33,6 +33,7 @@ def test_predict_leaves_a_file_alone_that_appears_while_it_runs(cli, tmp_path, m
 
 
 @pytest.mark.parametrize("is_there", [True, False])
+@pytest.mark.usefixtures("any_script")
 def test_train_keeps_its_model_beside_a_folder_that_is_filled_meanwhile(stored_auto, tmp_path, monkeypatch, is_there):
     out = tmp_path / "model"
 
@@ -51,6 +52,7 @@ def test_train_keeps_its_model_beside_a_folder_that_is_filled_meanwhile(stored_a
 
 
 @pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o077, 0o600)])
+@pytest.mark.usefixtures("any_script")
 def test_weights_get_the_mode_of_any_other_file(stored_auto, tmp_path, umask, mode):
     before = os.umask(umask)
     try:

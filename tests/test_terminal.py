@@ -2,9 +2,11 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
 from helpers import ROOT
 
 
+@pytest.mark.usefixtures("any_script")
 def test_users_text_never_acts_on_a_terminal(cli, tmp_path, monkeypatch):
     label, path = "a\x1b[2J\x9b\u202e\rb", tmp_path / "\x1b]0;title\x07.jsonl"
     records = [{"text": f"soup {n} {label}", "polarity": f"{label}{n % 2}", "opinions": []} for n in range(12)]

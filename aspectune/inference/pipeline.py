@@ -255,7 +255,7 @@ def _documents_of(texts: Any, origin: Origin) -> list[Document]:
         try:
             return list(in_memory.read_documents(items, origin))
         except InputError as error:
-            raise InputError(f"{error} Or pass the texts alone, as in predict(frame['NAME']).") from None
+            raise InputError(f"{error}\nOr pass the texts alone, as in predict(frame['NAME']).") from None
     for number, text in enumerate(items, 1):
         if not isinstance(text, str):
             raise InputError(f"text {number} is {brief(text)}, not a string. Replace or remove it.")

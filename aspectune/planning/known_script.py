@@ -6,6 +6,7 @@ from contextlib import suppress
 from aspectune.data.document import Document
 from aspectune.errors import InputError
 from aspectune.models.encoder import Encoder, load_tokenizer
+from aspectune.planning.going_on import earlier_models
 from aspectune.spaces.shortlist import SHORTLISTS, shortlist_name
 
 _MOST_UNKNOWN = 0.2  # of the letters
@@ -34,6 +35,7 @@ def require_known_script(
     names: Sequence[str], documents: Sequence[Document], find_encoder: Callable[[str], Encoder]
 ) -> None:
     """Refuse an encoder that the user has named, if it would learn from unknown pieces."""
+    earlier_models(names)  # which refuses what is no encoder at all
     for name in names:
         if (share := unknown_share(find_encoder(name), documents)) > _MOST_UNKNOWN:
             raise InputError(

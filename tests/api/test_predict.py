@@ -16,5 +16,5 @@ def test_predict_labels_the_text_column_of_a_table(kind):
 
 
 def test_predict_does_not_guess_between_two_columns():
-    with pytest.raises(InputError, match=r"which of 'a', 'b' holds the text.*predict\(frame\['NAME'\]\)"):
+    with pytest.raises(InputError, match=r"(?s)which of 'a', 'b' holds the text.*predict\(frame\['NAME'\]\)"):
         aspectune.load(MODEL).predict(pd.DataFrame({"a": ["Good soup."], "b": ["Rude waiter."]}))

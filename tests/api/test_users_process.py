@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from helpers import ROOT
+from helpers import ROOT, SMALLEST
 
 PROGRAM = """
 import csv, json, logging, os, sys
@@ -27,7 +27,7 @@ torch.manual_seed(7)
 before = settings()
 import aspectune
 folder = sys.argv[1]
-aspectune.train(out=f"{folder}/model", train=f"{folder}/reviews.csv", model=f"{folder}/encoder", progress=False)
+aspectune.train(out=f"{folder}/model", train=f"{folder}/reviews.csv", model=sys.argv[2], progress=False)
 aspectune.load(f"{folder}/model").predict(["Soup"])
 aspectune.register(f"{folder}/sweep", "from a program", format="onnx")
 after = settings()
@@ -40,7 +40,7 @@ SET_BY_LIBRARIES = {"KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK", "TORCHINDUCTOR_C
 def test_training_predicting_and_registering_change_no_setting(stored_auto):
     env = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_HTTP")}
     done = subprocess.run(
-        [sys.executable, "-c", PROGRAM, stored_auto], capture_output=True, text=True, env=env, cwd=ROOT
+        [sys.executable, "-c", PROGRAM, stored_auto, SMALLEST], capture_output=True, text=True, env=env, cwd=ROOT
     )
     assert done.returncode == 0, done.stderr
     assert set(json.loads(done.stdout)) - DOCUMENTED - SET_BY_LIBRARIES == set()

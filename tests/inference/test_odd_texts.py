@@ -56,9 +56,9 @@ def test_every_task_reads_the_end_of_a_long_text(model):
         assert len({output.probabilities.shape for output in outputs}) == 1
 
 
-@pytest.mark.parametrize("task", ["aspects", "pair-aspect"])
-def test_a_category_in_the_last_sentence_is_found_and_scored(tmp_path, task):
-    settings = {"space.max_length": 32, "space.epochs": 8, "space.learning_rate": 1e-3}
+@pytest.mark.parametrize(("task", "learning_rate"), [("aspects", 1e-3), ("pair-aspect", 4e-4)])
+def test_a_category_in_the_last_sentence_is_found_and_scored(tmp_path, task, learning_rate):
+    settings = {"space.max_length": 32, "space.epochs": 8, "space.learning_rate": learning_rate}
     long_texts = [Document(1, FILLER + own.text, opinions=own.opinions) for own in sample("dev") if own.opinions]
     trained = aspectune.train(
         out=tmp_path, task=task, model=TINY, train=sample("train"), dev=long_texts, settings=settings, progress=False

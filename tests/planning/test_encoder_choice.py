@@ -11,6 +11,8 @@ from aspectune.spaces.shortlist import SHORTLISTS, language_of
 from aspectune.spaces.sweep_file import load_spec
 from aspectune.units import GIB
 
+pytestmark = pytest.mark.usefixtures("any_script")
+
 GERMAN = ["Der Zug war wieder zu spät.", "Das Personal ist sehr freundlich.", "Leider gab es keinen Sitzplatz."] * 20
 FRENCH = ["Le train était encore en retard.", "Le personnel est très aimable.", "Il n'y avait plus de place."] * 20
 
@@ -19,12 +21,6 @@ def test_the_language_is_that_of_nearly_all_texts():
     english = [document.text for document in sample("train")[:60]]
     assert list(map(language_of, (english, GERMAN))) == ["en", "de"]
     assert (language_of(FRENCH), language_of(english + GERMAN)) == ("fr", None)
-
-
-@pytest.fixture(autouse=True)
-def any_script_is_known(monkeypatch):
-    monkeypatch.setattr(encoder_choice, "can_read", lambda *_: True)
-    monkeypatch.setattr(encoder_choice, "require_known_script", lambda *_: None)
 
 
 def chosen(settings, gpus=0, missing=()):

@@ -93,6 +93,7 @@ def test_another_domain_drops_the_old_categories_and_names_each(last_month, tmp_
 
 
 @pytest.mark.parametrize("source", ["per-aspect", "targets"])
+@pytest.mark.usefixtures("any_script")
 def test_a_stored_model_of_another_task_gives_its_encoder(tmp_path, caplog, source):
     caplog.set_level(logging.INFO, "aspectune")
     earlier = ROOT / "tests/stored/format-1-kinds/models" / source

@@ -176,6 +176,7 @@ def test_a_sweep_from_a_start_behind_a_link_is_resumed(a_start, home, tmp_path):
 
 
 @pytest.mark.parametrize("texts", ["German", "learnt", "no start"])
+@pytest.mark.usefixtures("any_script")
 def test_a_start_that_does_not_suit_is_passed_over_and_the_commands_are_named(a_start, home, caplog, texts):
     from aspectune.planning.encoder_choice import with_encoders
 

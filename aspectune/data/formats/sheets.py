@@ -10,6 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
+from aspectune.data.formats.xml_stream import NOT_XML
 from aspectune.data.labels import whole_characters
 from aspectune.data.tables.table import is_blank
 from aspectune.errors import InputError
@@ -23,7 +24,6 @@ ENCODING = "utf-8-sig"  # Excel needs the mark to read UTF-8
 
 _FORMULA = re.compile(r"'*\s*[=+@-]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _XLSX_CHARACTERS, _XLSX_ROWS = 32_767, 1_048_576
 
 
@@ -64,7 +64,7 @@ def write_xlsx(rows: Rows, path: Path, title: str) -> None:
         is_small = isinstance(value, int | float | Decimal) and -(10**15) < value < 10**15  # Excel rounds longer ids
         if is_small or (isinstance(value, date | time) and getattr(value, "tzinfo", None) is None):
             return value
-        text = _NOT_XML.sub(" ", as_text(value))
+        text = NOT_XML.sub(" ", as_text(value))
         if len(text) > _XLSX_CHARACTERS:
             cut.append(line)
         typed = WriteOnlyCell(sheet, text[:_XLSX_CHARACTERS].replace("\r", "_x000D_"))  # which XML would drop

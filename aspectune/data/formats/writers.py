@@ -7,12 +7,12 @@ from xml.sax.saxutils import escape, quoteattr
 
 from aspectune.data.document import Document, Opinion
 from aspectune.data.formats.jsonl import to_line
+from aspectune.data.formats.xml_stream import NOT_XML
 from aspectune.errors import InputError, brief
 
 Pairs = Iterable[tuple[Document, Document]]  # each input with its prediction
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NOT_TSV = re.compile("[\t\n\r\x00\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -22,12 +22,12 @@ def _json_lines(pairs: Pairs) -> Iterator[str]:
 
 def _element(tag: str, text: str) -> str:
     """A character that XML cannot hold becomes a space, so that offsets stay right."""
-    content = escape(_NOT_XML.sub(" ", text), {"\r": "&#13;"})
+    content = escape(NOT_XML.sub(" ", text), {"\r": "&#13;"})
     return f"<{tag}>{content}</{tag}>"
 
 
 def _attributes(values: dict[str, object]) -> str:
-    given = {name: _NOT_XML.sub(" ", str(value)) for name, value in values.items() if value is not None}
+    given = {name: NOT_XML.sub(" ", str(value)) for name, value in values.items() if value is not None}
     return "".join(f" {name}={quoteattr(value)}" for name, value in given.items())
 
 

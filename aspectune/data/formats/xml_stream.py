@@ -8,6 +8,8 @@ from xml.parsers import expat
 from aspectune.data.input_file import InputFile
 from aspectune.data.limits import DEPTH
 
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # characters that it cannot hold
+
 
 @dataclass(slots=True)
 class Element:

@@ -162,6 +162,7 @@ def test_an_autoscaling_cluster_waits_and_says_what_for(tmp_path):
             sweep.finish()
 
 
+@pytest.mark.usefixtures("any_script")
 def test_kuberays_autoscaler_is_waited_for_and_its_gpu_workers_are_planned_for(start, tmp_path):
     """The head has KubeRay's variables, and a loopback server answers for Kubernetes."""
     from aspectune.search.runners.cluster import ClusterRunner

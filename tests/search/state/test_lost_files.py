@@ -83,6 +83,7 @@ def test_a_changed_byte_in_a_winner_shows_and_it_is_not_uploaded(cli, start):
     assert "best.model_folder" not in check_record(driver.folder.path).data.tags
 
 
+@pytest.mark.usefixtures("any_script")
 def test_a_missing_winner_can_be_trained_again_as_the_error_says(cli, finished):
     shutil.rmtree(winner := finished / "models/trial-4")
     for command in ("export", "resume", "predict"):

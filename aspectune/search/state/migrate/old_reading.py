@@ -6,7 +6,7 @@ from typing import Any
 
 from aspectune.data.document import Document
 from aspectune.data.encoding import western_encoding
-from aspectune.data.formats import conll, csv_table, detect, json_table, jsonl, parquet, semeval, xlsx
+from aspectune.data.formats import conll, csv_table, detect, json_table, jsonl, parquet, semeval, xlsx, xml_table
 from aspectune.data.formats.base import Format
 from aspectune.data.formats.xml_stream import root_tag
 from aspectune.data.input_file import InputFile
@@ -32,8 +32,8 @@ def read_as_then(path: Path, options: ReadOptions, sweep_format: int) -> Labelle
 
 def _format_of(file: InputFile) -> Format:
     """XML went by its root alone."""
-    by_root = {"Reviews": semeval.FORMAT, "sentences": semeval.FORMAT_OF_2014}
-    return by_root.get(root_tag(file) or "") or detect(file)
+    format, by_root = detect(file), {"Reviews": semeval.FORMAT, "sentences": semeval.FORMAT_OF_2014}
+    return by_root.get(root_tag(file) or "", format) if format is xml_table.FORMAT else format
 
 
 class _FileOfFormat3(InputFile):
