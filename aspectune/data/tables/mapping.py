@@ -195,7 +195,8 @@ class _Mapping:
             for own, text in zip(by_row, texts, strict=True)
         ]
         quotes = contents.Quotes((name, text) for own, text in zip(said, texts, strict=True) for name, _ in own)
-        part = self.origin.settle("named part", lambda: "target" if quotes.mostly else "category")
+        are_terms = quotes.mostly or (quotes.share > 0.5 and 2 * quotes.distinct > quotes.count)
+        part = self.origin.settle("named part", lambda: "target" if are_terms else "category")
         self._add_opinions([[{part: name, "polarity": role} for name, role in own] for own in said])
 
 

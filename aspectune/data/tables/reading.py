@@ -12,7 +12,7 @@ from aspectune.data.origin import Origin, Unclear
 from aspectune.data.read_options import TEXT_ROLES, ReadOptions
 from aspectune.data.tables.cells import cell_text, structure
 from aspectune.data.tables.columns import Columns, NoHeader, choose, holds_predictions, require_labels
-from aspectune.data.tables.contents import flat_list, words
+from aspectune.data.tables.contents import flat_list, is_number, words
 from aspectune.data.tables.doubts import doubt_of_text, doubts_of
 from aspectune.data.tables.draft import OPINION_ROLES, column_flag
 from aspectune.data.tables.mapping import mapped
@@ -29,6 +29,7 @@ from aspectune.data.tables.whole_column import with_polarities_split_off, with_s
 from aspectune.errors import InputError, brief
 
 _ROWS_TRIED = 400
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _QUOTED_TUPLE = re.compile(r"\(.*,.*\)", re.DOTALL)
 
 
@@ -36,7 +37,7 @@ def documents(origin: Origin, table: Table) -> Iterator[Document]:
     given = origin.options
     try:
         if origin.purpose == "gold":
-            origin.table = _with_tuples_unquoted(with_answers_applied(origin, table))
+            origin.table = _with_tuples_unquoted(_without_totals(origin, with_answers_applied(origin, table)))
             origin.share_decisions(origin.table.header.cells)
             yield from _gold(origin, origin.table)
         else:
@@ -69,6 +70,15 @@ def _gold(origin: Origin, table: Table) -> list[Document]:
         confirmation = {"columns": said} if all(doubt.confirmation for doubt in doubts) else None
         raise Unclear(f"{origin.location(table.header.line)}: {doubts[0].problem}", confirmation)
     return gold
+
+
+def _without_totals(origin: Origin, table: Table) -> Table:
+    """A spreadsheet may sum up its ticks in a last row."""
+    filled = [text for row in table.rows[-1:] for text in map(cell_text, row.cells) if text]
+    if len(filled) < 2 or not _TOTAL.fullmatch(filled[0]) or not all(map(is_number, filled[1:])):
+        return table
+    origin.repairs.add(table.rows[-1].line, "row of totals left out")
+    return Table(table.header, table.rows[:-1])
 
 
 def _with_tuples_unquoted(table: Table) -> Table:

@@ -547,3 +547,8 @@ def test_an_unknown_key_of_opinions_is_not_passed_over():
 def test_an_obvious_mapping_holds_for_predictions_and_questions_too(purpose):
     read_so = read_labelled(CASES / "target-pair.json", purpose=purpose).documents
     assert opinions_in_words(read_so) == opinions_in_words(read(case("target-pair.json")).documents)
+
+
+def test_a_row_of_totals_is_left_out():
+    ticks = case("comma-in-name.csv")
+    assert opinions_in_words(read(f"{ticks}Total,23,3,4,3").documents) == opinions_in_words(read(ticks).documents)
