@@ -20,6 +20,7 @@ from aspectune.errors import InputError
 Read = Callable[[ReadOptions], Sequence[Document]]
 
 _MOST_TRIED, _MOST_OFFERED = 10, 3
+_MOST_ROUNDS = 3  # of reading one proposal, each with the flags that the last refusal has asked for
 _WITHOUT_OFFERS = "Say what the columns mean with --column ROLE=NAME; docs/data.md shows how."
 
 
@@ -49,9 +50,9 @@ def obvious_options(refused: Origin, error: InputError, read: Read) -> ReadOptio
         offer = _tried(_changed(given, {"columns": proposal.columns, "drop": (*given.drop, *proposal.drop)}), read)
         if not offer or not _flags(given, offer.options) or strange_category(offer.documents):
             continue
-        is_open = proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
-        is_first = all(earlier.leaves_something_out for earlier in offers)
-        if proposal.is_obvious and is_open and is_first and not offer.leaves_something_out:
+        keeps_given_roles = proposal.columns.keys().isdisjoint(given.columns.keys() - {"text"})
+        has_no_rival = all(earlier.leaves_something_out for earlier in offers)
+        if proposal.is_obvious and keeps_given_roles and has_no_rival and not offer.leaves_something_out:
             return replace(offer.options, skip_bad_rows=given.skip_bad_rows)
         offers.append(offer)
     best = max((offer.merit for offer in offers), default=None)
@@ -98,7 +99,7 @@ def _changed(options: ReadOptions, changes: Mapping[str, Any]) -> ReadOptions:
 def _tried(options: ReadOptions, read: Read) -> _Offer | None:
     """A reading that meets further doubts is offered with the flags that settle those too."""
     columns = options.columns
-    for _ in range(3):
+    for _ in range(_MOST_ROUNDS):
         try:
             return _Offer(options, Preparation(drop=options.drop).apply(read(options)), options.columns != columns)
         except InputError as error:
@@ -123,12 +124,14 @@ def _flags(given: ReadOptions, options: ReadOptions) -> str:
 
 def _counts(documents: Sequence[Document]) -> str:
     opinions = [opinion for document in documents for opinion in document.opinions or ()]
-    own = [
+    differs_from_its_opinions = [
         document.polarity not in {None, *(one.polarity for one in document.opinions or ())} for document in documents
     ]
     counts = {
         "documents": len(documents),
-        "polarities of texts": sum(bool(document.polarity) for document in documents) if any(own) else 0,
+        "polarities of texts": sum(bool(document.polarity) for document in documents)
+        if any(differs_from_its_opinions)
+        else 0,
         "opinions": len(opinions),
         "spans": sum(bool(opinion.end) for opinion in opinions),
         "categories": len({opinion.category for opinion in opinions} - {NO_CATEGORY}),

@@ -32,6 +32,11 @@ class Unclear(InputError):
         self.confirmation = confirmation  # the options with which the data is read as it just was
 
 
+def line_in(location: str) -> int:
+    """The line of a location that `Origin.location` has written."""
+    return int(location.rpartition(":")[2])
+
+
 class RepairLog:
     """How often each kind of repair was made, and on which line first."""
 
@@ -48,8 +53,8 @@ class Origin:
     """A file or a table in memory that is being read. Readers use it for their messages and repairs."""
 
     mends_offsets_by_words = True  # those without a target, and those whose target differs in white space
-    takes_any_row_for_a_header = False  # with a usual name in it, however like the others it is
-    doubts_opinion_words = True  # that tags such as B-OPINION would make a category of
+    takes_any_row_for_a_header = False  # if true, a row with one usual name is the header even below rows of data
+    doubts_opinion_words = True  # if true, tags such as B-OPINION are refused, and not read as a category
     narrows_letters = True  # of a polarity that was typed on an East Asian keyboard
 
     def __init__(self, name: str, options: ReadOptions | None = None, purpose: Purpose = "gold") -> None:

@@ -13,7 +13,7 @@ from aspectune.data.advice import obvious_options
 from aspectune.data.document import Document
 from aspectune.data.formats import csv_table, detect, plain_text
 from aspectune.data.input_file import InputFile
-from aspectune.data.origin import Origin, Purpose, SharedDecisions, Unclear
+from aspectune.data.origin import Origin, Purpose, SharedDecisions, Unclear, line_in
 from aspectune.data.read_options import ReadOptions
 from aspectune.data.spelling import names_in, respellings, respelt
 from aspectune.errors import InputError, brief
@@ -117,18 +117,14 @@ def collect(stream: Iterable[Document], origin: Origin) -> list[Document]:
     marked = [document for document in documents if document.model_labelled_by]
     if marked and origin.purpose == "gold" and not origin.is_weak:
         by_whom = f"{len(marked)} texts are model-labelled, by {brief(marked[0].model_labelled_by)}"
-        origin.warn(_line_of(marked[0]), f"{by_whom}. A score on them shows only how far the two agree.")
+        origin.warn(line_in(marked[0].location), f"{by_whom}. A score on them shows only how far the two agree.")
     changes = respellings(documents)
     if not changes:
         return documents
     for document in documents:
         for name in changes.keys() & set(names_in([document])):
-            origin.repairs.add(_line_of(document), f"label {brief(name)} read as {brief(changes[name])}")
+            origin.repairs.add(line_in(document.location), f"label {brief(name)} read as {brief(changes[name])}")
     return respelt(documents, changes)
-
-
-def _line_of(document: Document) -> int:
-    return int(document.location.rpartition(":")[2])
 
 
 def spelt_alike(data_sets: Iterable[LabelledData]) -> list[LabelledData]:

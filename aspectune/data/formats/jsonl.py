@@ -15,7 +15,7 @@ from aspectune.data.origin import Origin
 from aspectune.data.tables.contents import Quotes
 from aspectune.data.tables.items import USUAL_KEYS
 from aspectune.data.tables.opinion_columns import ASPECT_NAME, CATEGORY_NAME, TARGET_NAME
-from aspectune.data.tables.paths import EACH
+from aspectune.data.tables.paths import has_path_into_a_list
 from aspectune.data.tables.table import USUAL_NAMES, plain_name
 from aspectune.errors import InputError, brief
 
@@ -82,7 +82,7 @@ def recognises(file: InputFile) -> bool:
     """Whether the first lines are objects with a text and our keys for labels. Other objects are rows of a table."""
     if file.is_copy:
         return True
-    if any(EACH in name for names in file.options.columns.values() for name in names):
+    if has_path_into_a_list(file.options.columns):
         return False
     is_foreign = (has_foreign_opinions, has_target_key, _quotes_its_texts, _has_other_labels)
     return has_our_keys(file) and not any(test(file) for test in is_foreign)

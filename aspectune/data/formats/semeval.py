@@ -9,7 +9,7 @@ from aspectune.data.formats.xml_stream import Element, records, required_text, r
 from aspectune.data.input_file import InputFile
 from aspectune.data.labels import read_category, read_polarity, read_truth
 from aspectune.data.spans import read_span
-from aspectune.data.tables.paths import EACH
+from aspectune.data.tables.paths import has_path_into_a_list
 
 _OF_LABELS = re.compile("aspect|opinion|polar|sentiment|categor|label|target", re.IGNORECASE)
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<text>.*?(?:</text>|\Z)|<([A-Za-z][\w.-]*)[\s/>]", re.DOTALL)
@@ -72,7 +72,7 @@ def _has_tags(file: InputFile, root: str, of_labels: set[str], others: set[str])
     if root_tag(file) != root:
         return False
     tags = set(_TAG.findall(file.first_text)) - {""}
-    has_paths = any(EACH in name for names in file.options.columns.values() for name in names)
+    has_paths = has_path_into_a_list(file.options.columns)
     has_other_labels = any(_OF_LABELS.search(tag) for tag in tags - others)
     is_ours = tags <= {root, *others} or ("sentence" in tags and (of_labels <= tags or not has_other_labels))
     return is_ours and not has_paths

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from aspectune.data.read_options import RoleNames
 from aspectune.data.tables.cells import structure
 from aspectune.data.tables.table import Row
 
@@ -41,6 +42,11 @@ def parse_path(written: str, names: Sequence[str]) -> CellPath | None:
     family = re.compile(f"{re.escape(before)}(.*){re.escape(after)}")
     columns: dict[Place, int] = {(match[1],): n for n, name in enumerate(names) if (match := family.fullmatch(name))}
     return CellPath(columns, ()) if star and columns else None
+
+
+def has_path_into_a_list(columns: RoleNames) -> bool:
+    """Only the rules for tables follow such a path, so a fixed format leaves the file to them."""
+    return any(EACH in name for names in columns.values() for name in names)
 
 
 def _parts_of(value: object) -> Any:

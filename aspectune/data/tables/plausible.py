@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from aspectune.data.document import NO_CATEGORY, Document
 from aspectune.data.labels import is_polarity_in_any_language
-from aspectune.data.origin import Origin, Unclear
+from aspectune.data.origin import Origin, Unclear, line_in
 from aspectune.data.read_options import RoleNames
 from aspectune.data.tables.columns import Columns
 from aspectune.data.tables.contents import are_mostly
@@ -58,7 +58,8 @@ def without_notes(origin: Origin, documents: Sequence[Document]) -> list[Documen
         return list(documents)
     kept = []
     for document in documents:
-        with origin.reading_row(line := int(document.location.rpartition(":")[2])):
+        line = line_in(document.location)
+        with origin.reading_row(line):
             for opinion in document.opinions or ():
                 if not opinion.polarity and len(opinion.category.split()) > _MOST_WORDS:
                     raise origin.error(line, f"{brief(opinion.category)} looks like a note, and no label. Remove it.")

@@ -225,7 +225,9 @@ class RowReader(RowSpans):
         of_whole_text = [entry for entry in labels if entry.category is None and not entry.end and not entry.target]
         labels = _joined_by_span([entry for entry in labels if entry not in of_whole_text])
         if not polarities and len(of_whole_text) > 1 and all(entry.polarity for entry in labels):
-            of_whole_text = of_whole_text[: len({entry.polarity for entry in of_whole_text}) == 1]  # implicit targets
+            # These are opinions on implicit targets. They give the text a polarity only if they all agree.
+            do_agree = len({entry.polarity for entry in of_whole_text}) == 1
+            of_whole_text = of_whole_text[:1] if do_agree else []
         polarities = polarities or [entry.polarity for entry in of_whole_text]
         is_lone_name = len(labels) == 1 and not (polarities or labels[0].polarity or labels[0].end)
         if len(polarities) > 1 or (polarities and (self.is_per_opinion or self.polarities_are_listed)):
